@@ -1,0 +1,44 @@
+# `make help` lists the targets.
+
+BUILD := build
+VERSION := $(file <VERSION)
+# Debian's python3-* packages belong to this interpreter, whichever is first on PATH.
+PYTHON ?= /usr/bin/python3
+CC := gcc
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wvla
+COMMON_FLAGS := -std=c11 -g -I. $(WARNINGS) -DVERSION='"$(VERSION)"' -ffile-prefix-map=$(CURDIR)=.
+
+MAKEFLAGS += --no-print-directory --no-builtin-rules
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: all help setup run clean
+
+# `make -j setup run` must not compile before the compiler is installed.
+ifneq ($(filter setup,$(MAKECMDGOALS)),)
+.NOTPARALLEL:
+endif
+
+# Prints a short line for a build step; V=1 shows the command itself.
+step = $(if $(V),,@printf '  %-5s %s\n' $(1) $@;) mkdir -p $(@D) &&
+
+include boot/images.mk
+include $(wildcard tools/*.mk)
+include $(wildcard tests/*.mk)
+
+all: ## Build the kernel images and the host library
+
+setup: ## Install the Debian packages that are missing
+	@tools/setup.sh packages.txt
+
+run: all ## Compare a serial and a parallel load on the CPU model in QEMU
+	@tools/ucodebench run
+
+clean: ## Remove everything that was built
+	rm -rf $(BUILD) compile_commands.json
+
+help: ## List the targets
+	@sed -n 's/^\([a-z_.-]*\):.*## /\1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | sort | expand -t 24
+
+-include $(shell find $(BUILD) -name '*.d' -type f 2>/dev/null)

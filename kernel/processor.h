@@ -1,0 +1,42 @@
+/* What CPUID says about the CPU that runs the call. */
+#pragma once
+
+#include "kernel/hardware.h"
+
+enum vendor {
+    VENDOR_OTHER,
+    VENDOR_INTEL,
+    VENDOR_AMD,
+    VENDOR_HYGON,
+};
+
+struct processor {
+    enum vendor vendor;
+    char vendor_name[13];
+    char brand[49];      /* trimmed; empty if the CPU has none */
+    char hypervisor[13]; /* empty on bare metal; "unknown" if it gives no name */
+    uint32_t signature;
+};
+
+void processor_identify(struct processor *processor);
+enum vendor processor_vendor(void);
+
+/* Zeros for a leaf past the maximum of its range, where Intel would answer with another leaf. */
+struct cpuid processor_leaf(uint32_t leaf, uint32_t subleaf);
+
+unsigned processor_family(uint32_t signature);
+unsigned processor_model(uint32_t signature);
+
+/* The TSC rate that CPUID claims. It is never taken on trust while a timer can check it. */
+struct tsc_claim {
+    uint64_t hz;        /* 0 if there is no claim */
+    const char *source; /* "hypervisor", "cpuid-15", "cpuid-16" or "none" */
+    bool nominal;       /* a marketing figure, not the crystal's */
+};
+struct tsc_claim processor_tsc_claim(void);
+
+struct cache_sizes {
+    uint64_t last_level;   /* the whole last-level cache that this CPU uses; 0 if unknown */
+    uint64_t thread_share; /* this thread's share of every data cache; 0 if unknown */
+};
+struct cache_sizes processor_cache_sizes(void);

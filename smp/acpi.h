@@ -1,0 +1,20 @@
+/* Finds ACPI tables. */
+#pragma once
+
+#include "kernel/bytes.h"
+
+struct acpi {
+    physical_reader read;
+    struct bytes root; /* the XSDT or RSDT; empty without ACPI */
+    size_t entry_size;
+    char oem[7];
+};
+
+/* `rsdp` is the loader's pointer. With 0 or a bad one, BIOS memory is searched. */
+bool acpi_open(struct acpi *acpi, physical_reader read, uint64_t rsdp);
+
+/* The table with this signature, the `skip` first ones aside; empty if there is none. */
+struct bytes acpi_find(const struct acpi *acpi, const char *signature, unsigned skip);
+
+/* Firmware does ship tables with wrong sums, so this is a warning, not a reason to refuse. */
+bool acpi_checksum_holds(struct bytes table);

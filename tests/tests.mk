@@ -1,0 +1,33 @@
+# Host tests (the kernel's C files on a fake machine), emulator tests and fuzzing.
+
+PORTABLE_SOURCES := $(filter-out $(BARE_SOURCES),$(SOURCES))
+SUPPORT_SOURCES := $(sort $(wildcard tests/fake/*.c tests/support/*.c))
+HOST_FLAGS := $(COMMON_FLAGS) -O1 -pthread -D_GNU_SOURCE -fno-omit-frame-pointer -MMD -MP
+
+asan_CC := $(CC) -fsanitize=address,undefined -fno-sanitize-recover=all
+tsan_CC := $(CC) -fsanitize=thread
+fuzz_CC := clang -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
+
+# A program takes from the archive only the files that it needs.
+define host_variant
+$(BUILD)/$(1)/%.o: %.c
+	$$(call step,CC) $$($(1)_CC) $$(HOST_FLAGS) -c $$< -o $$@
+
+$(BUILD)/$(1)/kernel.a: $(patsubst %.c,$(BUILD)/$(1)/%.o,$(PORTABLE_SOURCES) $(SUPPORT_SOURCES))
+	$$(call step,AR) rm -f $$@ && ar qcs $$@ $$^
+
+$(BUILD)/$(1)/test_%: $(BUILD)/$(1)/tests/host/test_%.o $(BUILD)/$(1)/kernel.a
+	$$(call step,LD) $$($(1)_CC) -pthread $$^ -lcmocka -o $$@
+endef
+$(foreach variant,asan tsan fuzz,$(eval $(call host_variant,$(variant))))
+
+# test_boot_* boot the fake machine, where threads are CPUs, so they run under TSan too.
+HOST_TESTS := $(patsubst tests/host/%.c,$(BUILD)/asan/%,$(wildcard tests/host/test_*.c)) \
+	$(patsubst tests/host/%.c,$(BUILD)/tsan/%,$(wildcard tests/host/test_boot_*.c))
+
+.PHONY: test test-programs
+test-programs: all $(HOST_TESTS)
+
+test: ## Run every test; CORPUS=folder adds real microcode, ACPI and CPUID data
+	@$(MAKE) -s -j$(JOBS) test-programs
+	@CORPUS='$(abspath $(CORPUS))' PYTHON=$(PYTHON) JOBS=$(JOBS) tests/run.sh $(HOST_TESTS)

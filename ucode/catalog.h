@@ -1,0 +1,25 @@
+/* Every update in the user's files, whose formats are told by content. */
+#pragma once
+
+#include "ucode/finding.h"
+#include "ucode/update.h"
+
+/* For all files together. */
+#define CATALOG_SIZE_LIMIT (512 * MIB)
+
+/* Set the first three members and zero the rest. */
+struct catalog {
+    void *(*allocate)(void *context, size_t size); /* zeroed, never freed; NULL if none is left */
+    void (*report)(void *context, const struct finding *finding);
+    void *context;
+
+    struct update *first; /* in file order */
+    size_t count;
+    bool failed;
+};
+
+/* The name and the bytes must outlive the catalog. Text formats are decoded in place. */
+void catalog_add(struct catalog *catalog, const char *name, uint8_t *data, size_t size);
+
+/* False, with the cause reported, if any file was bad or there is no update at all. */
+bool catalog_close(struct catalog *catalog);

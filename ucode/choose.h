@@ -1,0 +1,47 @@
+/* Which update a CPU should get, and whether it may. */
+#pragma once
+
+#include "ucode/catalog.h"
+
+struct ucode_cpu {
+    enum vendor vendor;
+    uint32_t signature;
+    uint32_t platform; /* Intel's platform ID, 0 to 7; 0 where MSR 0x17 is absent */
+    uint32_t running;
+    uint64_t cache_per_core; /* last-level bytes; 0 if unknown */
+};
+
+struct choice_request {
+    bool has_revision; /* otherwise the highest that fits */
+    uint32_t revision;
+    bool reload;
+    bool force;
+};
+
+enum decision {
+    DECISION_NO_MATCH,
+    DECISION_REFUSED,
+    DECISION_CURRENT,
+    DECISION_RELOAD,
+    DECISION_UPGRADE,
+};
+
+enum live {
+    LIVE_UNKNOWN,
+    LIVE_YES,
+    LIVE_NO,
+};
+
+struct choice {
+    enum decision decision;
+    const struct update *update; /* NULL if nothing fits */
+    enum live live;
+    /* An error for NO_MATCH and REFUSED; warnings for errata, forced guards and `live`. */
+    struct finding findings[6];
+    size_t finding_count;
+};
+
+void choose_update(const struct catalog *catalog, const struct ucode_cpu *cpu,
+                   const struct choice_request *request, struct choice *choice);
+
+const char *choose_live_name(enum live live);

@@ -1,0 +1,179 @@
+"""Splits a serial log into boots, and names what each one lost on the way.
+
+    for boot in logs.read(path):
+        boot.all("cpu"), boot.first("machine"), boot.damage
+"""
+
+import bz2
+import gzip
+import lzma
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from io import BufferedIOBase
+from pathlib import Path
+
+from ucbench.errors import Failure
+from ucbench.records import Record
+from ucbench.scanner import Found, Fragment, Scanner
+
+_CHUNK = 1 << 18
+_OPENERS: dict[str, Callable[[Path], BufferedIOBase]] = {
+    ".gz": gzip.GzipFile,
+    ".xz": lzma.LZMAFile,
+    ".bz2": bz2.BZ2File,
+}
+
+
+@dataclass
+class Boot:
+    """The intact records of one boot, in order and each once. No `damage` means all of them."""
+
+    line: int
+    records: list[Record] = field(default_factory=list)
+    damage: list[str] = field(default_factory=list)
+
+    def all(self, record_type: str) -> list[dict[str, str]]:
+        return [record.fields for record in self.records if record.type == record_type]
+
+    def first(self, record_type: str) -> dict[str, str]:
+        """The fields of the first record of a type; empty if there is none."""
+        return next((record.fields for record in self.records if record.type == record_type), {})
+
+    @property
+    def ended(self) -> bool:
+        return bool(self.records) and self.records[-1].type == "end"
+
+    @property
+    def passed(self) -> bool:
+        """Whether the kernel's verdict arrived and is `pass`, whatever else was lost."""
+        return self.first("end").get("verdict") == "pass"
+
+    @property
+    def virtual(self) -> bool:
+        machine = self.first("machine")
+        return machine.get("hypervisor", "none") != "none" or "emulator" in machine
+
+
+class Splitter:
+    """Turns bytes into boots. `boot` is the one in progress."""
+
+    def __init__(self) -> None:
+        self.boot = Boot(1)
+        self._scanner = Scanner()
+        self._seen: dict[int, Record] = {}
+        # Repeats and fragments since the last new record. Two boots may open with the same
+        # records, so only a later one tells whose these are.
+        self._undecided: list[Found] = []
+
+    def feed(self, data: bytes) -> list[Boot]:
+        """Returns the boots that `data` put behind us."""
+        return [boot for found in self._scanner.feed(data) for boot in self._take(found)]
+
+    def finish(self) -> list[Boot]:
+        boots = [boot for found in self._scanner.finish() for boot in self._take(found)]
+        return boots + self._next_boot(None)
+
+    def _take(self, found: Found) -> list[Boot]:
+        line, item = found
+        if isinstance(item, Record) and item.type == "options":
+            return []  # The echo of an answer to `ask`.
+        if isinstance(item, Fragment) or self._seen.get(item.seq) == item:
+            self._undecided.append(found)
+            if isinstance(item, Record) and item.type == "end":
+                self._undecided.clear()
+            return []
+        boots = []
+        if self.boot.ended or item.seq < self._expected():
+            boots = self._next_boot(item.seq)
+        self._append(line, item)
+        return boots
+
+    def _expected(self) -> int:
+        return self.boot.records[-1].seq + 1 if self.boot.records else 0
+
+    def _fragment_lines(self) -> list[int]:
+        return [line for line, item in self._undecided if isinstance(item, Fragment)]
+
+    def _append(self, line: int, record: Record) -> None:
+        first, last = self._expected(), record.seq - 1
+        if first <= last:
+            which = f"record {first} is" if first == last else f"records {first}-{last} are"
+            if garbled := self._fragment_lines():
+                self.boot.damage.append(f"line {garbled[0]}: {which} cut or garbled")
+            else:
+                self.boot.damage.append(f"before line {line}: {which} lost")
+        if not self.boot.records:
+            self.boot.line = line
+        self.boot.records.append(record)
+        self._seen[record.seq] = record
+        self._undecided.clear()
+
+    def _next_boot(self, seq: int | None) -> list[Boot]:
+        """Closes the boot. The next one's first new record is `seq`; None at the end of the log."""
+        opening = self._take_opening(seq)
+        boots = self._close()
+        for line, item in opening:
+            if isinstance(item, Record):
+                self._append(line, item)
+            else:
+                self._undecided.append((line, item))
+        return boots + self._close() if seq is None else boots
+
+    def _take_opening(self, seq: int | None) -> list[Found]:
+        """Removes the undecided items that belong to the next boot, and returns them."""
+        if seq == 0 and not self.boot.ended:
+            return []
+        start = len(self._undecided)
+        below = self._expected() if seq is None or seq == 0 else seq
+        while start and below:
+            item = self._undecided[start - 1][1]
+            if isinstance(item, Record):
+                if item.seq >= below:
+                    break
+                below = item.seq
+            start -= 1
+        if seq is None and not self.boot.ended or not seq and below:
+            return []
+        opening, self._undecided[start:] = self._undecided[start:], []
+        if seq == 0 and opening:
+            # A boot that died among the records which it shares with the one before.
+            self._undecided += [(opening[0][0], Fragment(b"UCB1 0 begin"))]
+            return []
+        return opening
+
+    def _close(self) -> list[Boot]:
+        boot, boots = self.boot, []
+        garbled = self._fragment_lines()
+        if boot.records:
+            boots.append(boot)
+        if boot.records and not boot.ended:
+            last = boot.records[-1]
+            if garbled:
+                boot.damage.append(f"line {garbled[0]}: record {last.seq + 1} is cut or garbled")
+            boot.damage.append(f"no end record: the log stops after record {last.seq}")
+        elif garbled:
+            damage = f"line {garbled[0]}: a cut or garbled record is all that is left of a boot"
+            boots.append(Boot(garbled[0], damage=[damage]))
+        self.boot, self._seen, self._undecided = Boot(1), {}, []
+        return boots
+
+
+def split(chunks: Iterable[bytes]) -> Iterator[Boot]:
+    splitter = Splitter()
+    for chunk in chunks:
+        yield from splitter.feed(chunk)
+    yield from splitter.finish()
+
+
+def parse(data: bytes) -> list[Boot]:
+    return list(split([data]))
+
+
+def read(path: Path) -> Iterator[Boot]:
+    """The boots of a file, which may be compressed. Only one is in memory at a time."""
+    try:
+        with _OPENERS[path.suffix](path) if path.suffix in _OPENERS else path.open("rb") as file:
+            yield from split(iter(lambda: file.read(_CHUNK), b""))
+    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+        raise Failure(f"{path}: {getattr(error, 'strerror', None) or error}") from error

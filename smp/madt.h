@@ -4,5 +4,5 @@
 #include "kernel/bytes.h"
 #include "smp/cpu_list.h"
 
-/* False if the table is damaged so that a CPU might be missed, or lists too many. */
+/* False if the table is damaged so that a CPU might be missed, or lists none or too many. */
 bool madt_parse(struct bytes madt, struct cpu_list *list);

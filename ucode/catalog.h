@@ -6,6 +6,8 @@
 
 /* For all files together. */
 #define CATALOG_SIZE_LIMIT (512 * MIB)
+/* As many as the smallest real Intel update, of 2 KiB, would make. */
+#define CATALOG_COUNT_LIMIT (CATALOG_SIZE_LIMIT / (2 * KIB))
 
 /* Set the first three members and zero the rest. */
 struct catalog {
@@ -16,6 +18,10 @@ struct catalog {
     struct update *first; /* in file order */
     size_t count;
     bool failed;
+
+    struct update *last;
+    size_t total_size;
+    struct finding obstacle; /* the first likely reason, should no update be found */
 };
 
 /* The name and the bytes must outlive the catalog. Text formats are decoded in place. */

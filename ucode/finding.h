@@ -1,8 +1,8 @@
 /* Something that the user should be told about a file or a choice. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "kernel/bytes.h"
+#include "kernel/text.h"
 
 enum severity {
     SEVERITY_NOTE,
@@ -17,3 +17,10 @@ struct finding {
     bool has_offset;
     size_t offset;
 };
+
+/* Resets the finding and returns its empty message to write in. */
+struct text finding_start(struct finding *finding, enum severity severity, const char *code);
+
+/* Keeps only the end of a long path, so that the cause always fits in the message. */
+void finding_add_path(struct text *message, struct bytes path);
+void finding_add_file(struct text *message, const char *file);

@@ -153,9 +153,7 @@ static void judge_write(const struct ucode_cpu *cpu, bool force, struct choice *
     apply_guards(cpu, force, choice);
     if (cpu->vendor == VENDOR_INTEL && live_by_minimum(cpu, update) == LIVE_NO) {
         struct text message = add_finding(choice, SEVERITY_WARNING, "not-live", cpu, update);
-        text_add(&message,
-                 "needs 0x%x or later for a live load under an OS; an early load is exempt",
-                 update->minimum);
+        text_add(&message, "needs 0x%x or later for a live load under an OS", update->minimum);
     }
     if (rank(cpu->vendor, update->revision) < 0) {
         struct text message = add_finding(choice, SEVERITY_WARNING, "pre-production", cpu, update);

@@ -1,0 +1,129 @@
+/* What libucodebench.so exports to tools/ucbench/microcode/library.py. Only scalars and callbacks
+ * cross, so that no layout is written twice. */
+#include <stdlib.h>
+
+#include "ucode/choose.h"
+#include "ucode/cpio.h"
+#include "ucode/packing.h"
+
+#define EXPORT __attribute__((visibility("default")))
+
+typedef void (*finding_callback)(const char *severity, const char *code, const char *message);
+typedef void (*update_callback)(const struct update *update, bool is_intel, uint32_t signature,
+                                uint32_t platforms, uint32_t revision, uint32_t date,
+                                uint32_t minimum, size_t size, size_t offset, const uint8_t *member,
+                                size_t member_size);
+typedef void (*alias_callback)(uint32_t signature, uint32_t platforms);
+
+struct block {
+    struct block *next;
+    max_align_t data[];
+};
+
+struct library {
+    struct catalog catalog;
+    struct block *blocks;
+    finding_callback on_finding;
+};
+
+static void *allocate(void *context, size_t size)
+{
+    struct library *library = context;
+    struct block *block = calloc(1, sizeof(*block) + size);
+    if (!block)
+        return NULL;
+    block->next = library->blocks;
+    library->blocks = block;
+    return block->data;
+}
+
+static void report(void *context, const struct finding *finding)
+{
+    static const char *const severities[] = {
+        [SEVERITY_NOTE] = "note", [SEVERITY_WARNING] = "warning", [SEVERITY_ERROR] = "error"};
+    const struct library *library = context;
+    library->on_finding(severities[finding->severity], finding->code, finding->message);
+}
+
+EXPORT size_t library_size_limit(void)
+{
+    return CATALOG_SIZE_LIMIT;
+}
+
+/* NULL if memory ran out. */
+EXPORT struct library *library_new(finding_callback on_finding)
+{
+    struct library *library = calloc(1, sizeof(*library));
+    if (library)
+        *library = (struct library){{allocate, report, .context = library}, NULL, on_finding};
+    return library;
+}
+
+EXPORT void library_free(struct library *library)
+{
+    while (library->blocks) {
+        struct block *block = library->blocks;
+        library->blocks = block->next;
+        free(block);
+    }
+    free(library);
+}
+
+/* Announces each new update, followed by its aliases. */
+EXPORT void library_add(struct library *library, const char *name, uint8_t *data, size_t size,
+                        update_callback on_update, alias_callback on_alias)
+{
+    const struct update *last = library->catalog.last;
+    catalog_add(&library->catalog, name, data, size);
+    for (const struct update *update = last ? last->next : library->catalog.first; update;
+         update = update->next) {
+        on_update(update, update->vendor == VENDOR_INTEL, update->signature, update->platforms,
+                  update->revision, update->date, update->minimum, update->bytes.size,
+                  update->offset, update->member.data, update->member.size);
+        struct update_target alias;
+        for (size_t cursor = 0; update_next_alias(update, &cursor, &alias);)
+            on_alias(alias.signature, alias.platforms);
+    }
+}
+
+EXPORT bool library_close(struct library *library)
+{
+    return catalog_close(&library->catalog);
+}
+
+/* Returns the outcome that mode=inspect would log. */
+EXPORT const char *library_choose(struct library *library, bool is_intel, uint32_t signature,
+                                  uint32_t platform, uint32_t running, uint64_t cache_per_core,
+                                  bool force, const struct update **update, const char **live)
+{
+    static const char *const outcomes[] = {
+        [DECISION_NO_MATCH] = "no-match", [DECISION_REFUSED] = "refused",
+        [DECISION_CURRENT] = "current",   [DECISION_RELOAD] = "ready",
+        [DECISION_UPGRADE] = "ready",
+    };
+    struct ucode_cpu cpu = {is_intel ? VENDOR_INTEL : VENDOR_AMD, signature, platform, running,
+                            cache_per_core};
+    struct choice choice;
+    choose_update(&library->catalog, &cpu, &(struct choice_request){.force = force}, &choice);
+    for (size_t i = 0; i < choice.finding_count; i++)
+        report(library, &choice.findings[i]);
+    *update = choice.update;
+    *live = choose_live_name(choice.live);
+    return outcomes[choice.decision];
+}
+
+/* Passes zeros and whole cpio archives from *offset on. Names the compression there, if any. */
+EXPORT const char *library_find_compression(const uint8_t *data, size_t size, size_t *offset)
+{
+    struct cpio cpio = {.bytes = {data, size}, .position = *offset};
+    struct cpio_member member;
+    enum cpio_step step = CPIO_MEMBER;
+    while (step == CPIO_MEMBER)
+        step = cpio_next(&cpio, &member);
+    if (step != CPIO_END)
+        return NULL;
+    const struct packing *packing =
+        packing_of(bytes_part(cpio.bytes, cpio.position, size - cpio.position));
+    *offset = cpio.position;
+    return packing && packing->compressed ? packing->name : NULL;
+}

@@ -1,0 +1,93 @@
+"""Says what each server type would load, and whether it may do so live."""
+
+import argparse
+
+from ucbench.microcode import output
+from ucbench.microcode.catalog import Catalog, Choice
+from ucbench.microcode.files import read_catalog
+from ucbench.microcode.fleet import ServerType, read_fleet
+
+_HEADING = ("type", "signature", "platform", "running", "outcome", "revision", "live", "file")
+
+Plan = list[tuple[ServerType, Choice]]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--fleet", required=True, metavar="FILE.csv",
+        help="columns: type, signature, platform ID, running revision",
+    )
+    parser.add_argument("paths", nargs="+", metavar="PATH", help="a file, an initrd or a folder")
+    parser.add_argument("--force", action="store_true", help="plan as the kernel's force=on would")
+    parser.add_argument("--format", choices=("text", "json"), default="text")
+
+
+def _vendors(server: ServerType) -> tuple[str, ...]:
+    """The likelier first. Both vendors have used signatures whose base family is 0xF."""
+    if server.vendor:
+        return (server.vendor,)
+    if server.platform is None:
+        return ("amd",)
+    if server.signature >> 8 & 0xF != 0xF:
+        return ("intel",)
+    return ("amd", "intel") if server.signature >> 20 else ("intel", "amd")
+
+
+def _choose(catalog: Catalog, server: ServerType, force: bool) -> Choice:
+    choices = [
+        catalog.choose(
+            vendor, server.signature, server.platform or 0, server.running, server.cache_per_core,
+            force,
+        )
+        for vendor in _vendors(server)
+    ]
+    return next((choice for choice in choices if choice.update), choices[0])
+
+
+def _row(server: ServerType, choice: Choice) -> tuple[str, ...]:
+    update = choice.update
+    return (
+        output.printable(server.name),
+        hex(server.signature),
+        "-" if server.platform is None else str(server.platform),
+        hex(server.running),
+        choice.outcome,
+        *((hex(update.revision), choice.live, output.place(update)) if update else ("-",) * 3),
+    )
+
+
+def _print_table(plan: Plan) -> None:
+    lines = output.table_lines([_HEADING, *(_row(*entry) for entry in plan)])
+    reasons = [
+        output.printable(f"{server.name}: {finding.severity}: {finding.message}")
+        for server, choice in plan
+        for finding in choice.findings
+    ]
+    print("\n".join([*lines, "", *reasons] if reasons else lines))
+
+
+def _as_json(server: ServerType, choice: Choice) -> dict[str, object]:
+    return {
+        "type": server.name,
+        "signature": hex(server.signature),
+        "platform": server.platform,
+        "running": hex(server.running),
+        "outcome": choice.outcome,
+        "live": choice.live,
+        "update": choice.update and output.update_as_json(choice.update),
+        "findings": [vars(finding) for finding in choice.findings],
+    }
+
+
+def run(arguments: argparse.Namespace) -> int:
+    fleet = read_fleet(arguments.fleet)
+    catalog = read_catalog(arguments.paths)
+    output.print_findings(catalog.findings)
+    if catalog.errors:
+        return 1
+    plan = [(server, _choose(catalog, server, arguments.force)) for server in fleet]
+    if arguments.format == "json":
+        output.print_json([_as_json(*entry) for entry in plan])
+    else:
+        _print_table(plan)
+    return 0 if all(choice.outcome in ("ready", "current") for _, choice in plan) else 1

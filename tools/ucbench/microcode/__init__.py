@@ -1,0 +1,1 @@
+"""Microcode files on the host, parsed and chosen by the kernel's own C code."""

@@ -1,0 +1,109 @@
+"""Reads the files and folders that the user names."""
+
+import os
+import stat
+from collections.abc import Iterable, Iterator
+
+from ucbench.errors import Failure
+from ucbench.microcode import library
+from ucbench.microcode.catalog import Catalog, Finding
+
+Paths = Iterable[str | os.PathLike[str]]
+
+_PIPE_STEP = 1 << 20
+
+
+class _OverLimit(Failure):
+    def __init__(self, name: str) -> None:
+        limit = library.size_limit() >> 20
+        super().__init__(f"{name} takes the input, unpacked, over the limit of {limit} MiB")
+
+
+def _walk(path: str, seen: set[tuple[int, int]], named: bool) -> Iterator[str | Finding]:
+    """Every file once, however many links lead to it, in order of name."""
+    try:
+        status = os.stat(path)
+        if (status.st_dev, status.st_ino) in seen:
+            return
+        seen.add((status.st_dev, status.st_ino))
+        if not stat.S_ISDIR(status.st_mode):
+            if named or stat.S_ISREG(status.st_mode):
+                yield path
+            else:
+                yield Finding("note", "not-microcode", f"{path}: not a regular file, passed over")
+        # A checkout of a vendor's release has a .git full of older releases.
+        elif named or not os.path.basename(path).startswith("."):
+            for name in sorted(os.listdir(path)):
+                yield from _walk(os.path.join(path, name), seen, named=False)
+    except OSError as error:
+        yield Finding("error", "unreadable", f"{path}: {error.strerror}")
+
+
+def _read(path: str, room: int) -> bytearray:
+    with open(path, "rb", buffering=0) as file:
+        size = os.fstat(file.fileno()).st_size
+        if size > room:
+            raise _OverLimit(path)
+        data = bytearray(size)
+        del data[file.readinto(data) or 0:]
+        # A pipe states no size.
+        while (not size or len(data) < size) and (more := file.read(_PIPE_STEP)):
+            data += more
+            if len(data) > room:
+                raise _OverLimit(path)
+    if library.find_compression(data, 0)[0] is None:
+        return data
+    from ucbench.microcode import unpack
+
+    try:
+        return unpack.unpack(path, data, room)
+    except unpack.TooLarge:
+        raise _OverLimit(path) from None
+
+
+def _read_all(paths: Paths, findings: list[Finding]) -> Iterator[tuple[str, bytearray]]:
+    room = library.size_limit()
+    seen: set[tuple[int, int]] = set()
+    for found in (found for path in paths for found in _walk(os.fspath(path), seen, named=True)):
+        if isinstance(found, Finding):
+            findings.append(found)
+            continue
+        try:
+            data = _read(found, room)
+        except _OverLimit as failure:
+            findings.append(Finding("error", "size-limit", str(failure)))
+            return
+        except Failure as failure:
+            findings.append(Finding("error", "compressed", str(failure)))
+        except OSError as error:
+            findings.append(Finding("error", "unreadable", f"{found}: {error.strerror}"))
+        else:
+            room -= len(data)
+            yield found, data
+
+
+def read_catalog(paths: Paths) -> Catalog:
+    """The closed catalog of files and folders. Whatever went wrong is in its `errors`."""
+    catalog = Catalog()
+    for name, data in _read_all(paths, catalog.findings):
+        catalog.add(name, data)
+    catalog.close()
+    return catalog
+
+
+def read_modules(paths: Paths) -> tuple[list[tuple[str, bytes]], Catalog]:
+    """The name and unpacked bytes of each file that holds an update, as the kernel takes them.
+
+    Raises Failure if any file is bad or none holds an update. Notes and warnings are left in the
+    catalog's `findings`.
+    """
+    catalog = Catalog()
+    modules = []
+    for name, data in _read_all(paths, catalog.findings):
+        original, earlier = bytes(data), len(catalog.updates)
+        catalog.add(name, data)
+        if len(catalog.updates) > earlier:
+            modules.append((name, original))
+    if not catalog.close():
+        raise Failure("; ".join(error.message for error in catalog.errors))
+    return modules, catalog

@@ -1,0 +1,54 @@
+"""Prints the tables and findings of inspect and plan."""
+
+import sys
+from collections.abc import Iterable, Sequence
+
+from ucbench.microcode.catalog import Finding, Update
+
+
+def printable(text: str) -> str:
+    """Names come from files, and must not steer the terminal."""
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def print_findings(findings: Iterable[Finding]) -> None:
+    sys.stdout.flush()
+    for finding in findings:
+        print(f"ucodebench: {finding.severity}: {printable(finding.message)}", file=sys.stderr)
+
+
+def print_json(value: object) -> None:
+    import json
+
+    print(json.dumps(value, indent=2))
+
+
+def table_lines(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    layout = "  ".join(f"%-{width}s" for width in widths)
+    return [(layout % tuple(row)).rstrip() for row in rows]
+
+
+def place(update: Update) -> str:
+    return printable(f"{update.file}:{update.member}" if update.member else update.file)
+
+
+def update_as_json(update: Update) -> dict[str, object]:
+    return {
+        "file": update.file,
+        "member": update.member or None,
+        "offset": update.offset,
+        "vendor": update.vendor,
+        "signature": hex(update.signature),
+        "platforms": hex(update.platforms),
+        "revision": hex(update.revision),
+        "date": update.date,
+        "size": update.size,
+        "minimum": hex(update.minimum) if update.minimum else None,
+        "extended": [
+            {"signature": hex(signature), "platforms": hex(platforms)}
+            for signature, platforms in update.extended
+        ],
+    }

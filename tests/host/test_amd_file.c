@@ -1,0 +1,124 @@
+#include "tests/support/shelf_checks.h"
+#include "ucode/match.h"
+
+static const struct amd_spec milan = {0xa00f11, 0x0a0011de, .minimum = 0x0a0011d9};
+static const struct amd_spec jaguar = {0x700f01, .revision = 0x0700010f};
+static const struct amd_spec shanghai = {0x100f42, 0x010000db, .alias = 0x100f52};
+
+/* In a container of one patch for one CPU. */
+enum {
+    TABLE_ID = 24,
+    SECTION = 44,
+    PATCH = 52
+};
+
+static bool first_fits(uint32_t signature)
+{
+    return match_fits(shelf.catalog.first, &(struct ucode_cpu){VENDOR_AMD, .signature = signature});
+}
+
+TEST(containers_concatenate_at_odd_offsets)
+{
+    build_amd_container(&file, &jaguar, 1);
+    size_t second = file.size;
+    build_amd_container(&file, &milan, 1);
+    assert_true(read_alone(file));
+    assert_int_equal(shelf.finding_count, 0);
+    assert_int_equal(shelf.catalog.count, 2);
+    const struct update *update = shelf.catalog.last;
+    assert_int_equal(update->offset, second + PATCH);
+    assert_int_equal(update->write_offset, 0);
+    assert_int_equal(update->signature, 0xa00f11);
+    assert_int_equal(update->revision, 0x0a0011de);
+    assert_int_equal(update->minimum, 0x0a0011d9);
+    assert_memory_equal(update->bytes.data, file.data + second + PATCH, 5568);
+}
+
+TEST(the_table_decides_before_zen)
+{
+    build_amd_container(&file, &shanghai, 1);
+    assert_true(read_alone(file));
+    assert_true(first_fits(0x100f42) && first_fits(0x100f52));
+    assert_false(first_fits(0x100f43));
+
+    blob_free(&file);
+    build_amd_container(&file, &jaguar, 1);
+    blob_set_u32(&file, TABLE_ID, 0x7002);
+    assert_false(read_alone(file));
+    assert_says(shelf_finding(&shelf, "no-update"), "no CPU for ID 0x7001");
+}
+
+TEST(the_revision_decides_from_zen_on)
+{
+    build_amd_container(&file, &(struct amd_spec){0xa00f11, 0x0a0011de, .alias = 0xa00f12}, 1);
+    assert_true(read_alone(file));
+    assert_true(first_fits(0xa00f11));
+    assert_false(first_fits(0xa00f12));
+}
+
+TEST(a_minimum_differs_in_its_low_byte_only)
+{
+    build_amd_patch(&file, (struct amd_spec){0xa00f11, 0x0a0011de, .minimum = 0x0a0012d9});
+    assert_true(read_alone(file));
+    assert_int_equal(shelf.catalog.first->minimum, 0);
+    blob_free(&file);
+    build_amd_patch(&file, (struct amd_spec){0x830f10, 0x0830107c, .minimum = 0x08301070});
+    assert_true(read_alone(file));
+    assert_int_equal(shelf.catalog.first->minimum, 0);
+}
+
+TEST(a_cut_or_damaged_container_is_an_error)
+{
+    build_amd_container(&file, &jaguar, 1);
+    assert_cuts_blamed(file, 1, file.size);
+    assert_damage_blamed(file, 0, 12);
+    assert_damage_blamed(file, SECTION, PATCH);
+    assert_rejected((struct blob){file.data, 100}, "update-truncated", PATCH);
+}
+
+TEST(a_cut_or_damaged_bare_patch_is_an_error)
+{
+    build_amd_patch(&file, milan);
+    assert_true(read_alone(file));
+    assert_int_equal(shelf.catalog.first->signature, 0xa00f11);
+    assert_cuts_blamed(file, 4, file.size);
+    assert_damage_blamed(file, 0, 4);
+    blob_add(&file, NULL, 1);
+    assert_rejected(file, "update-size", 0);
+}
+
+TEST(an_old_patch_has_a_checksum)
+{
+    build_amd_patch(&file, shanghai);
+    memset(file.data + 64, 0, file.size - 64);
+    blob_set_u32(&file, 8, 0x00208000);
+    blob_set_u32(&file, 12, 7);
+    blob_set_u32(&file, 956, 7);
+    assert_true(read_alone(file));
+    assert_cuts_blamed(file, 500, file.size);
+    file.data[100] = 1;
+    assert_rejected(file, "update-checksum", 0);
+}
+
+TEST(a_chipset_patch_is_passed_over)
+{
+    build_amd_container(&file, &jaguar, 1);
+    blob_set_u32(&file, PATCH + 20, 0x1002);
+    assert_false(read_alone(file));
+    assert_says(shelf_finding(&shelf, "no-update"), "chipset");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SHELF_TEST(containers_concatenate_at_odd_offsets),
+        SHELF_TEST(the_table_decides_before_zen),
+        SHELF_TEST(the_revision_decides_from_zen_on),
+        SHELF_TEST(a_minimum_differs_in_its_low_byte_only),
+        SHELF_TEST(a_cut_or_damaged_container_is_an_error),
+        SHELF_TEST(a_cut_or_damaged_bare_patch_is_an_error),
+        SHELF_TEST(an_old_patch_has_a_checksum),
+        SHELF_TEST(a_chipset_patch_is_passed_over),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

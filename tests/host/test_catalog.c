@@ -1,0 +1,182 @@
+#include "tests/support/shelf_checks.h"
+
+#define INTEL_PATH "kernel/x86/microcode/GenuineIntel.bin"
+#define CONTENT 148 /* where a first member with that path starts */
+#define TEXT(literal) ((struct blob){(uint8_t *)(literal), sizeof(literal) - 1})
+#define ZSTD TEXT("\x28\xb5\x2f\xfd....")
+
+static void add_archive(const char *path, struct blob content)
+{
+    struct blob archive = {0};
+    build_cpio_member(&archive, path, content);
+    build_cpio_trailer(&archive);
+    blob_add(&file, archive.data, archive.size);
+    blob_free(&archive);
+}
+
+static void add_intel_archive(const char *path)
+{
+    struct blob update = {0};
+    build_intel(&update, (struct intel_spec){0x50654, 0xb7, .revision = 0x200005e});
+    add_archive(path, update);
+    blob_free(&update);
+}
+
+TEST(archives_concatenate_with_any_padding_and_path)
+{
+    const char *paths[] = {INTEL_PATH, "./" INTEL_PATH, "/" INTEL_PATH, "KERNEL\\A.BIN", "a"};
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        blob_add(&file, NULL, i + 1);
+        add_intel_archive(paths[i]);
+    }
+    file.size -= 3; /* the last trailer loses its padding */
+    add_intel_archive("b");
+    assert_true(read_alone(file));
+    assert_int_equal(shelf.finding_count, 0);
+    assert_int_equal(shelf.catalog.count, COUNT_OF(paths) + 1);
+    assert_int_equal(shelf.catalog.first->offset, 1 + CONTENT);
+    assert_memory_equal(shelf.catalog.first->member.data, INTEL_PATH, strlen(INTEL_PATH));
+}
+
+TEST(a_cut_or_damaged_archive_is_an_error)
+{
+    add_intel_archive(INTEL_PATH);
+    assert_cuts_blamed(file, 1, file.size - 3);
+    assert_damage_blamed(file, 0, 110);
+    assert_rejected((struct blob){file.data, CONTENT + 2048}, "archive-truncated", CONTENT + 2048);
+    file.data[CONTENT + 100]++;
+    assert_rejected(file, "update-checksum", CONTENT);
+    assert_says(&shelf.findings[0], INTEL_PATH);
+}
+
+TEST(an_archive_checksum_is_verified)
+{
+    add_intel_archive(INTEL_PATH);
+    file.data[5] = '2';
+    assert_rejected(file, "archive-checksum", CONTENT);
+    unsigned sum = 0;
+    for (size_t i = 0; i < 2048; i++)
+        sum += file.data[CONTENT + i];
+    char digits[9];
+    text_format(digits, sizeof(digits), "%08x", sum);
+    memcpy(file.data + 102, digits, 8);
+    assert_true(read_alone(file));
+}
+
+TEST(a_faint_likeness_counts_only_where_microcode_belongs)
+{
+    add_intel_archive(INTEL_PATH);
+    add_archive("lib/firmware/radio.bin", TEXT("\1\0\0\0radio"));
+    add_archive("lib/modules/disk.ko.zst", ZSTD);
+    assert_true(read_alone(file));
+    assert_int_equal(shelf.finding_count, 0);
+    add_archive("lib/firmware/Intel-ucode/06-55-04", TEXT("\1\0\0\0radio"));
+    assert_false(read_alone(file));
+}
+
+TEST(compressed_data_that_blocks_the_search_is_named)
+{
+    add_archive("init", TEXT("#!/bin/sh"));
+    size_t offset = file.size;
+    blob_add(&file, ZSTD.data, ZSTD.size);
+    add_intel_archive(INTEL_PATH);
+    assert_rejected(file, "no-update", offset);
+    assert_says(shelf_finding(&shelf, "no-update"), "zstd-compressed data blocked the search");
+}
+
+TEST(every_module_is_searched)
+{
+    add_intel_archive(INTEL_PATH);
+    shelf_add(&shelf, "initrd.img", TEXT("\x1f\x8b\x08...."));
+    shelf_add(&shelf, "early.cpio", file);
+    assert_true(catalog_close(&shelf.catalog));
+    assert_says(shelf_finding(&shelf, "compressed"), "initrd.img, offset 0: gzip");
+}
+
+TEST(other_files_are_passed_over_with_a_note)
+{
+    const struct blob others[] = {
+        TEXT("# Microcode\n\nSee the notes.\n"),
+        TEXT("0x00050654 is Skylake\n"),
+        TEXT("/* A licence */\n"),
+        TEXT("DMA notes"),
+        TEXT("1 2\n"),
+        TEXT("\0\0\0\0\0\0\0\0"),
+        TEXT("\xff\xfeH\0i\0"),
+        TEXT("0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
+             "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef  06-55-04\n"),
+    };
+    for (size_t i = 0; i < COUNT_OF(others); i++) {
+        assert_false(read_alone(others[i]));
+        assert_int_equal(shelf.findings[0].severity, SEVERITY_NOTE);
+        assert_string_equal(shelf.findings[1].code, "no-update");
+    }
+    assert_false(read_alone((struct blob){0}));
+    assert_says(shelf_finding(&shelf, "no-update"), "empty");
+}
+
+TEST(one_bad_file_fails_the_catalog)
+{
+    add_intel_archive(INTEL_PATH);
+    char name[1000] = {0};
+    memset(name, 'a', sizeof(name) - 1);
+    shelf_add(&shelf, name, TEXT("\1\0"));
+    shelf_add(&shelf, "good", file);
+    assert_false(catalog_close(&shelf.catalog));
+    assert_says(&shelf.findings[0], "2 are left");
+}
+
+TEST(remarks_do_not_flood_the_log)
+{
+    for (size_t i = 0; i < 30; i++)
+        add_archive("microcode/README", TEXT("Read me."));
+    add_intel_archive(INTEL_PATH);
+    assert_true(read_alone(file));
+    assert_int_equal(shelf.finding_count, 17);
+    assert_string_equal(shelf.findings[16].code, "more-remarks");
+}
+
+TEST(the_size_limit_counts_all_files_and_reads_nothing)
+{
+    shelf_add(&shelf, "README", TEXT("Read me."));
+    uint8_t only;
+    catalog_add(&shelf.catalog, "huge", &only, CATALOG_SIZE_LIMIT - 7);
+    assert_false(catalog_close(&shelf.catalog));
+    assert_says(shelf_finding(&shelf, "size-limit"), "512 MiB");
+}
+
+TEST(running_out_of_memory_is_an_error)
+{
+    add_intel_archive(INTEL_PATH);
+    shelf.memory = 1;
+    shelf_add(&shelf, "input", file);
+    assert_false(catalog_close(&shelf.catalog));
+    assert_non_null(shelf_finding(&shelf, "out-of-memory"));
+}
+
+TEST(memory_is_one_record_for_each_update)
+{
+    for (size_t i = 0; i < 100; i++)
+        add_intel_archive(INTEL_PATH);
+    assert_true(read_alone(file));
+    assert_int_equal(shelf.allocated, 100 * sizeof(struct update));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SHELF_TEST(archives_concatenate_with_any_padding_and_path),
+        SHELF_TEST(a_cut_or_damaged_archive_is_an_error),
+        SHELF_TEST(an_archive_checksum_is_verified),
+        SHELF_TEST(a_faint_likeness_counts_only_where_microcode_belongs),
+        SHELF_TEST(compressed_data_that_blocks_the_search_is_named),
+        SHELF_TEST(every_module_is_searched),
+        SHELF_TEST(other_files_are_passed_over_with_a_note),
+        SHELF_TEST(one_bad_file_fails_the_catalog),
+        SHELF_TEST(remarks_do_not_flood_the_log),
+        SHELF_TEST(the_size_limit_counts_all_files_and_reads_nothing),
+        SHELF_TEST(running_out_of_memory_is_an_error),
+        SHELF_TEST(memory_is_one_record_for_each_update),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,181 @@
+#include "tests/support/shelf_checks.h"
+
+static const struct intel_spec skylake = {0x50654, 0xb7, 0x200005e, .minimum = 0x200004d};
+static const struct intel_spec extended = {0x806f8, 0x87, 0x2b000650,
+                                           .aliases = {{0x806f7, 0x87}, {0x806f6, 0x10}}};
+
+TEST(bundle_is_listed_in_place)
+{
+    build_intel(&file, (struct intel_spec){0x650, 1, 0x40, .zero_sizes = true});
+    build_intel(&file, skylake);
+    const uint8_t *data = shelf_add(&shelf, "bundle", file);
+    assert_true(catalog_close(&shelf.catalog));
+    assert_int_equal(shelf.finding_count, 0);
+    assert_int_equal(shelf.catalog.count, 2);
+    const struct update *update = shelf.catalog.first->next;
+    assert_ptr_equal(update->bytes.data, data + 2048);
+    assert_int_equal(update->bytes.size, 2048);
+    assert_int_equal(update->offset, 2048);
+    assert_int_equal(update->write_offset, 48);
+    assert_int_equal(update->signature, 0x50654);
+    assert_int_equal(update->platforms, 0xb7);
+    assert_int_equal(update->revision, 0x200005e);
+    assert_int_equal(update->minimum, 0x200004d);
+    assert_int_equal(update->date, 0x04022019);
+    assert_string_equal(update->file, "bundle");
+}
+
+TEST(data_size_zero_overrules_the_total)
+{
+    build_intel(&file, (struct intel_spec){0x650, 1, 0x40, .zero_sizes = true});
+    blob_set_u32(&file, 32, 4096);
+    blob_set_u32(&file, 44, -4096U);
+    assert_true(read_alone(file));
+    assert_int_equal(shelf.catalog.first->bytes.size, 2048);
+}
+
+TEST(every_cut_and_every_damaged_byte_is_an_error)
+{
+    build_intel(&file, extended);
+    assert_cuts_blamed(file, 1, file.size);
+    assert_damage_blamed(file, 0, file.size);
+}
+
+TEST(each_fault_has_its_code_and_offset)
+{
+    const size_t table = 4096 - 44;
+    const struct {
+        size_t field;
+        uint32_t value;
+        const char *code;
+        size_t offset;
+    } faults[] = {
+        {2048 + 0, 0, "update-header", 2048},
+        {2048 + 0, 2, "update-checksum", 2048}, /* not mistaken for an In-Field Scan image */
+        {2048 + 20, 2, "update-header", 2048},
+        {2048 + 28, 1955, "update-size", 2048},
+        {2048 + 28, 0xfffffffc, "update-size", 2048},
+        {2048 + 32, 0xfffffc00, "update-truncated", 2048},
+        {2048 + 100, 0, "update-checksum", 2048},
+        {table, 0x40000002, "extended-size", table}, /* 2 entries, if the product wraps */
+        {table + 8, 1, "extended-checksum", table},
+        {table + 32, 0x806f5, "extended-checksum", table + 32},
+    };
+    for (size_t i = 0; i < COUNT_OF(faults); i++) {
+        blob_free(&file);
+        build_intel(&file, skylake);
+        build_intel(&file, extended);
+        blob_set_u32(&file, faults[i].field, faults[i].value);
+        assert_rejected(file, faults[i].code, faults[i].offset);
+    }
+}
+
+TEST(a_tail_that_is_no_update_is_an_error)
+{
+    build_intel(&file, skylake);
+    blob_add_text(&file, "\n");
+    assert_rejected(file, "update-truncated", 2048);
+}
+
+TEST(in_field_scan_images_are_never_listed)
+{
+    build_intel(&file, (struct intel_spec){0x806f8, 0x87, 0x7fffffff, .type = 2});
+    assert_false(read_alone(file));
+    assert_says(shelf_finding(&shelf, "no-update"), "In-Field Scan");
+    build_intel(&file, extended);
+    assert_true(read_alone(file));
+    assert_int_equal(shelf.catalog.count, 1);
+    assert_int_equal(shelf.catalog.first->revision, extended.revision);
+}
+
+TEST(an_irregular_size_is_listed_with_a_warning)
+{
+    build_intel(&file, (struct intel_spec){0x106c0, 1, 7, .size = 5168});
+    assert_true(read_alone(file));
+    assert_true(shelf.catalog.first->irregular_size);
+    assert_int_equal(shelf.findings[0].severity, SEVERITY_WARNING);
+    assert_says(&shelf.findings[0], "force=on");
+}
+
+static void build_text(const char *start, const char *line_end)
+{
+    struct blob binary = {0};
+    build_intel(&binary, skylake);
+    blob_free(&file);
+    blob_add_text(&file, start);
+    build_intel_text(&file, binary, line_end);
+    blob_free(&binary);
+}
+
+static void assert_text_reads(struct blob text)
+{
+    struct blob binary = {0};
+    build_intel(&binary, skylake);
+    assert_true(read_alone(text));
+    assert_int_equal(shelf.catalog.count, 1);
+    assert_memory_equal(shelf.catalog.first->bytes.data, binary.data, binary.size);
+    blob_free(&binary);
+}
+
+TEST(text_reads_however_it_was_saved)
+{
+    const char *starts[] = {"", "\xef\xbb\xbf", "\n\n  ", "// \xc2\xa9\n", "/* a\n 0x1 **/"};
+    const char *line_ends[] = {"\n", "\r\n", "\r", "\r\r\n", " \t\n\n", "\xc2\xa0\n", "\n\x1a"};
+    for (size_t i = 0; i < COUNT_OF(starts) * COUNT_OF(line_ends); i++) {
+        build_text(starts[i % COUNT_OF(starts)], line_ends[i / COUNT_OF(starts)]);
+        assert_text_reads(file);
+    }
+    build_text("", "\n");
+    for (size_t i = 0; i < file.size; i++)
+        file.data[i] -= file.data[i] >= 'a' ? 'a' - 'A' : 0;
+    assert_text_reads((struct blob){file.data, file.size - strlen(",\n")});
+}
+
+TEST(text_reads_as_utf16)
+{
+    build_text("", "\r\n");
+    for (unsigned form = 0; form < 4; form++) {
+        bool big_endian = form & 1;
+        struct blob wide = {0};
+        if (form & 2)
+            blob_add_text(&wide, big_endian ? "\xfe\xff" : "\xff\xfe");
+        size_t start = wide.size;
+        blob_add(&wide, NULL, 2 * file.size);
+        for (size_t i = 0; i < file.size; i++)
+            wide.data[start + 2 * i + big_endian] = file.data[i];
+        assert_text_reads(wide);
+        blob_free(&wide);
+    }
+}
+
+TEST(bad_text_is_an_error_with_its_line)
+{
+    build_text("", "\r\n");
+    size_t first = (size_t)((uint8_t *)memmem(file.data, file.size, "0x00000001", 10) - file.data);
+    assert_cuts_blamed(file, strlen("/+++"), first + 200);
+    assert_cuts_blamed(file, file.size - 100, file.size - strlen(",\r\n"));
+    struct blob unlicensed = {file.data + first, file.size - first};
+    assert_cuts_blamed(unlicensed, 2, 100);
+    assert_damage_blamed(unlicensed, 0, 10);
+
+    file.data[first + 49 + 5] = 'g';
+    assert_rejected(file, "text-syntax", first + 49);
+    assert_says(&shelf.findings[0], "line 6 ");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SHELF_TEST(bundle_is_listed_in_place),
+        SHELF_TEST(data_size_zero_overrules_the_total),
+        SHELF_TEST(every_cut_and_every_damaged_byte_is_an_error),
+        SHELF_TEST(each_fault_has_its_code_and_offset),
+        SHELF_TEST(a_tail_that_is_no_update_is_an_error),
+        SHELF_TEST(in_field_scan_images_are_never_listed),
+        SHELF_TEST(an_irregular_size_is_listed_with_a_warning),
+        SHELF_TEST(text_reads_however_it_was_saved),
+        SHELF_TEST(text_reads_as_utf16),
+        SHELF_TEST(bad_text_is_an_error_with_its_line),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

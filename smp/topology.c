@@ -24,7 +24,6 @@
 enum {
     TYPE_END = 0,
     TYPE_THREAD = 1,
-    TYPE_CORE = 2,
     SUBLEAF_LIMIT = 16,
     FAMILY_ZEN = 0x17,
     HYGON_LAST_DHYANA_MODEL = 3,
@@ -83,7 +82,7 @@ static bool read_level_leaf(const struct level_leaf *source, struct layout *layo
         if (type == TYPE_THREAD) {
             threads = count;
             layout->shift[LEVEL_CORE] = shift;
-        } else if (type == TYPE_CORE && threads > 1 && threads * count == package_ids()) {
+        } else if (source->leaf == LEAF_TOPOLOGY && threads * count == package_ids()) {
             /* Bochs can count cores here, not threads, and omits the thread bits from the shift. */
             shift = (unsigned)larger(shift, bits_for(threads * count));
         }

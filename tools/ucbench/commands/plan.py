@@ -63,7 +63,7 @@ def _print_table(plan: Plan) -> None:
         for server, choice in plan
         for finding in choice.findings
     ]
-    print("\n".join([*lines, "", *reasons] if reasons else lines))
+    output.print_lines([*lines, "", *reasons] if reasons else lines)
 
 
 def _as_json(server: ServerType, choice: Choice) -> dict[str, object]:

@@ -118,7 +118,7 @@ def _server_type(cell: dict[str, str]) -> ServerType:
     signature = _signature(cell["signature"])
     vendor = next((name for name in ("intel", "amd") if name in cell["vendor"].lower()), None)
     return ServerType(
-        name=cell["type"],
+        name=unicodedata.normalize("NFC", cell["type"]),
         signature=signature,
         platform=_platform(cell["platform"], signature, vendor),
         running=_revision(cell["revision"], cell["signature"]),
@@ -151,7 +151,7 @@ def _parse(text: str) -> list[ServerType]:
     columns, rows = _find_table(text)
     fleet = []
     for line, cells in rows:
-        if re.match(r"#(?!\d)|sep=", cells[0]):  # "#1 rack" is a name
+        if re.match(r"#(?!\d)|sep=|```", cells[0]):  # "#1 rack" is a name
             continue
         cell = dict.fromkeys(_HEADINGS, "")
         cell.update({column: cells[at] for column, at in columns.items() if at < len(cells)})

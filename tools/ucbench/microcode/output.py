@@ -13,6 +13,12 @@ def printable(text: str) -> str:
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
+def print_lines(lines: Iterable[str]) -> None:
+    """A character that the terminal's encoding lacks is shown as an escape."""
+    encoding = sys.stdout.encoding
+    print("\n".join(lines).encode(encoding, "backslashreplace").decode(encoding))
+
+
 def print_findings(findings: Iterable[Finding]) -> None:
     sys.stdout.flush()
     for finding in findings:

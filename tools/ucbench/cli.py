@@ -2,29 +2,91 @@
 
 import argparse
 import importlib
+import io
+import os
+import signal
 import sys
+from collections.abc import Collection
 
+from ucbench import paths, terminal
 from ucbench.errors import Failure
 
 COMMANDS = {
     "run": "compare a serial and a parallel load on the CPU model in QEMU",
     "inspect": "list the updates in microcode files",
     "plan": "say what each server type would load, and whether it may do so live",
+    "image": "build an ISO, a UEFI folder or an iPXE folder that boots the kernel",
+    "capture": "record one boot from a serial port, a socket or serial-over-LAN",
+    "campaign": "power-cycle a server and record many boots, alternating the modes",
+    "report": "turn logs into statistics, and check them against a budget",
+    "compare": "check that new logs are no slower than old ones",
+    "plot": "draw each CPU's timeline, or the cost of the L1TF remedies",
 }
+
+_EPILOG = """\
+`ucodebench COMMAND --help` describes a command.
+Exit status: 0 pass; 1 failed run, damaged log or over budget; 2 wrong usage."""
+
+
+def build_parsers(wanted: Collection[str]) -> dict[str, argparse.ArgumentParser]:
+    """The main parser, under "", and those of the `wanted` commands.
+
+    Only those are imported, so that no command pays for another's libraries.
+    """
+    layout = argparse.RawDescriptionHelpFormatter
+    parser = argparse.ArgumentParser(
+        prog="ucodebench",
+        description="Measure how long a microcode update freezes an x86-64 machine.",
+        epilog=_EPILOG,
+        formatter_class=layout,
+    )
+    parser.add_argument("--version", action="version", version=f"ucodebench {paths.version()}")
+    subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    parsers = {"": parser}
+    for name, summary in COMMANDS.items():
+        subparser = subparsers.add_parser(
+            name, help=summary, description=summary, formatter_class=layout
+        )
+        if name in wanted:
+            command = importlib.import_module(f"ucbench.commands.{name}")
+            command.add_arguments(subparser)
+            subparser.set_defaults(run_command=command.run)
+            parsers[name] = subparser
+    return parsers
+
+
+def _run() -> int:
+    parser = build_parsers(sys.argv[1:2])[""]
+    if not sys.argv[1:]:
+        parser.print_help(sys.stderr)
+        return 2
+    arguments = parser.parse_args()
+    status = int(arguments.run_command(arguments))
+    sys.stdout.flush()
+    return status
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="ucodebench")
-    subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, summary in COMMANDS.items():
-        subparser = subparsers.add_parser(name, help=summary, description=summary)
-        # Only the chosen command is imported, so that none pays for another's libraries.
-        if sys.argv[1:2] == [name]:
-            command = importlib.import_module(f"ucbench.commands.{name}")
-            command.add_arguments(subparser)
-    arguments = parser.parse_args()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    # Unwind on these too, so that child processes and temporary files are cleaned up.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, lambda received, _: sys.exit(128 + received))
     try:
-        return int(command.run(arguments))
+        return _run()
     except Failure as failure:
-        print(f"ucodebench: {failure}", file=sys.stderr)
+        terminal.complain(str(failure))
         return failure.exit_code
+    except KeyboardInterrupt:
+        terminal.complain("interrupted")
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except OSError as error:
+        terminal.complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        return 1
+    except ModuleNotFoundError as error:
+        terminal.complain(f"this needs the Python module {error.name}, which is not installed")
+        return 1

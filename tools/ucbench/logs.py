@@ -14,7 +14,7 @@ from io import BufferedIOBase
 from pathlib import Path
 
 from ucbench.errors import Failure
-from ucbench.records import Record
+from ucbench.records import Record, chain
 from ucbench.scanner import Found, Fragment, Scanner
 
 _CHUNK = 1 << 18
@@ -79,15 +79,22 @@ class Splitter:
         if isinstance(item, Record) and item.type == "options":
             return []  # The echo of an answer to `ask`.
         if isinstance(item, Fragment) or self._seen.get(item.seq) == item:
-            self._undecided.append(found)
-            if isinstance(item, Record) and item.type == "end":
-                self._undecided.clear()
-            return []
+            if not self._undecided or self._undecided[-1][1] != item:
+                self._undecided.append(found)
+            return self._end_again() if isinstance(item, Record) and item.type == "end" else []
         boots = []
         if self.boot.ended or item.seq < self._expected():
             boots = self._next_boot(item.seq)
         self._append(line, item)
         return boots
+
+    def _end_again(self) -> list[Boot]:
+        """An unbroken stretch up to `end` is a repeat. One with holes may be another boot."""
+        numbers = {item.seq for _, item in self._undecided if isinstance(item, Record)}
+        if len(numbers) == self._expected() - min(numbers):
+            self._undecided.clear()
+            return []
+        return self._next_boot(self._expected())
 
     def _expected(self) -> int:
         return self.boot.records[-1].seq + 1 if self.boot.records else 0
@@ -105,6 +112,10 @@ class Splitter:
                 self.boot.damage.append(f"before line {line}: {which} lost")
         if not self.boot.records:
             self.boot.line = line
+        # A loss that ends at the same place in a later boot leaves no gap in the numbers.
+        if record.type == "end" and not self.boot.damage and "chain" in record.fields:
+            if record.fields["chain"] != chain(self.boot.records):
+                self.boot.damage.append(f"line {line}: the records are from more than one boot")
         self.boot.records.append(record)
         self._seen[record.seq] = record
         self._undecided.clear()

@@ -1,5 +1,6 @@
-"""Finds the built files, in a checkout or in an installation."""
+"""Finds the product's own files, in a checkout or in an installation."""
 
+import shutil
 from pathlib import Path
 
 from ucbench.errors import Failure
@@ -13,3 +14,20 @@ def built_file(name: str) -> Path:
         if (folder / name).is_file():
             return folder / name
     raise Failure(f"{name} is not built: run make")
+
+
+def source_file(path: str) -> Path:
+    """A file at `path` in the checkout, which an installation keeps beside the package."""
+    installed = _HOME / Path(path).name
+    return installed if installed.is_file() else _HOME.parent / path
+
+
+def version() -> str:
+    return source_file("VERSION").read_text().strip()
+
+
+def program(name: str, package: str) -> str:
+    """The path of a program that we run, which Debian ships in `package`."""
+    if found := shutil.which(name):
+        return found
+    raise Failure(f"{name} is not installed (Debian package {package})")

@@ -1,0 +1,168 @@
+"""Reading logs as they really arrive."""
+
+import gzip
+import zlib
+
+import pytest
+from hypothesis import given, settings, strategies as st
+from support.boot_logs import HZ, MS, REBOOT_NOTICE, boot, lines
+from ucbench import logs, records
+from ucbench.study import Study
+
+CLEAN = boot("serial", 40 * MS) + boot("parallel", 10 * MS) + boot("parallel", 11 * MS)
+
+
+def contents(boots):
+    return [(found.records, found.damage) for found in boots]
+
+
+def each_line(change):
+    return b"".join(change(line) for line in CLEAN.splitlines(keepends=True))
+
+
+def test_a_record_is_encoded_as_the_format_says():
+    text = b"UCB1 7 error message=50%25%20off%2A%C3%A9=x"
+    line = text + b" *%08x\r\n" % zlib.crc32(text)
+    assert records.encode(7, "error", {"message": "50% off*\xe9=x"}) == line
+    assert records.parse(line).fields == {"message": "50% off*\xe9=x"}
+
+
+@given(st.text())
+def test_any_value_survives_the_trip(value):
+    [found] = logs.parse(records.encode(0, "end", {"a": value, "b": "UCB1"}))
+    assert found.first("end") == {"a": value, "b": "UCB1"}
+
+
+ARRIVALS = {
+    "LF": CLEAN.replace(b"\r\n", b"\n"),
+    "CR": CLEAN.replace(b"\r\n", b"\r"),
+    "CR CR LF": CLEAN.replace(b"\r\n", b"\r\r\n"),
+    "no line ends": CLEAN.replace(b"\r\n", b""),
+    "no last line end": CLEAN.rstrip(),
+    "UTF-16": CLEAN.decode().encode("utf-16"),
+    "UTF-16BE": CLEAN.decode().encode("utf-16-be"),
+    "UTF-16 appended": CLEAN[:999] + CLEAN[999:].decode().encode("utf-16"),
+    "UTF-8 mark": b"\xef\xbb\xbf" + CLEAN,
+    "NULs": CLEAN.replace(b"a", b"a\0"),
+    "flow control": CLEAN.replace(b"cpu", b"c\x13\x11pu"),
+    "firmware": b"\x1b[2J\x1b[1;1H\xdb\xdb Press F2\x1b[" + CLEAN + b"\xff\xfe\x1b(B",
+    "time stamps": each_line(lambda line: b"[2026-01-02 03:04:05.678] " + line),
+    "colour": each_line(lambda line: b"\x1b[0m" + line.replace(b" run", b"\x1b[1;37m run")),
+    "stray escape": each_line(lambda line: b"\x1b" + line),
+    "wrapped": each_line(lambda line: b"\r\n".join([line[:80], line[80:]])),
+    "doubled lines": each_line(lambda line: line * 2),
+    "long noise": b"x" * 100_000 + CLEAN,
+    "echoed answer": CLEAN.replace(b"UCB1 3 ", records.encode(0, "options", {}) + b"UCB1 3 "),
+}
+
+
+@pytest.mark.parametrize("name", ARRIVALS)
+@pytest.mark.parametrize("step", [7, 997, 1 << 20])
+def test_it_reads_as_the_clean_log_does(name, step):
+    data = ARRIVALS[name]
+    boots = logs.split(data[start:start + step] for start in range(0, len(data), step))
+    expected = contents(logs.parse(CLEAN))
+    assert [damage for _, damage in expected] == [[], [], []]
+    assert contents(boots) == expected
+
+
+def test_a_compressed_log_is_read(tmp_path):
+    (tmp_path / "a.log.gz").write_bytes(gzip.compress(CLEAN))
+    assert contents(logs.read(tmp_path / "a.log.gz")) == contents(logs.parse(CLEAN))
+
+
+def test_lost_and_garbled_records_are_named():
+    log = lines()
+    log[12] = log[12].replace(b"load=", b"load=9")
+    del log[3:5]
+    [found] = logs.parse(b"".join(log))
+    assert found.damage == [
+        "before line 4: records 3-4 are lost", "line 11: record 12 is cut or garbled"
+    ]
+
+
+@pytest.mark.parametrize("kept", [1, 2, 3, 10])
+def test_a_boot_that_dies_is_not_taken_for_a_repeat(kept):
+    dead = b"".join(lines(ticks=2 * MS)[:kept])
+    for log, ended in [(boot() + dead, [True, False]),
+                       (boot() + dead + boot("serial"), [True, False, True])]:
+        assert [found.ended for found in logs.parse(log)] == ended
+
+
+def test_a_boot_that_differs_only_in_its_damaged_record_is_still_a_boot():
+    other = boot().replace(b"kind=upgrade", b"kind=upgr")
+    assert [bool(found.damage) for found in logs.parse(boot() + other)] == [False, True]
+
+
+def test_the_remains_of_a_boot_are_named():
+    first, second = logs.parse(boot() + lines("serial")[0][:30])
+    assert not first.damage and "all that is left of a boot" in second.damage[0]
+
+
+def test_a_log_cut_after_the_reboot_notice():
+    *head, end = lines()
+    assert logs.parse(b"".join(head) + end + REBOOT_NOTICE)[0].passed
+    [cut] = logs.parse(b"".join(head) + REBOOT_NOTICE)
+    assert not cut.passed and "no end record" in cut.damage[0]
+
+
+# Boots differ in machine and clock, so a result that joins the wrong boot gives a wrong number.
+TRUTH = {
+    ("Alpha", "serial"): (40_000, HZ),
+    ("Beta", "parallel"): (10_000, HZ // 2),
+    ("Gamma", "parallel"): (30_000, HZ * 2),
+}
+FLEET = b"".join(
+    boot(mode, us * hz // 10**6, hz=hz, machine={"model": name}, threads=2,
+         late=[("note", {"code": "x"})] * index)
+    for index, ((name, mode), (us, hz)) in enumerate(TRUTH.items())
+)
+EDITS = st.tuples(
+    st.sampled_from(["cut", "repeat", "garble"]), st.integers(0, len(FLEET) - 1),
+    st.integers(1, 20) | st.integers(1, len(FLEET)),
+    st.binary(min_size=1, max_size=4) | st.sampled_from([b"0", b"7", b"\n", b" "]),
+)
+
+
+def edited(log, edits):
+    for action, start, length, noise in edits:
+        end = start + length
+        log = {
+            "cut": log[:start] + log[end:],
+            "repeat": log[:end] + log[start:],
+            "garble": log[:start] + noise + log[start + len(noise):],
+        }[action]
+    return log
+
+
+def study_of(log):
+    study = Study()
+    for found in logs.parse(log):
+        study.add(found, "log", 1)
+    return study
+
+
+@settings(max_examples=400)
+@given(st.lists(EDITS, min_size=1, max_size=4))
+def test_damage_never_gives_a_wrong_number(edits):
+    log = edited(FLEET, edits)
+    genuine = {record for found in logs.parse(FLEET) for record in found.records}
+    assert {record for found in logs.parse(log) for record in found.records} <= genuine
+    for key, group in study_of(log).groups.items():
+        for time in group.times:
+            assert time == pytest.approx(TRUTH[key.machine.model, key.mode][0])
+
+
+@settings(max_examples=200)
+@given(EDITS)
+def test_a_boot_is_either_whole_or_named_as_damaged(edit):
+    whole = [found.records for found in logs.parse(FLEET)]
+    for found in logs.parse(edited(FLEET, [edit])):
+        assert (found.records in whole) != bool(found.damage)
+
+
+@pytest.mark.parametrize("resume", [10, 11])
+def test_a_loss_that_hides_a_reset_gives_no_number(resume):
+    slow, fast = lines("serial", 40 * MS, hz=HZ // 2), lines("parallel", 10 * MS)
+    study = study_of(b"".join(slow[:10] + fast[resume:]))
+    assert study.damaged == 1 and not study.freezes()

@@ -1,0 +1,58 @@
+"""`ucodebench plot`, on generated logs."""
+
+from xml.etree import ElementTree
+
+import pytest
+from matplotlib.figure import Figure
+from support import boot_logs
+from support.boot_logs import MS, boot
+from support.host_command import ucodebench
+from ucbench import logs
+from ucbench.report import pictures
+from ucbench.study import Study
+
+
+def drawn(log, kind):
+    study = Study(keep_cpus=True)
+    for found in logs.parse(log):
+        study.add(found, "log", 1)
+    [picture] = [picture for picture in pictures.collect(study) if picture.kind == kind]
+    figure = Figure()
+    picture.draw(figure)
+    return figure.axes
+
+
+@pytest.mark.parametrize("threads", [8, 254])
+def test_serial_stands_beside_parallel_on_one_scale(threads):
+    log = b"".join(boot(mode, ms * MS, threads=threads) for mode, ms in
+                   [("parallel", 10), ("serial", 900), ("serial", 400), ("serial", 300)])
+    serial, parallel = drawn(log, "timeline")
+    assert (serial.get_title(), parallel.get_title()) == ("serial: 400.0 ms", "parallel: 10.00 ms")
+    assert serial.get_xlim() == parallel.get_xlim()
+    loads = [path.get_extents() for path in serial.collections[3].get_paths()]
+    assert [round(box.y0 + box.height / 2) for box in loads] == list(range(0, threads, 2))
+    assert [box.x0 for box in loads[1:]] == pytest.approx([box.x1 for box in loads[:-1]])
+
+
+def test_a_failed_run_is_drawn_but_given_no_time():
+    assert drawn(boot(outcome="ignored"), "timeline")[0].get_title() == "parallel: failed (ignored)"
+
+
+def test_slowdown_against_exit_rate_for_each_policy():
+    sweep = drawn(boot(late=list(boot_logs.l1tf())), "l1tf")[0]
+    lines = dict(zip((text.get_text() for text in sweep.get_legend().get_texts()), sweep.lines))
+    assert len(lines) == 6
+    assert list(lines["gang"].get_xdata()) == [10**3, 10**4, 10**5, 10**6]
+    assert list(lines["gang"].get_ydata()) == pytest.approx([1.02, 1.2, 3, 21])
+
+
+def test_files(tmp_path):
+    name = "--><script>$\\x$</script>\x07"
+    late = [*boot_logs.costs(1, verw=40), *boot_logs.l1tf()]
+    (tmp_path / "a.log").write_bytes(boot(machine={"hypervisor": name}, late=late))
+    ucodebench("plot", "a.log", cwd=tmp_path)
+    for file in ("plot.svg", "plot-2.svg", "plot-3.svg"):
+        assert not [tag for tag in ElementTree.parse(tmp_path / file).iter() if "script" in tag.tag]
+        assert "emulated or modelled" in (tmp_path / file).read_text()
+    ucodebench("plot", "a.log", "--kind", "timeline", "-o", "a.png", cwd=tmp_path)
+    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")

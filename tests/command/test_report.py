@@ -1,0 +1,207 @@
+"""`ucodebench report`, on generated logs."""
+
+import csv
+import html.parser
+import io
+import json
+import os
+import re
+
+import pytest
+from hypothesis import given, strategies as st
+from support import boot_logs
+from support.boot_logs import MS, boot, lines
+from support.host_command import finish, start, ucodebench
+from ucbench.report import document, export
+
+HOSTILE = '=cmd|"/c x"!A1;@SUM(1) <script>alert(1)</script> [a](http://b) $\\x$ \x1b[2J\n# h'
+
+
+@pytest.fixture
+def report(tmp_path):
+    def run(log, *words, status=0, form="json"):
+        (tmp_path / "a.log").write_bytes(log)
+        text = ucodebench("report", tmp_path, "--format", form, *words, status=status).stdout
+        return json.loads(text) if form in ("json", "trace") else text
+    return run
+
+
+def pick(rows, *names):
+    return [tuple(row[name] for name in names) for row in rows]
+
+
+def test_statistics_by_mode_and_phase(report):
+    log = b"".join(boot("serial", ms * MS) for ms in (400, 100, 200, 300, 900))
+    found = report(log + boot("parallel", 20 * MS))
+    assert pick(found["groups"], "mode", "boots", "failures", "median", "spread", "worst") == [
+        ("serial", 5, 0, 300_000, 200_000, 900_000), ("parallel", 1, 0, 20_000, None, 20_000)
+    ]
+    assert pick(found["speedups"], "mode", "speedup") == [("parallel", 15)]
+    loads = [row for row in found["phases"] if row["phase"] == "load"]
+    assert pick(loads, "median", "span") == [(145_500, 291_000), (19_400, 19_400)]
+    assert pick(found["startup"], "boots") == [(6,)] * 5
+
+
+def test_unlike_runs_are_never_pooled(report):
+    variants = [
+        {}, {"kind": "reload", "outcome": "reloaded"}, {"before": "0x44"}, {"target": "0x60"},
+        {"threads": 2}, {"hz": 0}, {"machine": {"hypervisor": "KVM"}},
+        {"machine": {"emulator": "Bochs"}}, {"machine": {"product": "Other"}},
+        *({"result": {name: value}} for name, value in
+          dict(width=2, flush="on", cache="dirty", nmi="on", stage="on").items()),
+    ]
+    log = b"".join(boot(ticks=(9 + n) * MS, **variant) for n, variant in enumerate(variants))
+    found = report(log + boot("serial"))
+    assert pick(found["groups"], "boots") == [(1,)] * (len(variants) + 1)
+    assert pick(found["speedups"], "settings") == [("",), ("width=2",)]
+    assert sum(row["virtual"] for row in found["groups"]) == 2
+
+
+def test_successive_upgrades_are_set_against_each_other(report):
+    found = report(boot("serial", 40 * MS) + boot(before="0x5e", target="0x60"))
+    assert pick(found["speedups"], "serial_revisions", "speedup") == [("0x43 -> 0x5e", 4)]
+
+
+def test_failures_are_counted_and_give_no_time(report):
+    error = [("error", {"code": "trap", "message": "CPU 3 trapped"})]
+    log = b"".join([
+        boot(), boot(ticks=1 * MS, outcome="ignored"), *lines(ticks=2 * MS)[:-1],
+        boot(ticks=3 * MS, late=error),
+    ])
+    found = report(log, status=1)
+    assert pick(found["groups"], "boots", "failures", "best", "worst") == [(4, 3, 10_000, 10_000)]
+    assert pick(found["problems"], "boot", "message") == [
+        (2, "run 0 (parallel) ended ignored"),
+        (3, "no end record: the log stops after record 19"),
+        (4, "error trap: CPU 3 trapped"),
+    ]
+
+
+def test_a_damaged_boot_counts_only_if_salvaged(report):
+    log = boot().replace(b"apic=2", b"apic=7")
+    found = report(log, status=1)
+    assert pick(found["groups"], "damaged", "median") == [(1, None)]
+    assert "record 11 is cut or garbled" in found["problems"][0]["message"]
+    assert pick(report(log, "--salvage", status=1)["groups"], "median") == [(10_000,)]
+    assert not any(row["runs"] for row in report(
+        log.replace(b"hz=2", b"hz=3"), "--salvage", status=1)["groups"])
+
+
+@pytest.mark.parametrize("ticks", ["-5", "1e9", "", "9" * 5000])
+def test_a_number_that_is_none_is_named(report, ticks):
+    found = report(boot(result={"ticks": ticks}), status=1)
+    assert pick(found["problems"], "message") == [("a result record has no valid ticks",)]
+
+
+@pytest.mark.parametrize("log, budget, complaint", [
+    (boot(ticks=[5 * MS, 6 * MS, 100 * MS]), "100ms", None),
+    (boot(ticks=[5 * MS, 6 * MS, 100 * MS]), "0.099s", "100.0 ms, is over budget"),
+    (boot(hz=0), "1s", "TSC rate is unknown"),
+    (boot("empty", kind="empty", outcome="done"), "1s", "no passing upgrade or reload"),
+], ids=["at", "over", "no clock", "no freeze"])
+def test_budget(report, log, budget, complaint):
+    text = report(log, "--budget", budget, form="text", status=int(bool(complaint)))
+    assert (complaint or "budget of 100.0 ms is met") in text
+
+
+def test_costs_and_slowdowns(report):
+    late = [*boot_logs.costs(2, verw=500), *boot_logs.l1tf()]
+    log = boot(early=boot_logs.costs(0, verw=30), late=late)
+    found = report(log)
+    assert pick(found["costs"], "revision", "median") == [("0x43", 0.015), ("0x5e", 0.25)]
+    gang = [row for row in found["l1tf"] if row["policy"] == "gang" and row["rate"]]
+    assert pick(gang, "rate", "slowdown") == [(10**3, 1.02), (10**4, 1.2), (10**5, 3), (10**6, 21)]
+    assert re.search(r"sweep +100000 +1.00x +1.10x +3.00x", report(log, form="text"))
+
+
+def test_a_folder_may_hold_other_files_but_no_empty_log(tmp_path):
+    (tmp_path / "deep").mkdir()
+    (tmp_path / "deep" / "console.txt").write_bytes(boot())
+    (tmp_path / "notes.txt").write_text("rack 7")
+    assert "PASS: 1 boot," in ucodebench("report", tmp_path, tmp_path / "deep").stdout
+    (tmp_path / "dead.log").write_text("Press F2 for setup")
+    assert "dead.log: no records" in ucodebench("report", tmp_path, status=1).stdout
+
+
+def test_a_log_is_not_overwritten_by_its_report(tmp_path):
+    log = tmp_path / "a.log"
+    log.write_bytes(boot())
+    ucodebench("report", log, "-o", log, status=2)
+    assert log.read_bytes() == boot()
+
+
+@pytest.mark.parametrize("words, message", [
+    ([], "COMMAND"), (["report", "absent"], "no such file"),
+    (["report", ".", "--budget", "100"], "such as"), (["plot", ".", "-o", "a.gif"], ".svg"),
+])
+def test_wrong_usage(words, message):
+    assert message in ucodebench(*words, status=2).stderr
+
+
+@pytest.mark.parametrize("env, coloured", [({}, True), ({"NO_COLOR": "1"}, False)])
+def test_colour_on_a_terminal(tmp_path, env, coloured):
+    (tmp_path / "a.log").write_bytes(boot())
+    outer, inner = os.openpty()
+    finish(start("report", tmp_path, stdout=inner, env={"TERM": "xterm", **env}))
+    assert (b"\x1b[" in os.read(outer, 1 << 16)) == coloured
+
+
+def test_trace_lays_each_cpu_end_to_end(report):
+    events = report(boot("serial", 40 * MS), form="trace")["traceEvents"]
+    loads = [event for event in events if event["name"] == "load"]
+    assert pick(loads, "ph", "ts", "dur") == [("X", 400, 19_400), ("X", 19_800, 19_400)]
+    assert len({event["tid"] for event in events if event["ph"] == "X"}) == 4
+
+
+class Tags(html.parser.HTMLParser):
+    def __init__(self, page):
+        super().__init__()
+        self.tags, self.text = [], ""
+        self.feed(page)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def hostile_log(text):
+    notes = [("warning", {"message": text}), *boot_logs.costs(text, **{text: 9})]
+    return boot(text, machine={"product": text}, late=notes)
+
+
+def test_the_page_stands_alone_and_log_text_stays_text(report):
+    page, plain = (Tags(report(hostile_log(text), form="html")) for text in (HOSTILE, "x"))
+    assert [tag for tag, _ in page.tags] == [tag for tag, _ in plain.tags]
+    assert "<script>alert(1)</script>" in page.text
+    links = [value for _, attributes in page.tags for name, value in attributes.items()
+             if name in ("src", "href")]
+    assert len(links) == 2 and all(link.startswith("data:image/svg+xml") for link in links)
+
+
+def test_log_text_stays_text_in_the_other_formats(report):
+    log = hostile_log(HOSTILE)
+    assert "\x1b" not in report(log, form="text")
+    markdown = report(log, form="markdown")
+    assert not re.search(r"<|(?<!\\)\[|http:|^# h", markdown, re.M)
+    [row] = csv.DictReader(io.StringIO(report(log, form="csv")))
+    assert row["mode"].startswith("'=cmd") and row["median"] == "10000.0"
+
+
+TRICKY = st.text(st.sampled_from('=+-@;,"\t\r\n |\\<>`*[a'), max_size=8)
+
+
+@given(TRICKY)
+def test_no_cell_is_a_formula(text):
+    data = export.as_csv([{"a": text, "b": text}])
+    for separator in ",;":
+        for row in csv.reader(io.StringIO(data), delimiter=separator):
+            assert not any(cell.lstrip().startswith(tuple("=+-@")) for cell in row)
+
+
+@given(TRICKY)
+def test_no_cell_breaks_a_markdown_table(text):
+    table = document.as_markdown([document.Table("t", 1, ["a", "b"], [[text, text]])])
+    [row] = table.splitlines()[4:]
+    assert re.findall(r"[|<`*[]", re.sub(r"\\.", "", row)) == ["|"] * 3

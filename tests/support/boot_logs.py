@@ -1,0 +1,86 @@
+"""Generates logs as the kernel prints them, with times that a test chooses."""
+
+import random
+import zlib
+
+from ucbench import records
+
+HZ = 2_000_000_000
+MS = HZ // 1000
+PHASES = ("gather", "wait", "flush", "load", "siblings", "release")
+REBOOT_NOTICE = b"Rebooting.\r\n"
+
+
+def run_records(number, mode, ticks, threads, kind, outcome, before, target, result):
+    cores = max(1, threads // 2)
+    load = ticks * 97 // 100 // (cores if mode == "serial" else 1)
+    gather = ticks // 100
+    after = target if outcome in ("updated", "reloaded") else before
+    if kind != "empty":
+        yield "update", dict(run=number, signature="0x50654", revision=target, size=32768,
+                             sha256="ab" * 32, live="yes")
+    cpus = []
+    for apic in range(threads):
+        core, thread = divmod(apic, 2)
+        wait = (core * load if mode == "serial" else 0) + thread * load
+        times = [gather, wait, 0, 0 if thread else load, gather // cores]
+        cpus.append(times + [max(0, ticks - sum(times))])
+        yield "cpu", dict(run=number, apic=apic, package=0, core=core, thread=thread,
+                          before=before, after=after, outcome=outcome,
+                          **dict(zip(PHASES, cpus[-1])))
+    for index, name in enumerate(PHASES):
+        span = max(sum(cpu[:index + 1]) for cpu in cpus) - min(sum(cpu[:index]) for cpu in cpus)
+        column = [cpu[index] for cpu in cpus]
+        yield "phase", dict(run=number, name=name, ticks=span, sum=sum(column), max=max(column))
+    yield "result", dict(run=number, mode=mode, kind=kind, outcome=outcome, writes=cores,
+                         ticks=ticks, width=int(mode == "serial"), flush="off", nmi="off",
+                         stage="off", force="off", cache="clean") | result
+
+
+def lines(mode="parallel", ticks=10 * MS, *, threads=4, kind="upgrade", outcome="updated", hz=HZ,
+          before="0x43", target="0x5e", machine={}, result={}, early=(), late=(), options=None):
+    """One boot, a record to a line. `ticks` may be a list, for as many runs."""
+    seed = random.Random(repr((mode, ticks)))
+    runs = ticks if isinstance(ticks, list) else [ticks]
+    body = [
+        ("begin", dict(version="0.1.0", loader="multiboot2", options=options or f"mode={mode}")),
+        ("clock", dict(hz=hz, source="hpet")),
+        *[("phase", dict(name=name, ticks=seed.randrange(MS, 9 * MS)))
+          for name in ("calibrate", "discover", "init", "sipi", "online")],
+        ("machine", dict(vendor="GenuineIntel", signature="0x50654", platform="0x80",
+                         hypervisor="none", listed=threads, threads=threads, packages=1,
+                         cores=max(1, threads // 2), apic="xapic", model="Test CPU") | machine),
+        *early,
+    ]
+    for number, time in enumerate(runs):
+        body += run_records(number, mode, time, threads, kind, outcome, before, target, result)
+    body += late
+    passed = outcome in ("updated", "reloaded", "done") and "error" not in dict(body)
+    log = [records.encode(seq, *record) for seq, record in enumerate(body)]
+    chain = zlib.crc32(b"".join(line[-10:-2] for line in log))
+    end = dict(verdict="pass" if passed else "fail", records=len(log), chain=f"{chain:08x}")
+    return [*log, records.encode(len(log), "end", end)]
+
+
+def boot(*arguments, **keywords):
+    *head, end = lines(*arguments, **keywords)
+    return b"".join(head) + b"\r\nA summary for people: freeze 123456 us\r\n" + end
+
+
+def costs(step, **medians):
+    return [("cost", dict(step=step, name=name, min=median // 2, median=median, p99=median * 2,
+                          samples=1000)) for name, median in medians.items()]
+
+
+def l1tf():
+    """Each exit costs a policy a fixed share of a second, and smt-off halves the throughput."""
+    points = [("pio", 800_000), ("timer", 40_000), ("compute", 100)]
+    points += [("sweep", rate) for rate in (1_000, 10_000, 100_000, 1_000_000)]
+    for workload, rate in points:
+        gang = 1 + rate * 2e-5
+        policies = {"none": 1, "flush": 1 + rate * 1e-6, "gang": gang,
+                    "gang-flush": gang + rate * 1e-6, "smt-off": 2, "adaptive": min(gang, 2.1)}
+        for policy, slowdown in policies.items():
+            fields = dict(step=1, workload=workload, policy=policy, exits=rate // 10,
+                          ticks=round((HZ + rate * 1000) * slowdown))
+            yield "l1tf", fields | ({"rate": rate} if workload == "sweep" else {})

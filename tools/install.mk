@@ -1,0 +1,39 @@
+# Installing, and the Debian package.
+
+PREFIX ?= /usr/local
+INSTALLED_BUILD := $(addprefix $(BUILD)/,ucodebench.bin ucodebench.elf ucodebench.efi \
+	libucodebench.so)
+HOST_MODULES := $(sort $(shell cd tools && find ucbench -name '*.py'))
+DEB := $(BUILD)/ucodebench_$(VERSION)_amd64.deb
+DEB_TREE := $(BUILD)/deb
+
+root = $(DESTDIR)$(PREFIX)
+
+.PHONY: install uninstall deb
+
+$(BUILD)/ucodebench.1: tools/package/ucodebench.1.in tools/package/manual.py VERSION \
+		$(HOST_MODULES:%=tools/%)
+	$(call step,MAN) PYTHONPATH=tools $(PYTHON) tools/package/manual.py $< >$@
+
+install: all $(BUILD)/ucodebench.1 ## Install under PREFIX (/usr/local), staged in DESTDIR
+	@rm -rf "$(root)/lib/ucodebench/ucbench"
+	@for file in $(HOST_MODULES); do \
+		install -D -m 644 tools/$$file "$(root)/lib/ucodebench/$$file" || exit; done
+	@install -m 644 $(INSTALLED_BUILD) boot/grub.cfg VERSION "$(root)/lib/ucodebench"
+	@install -m 755 tools/ucodebench "$(root)/lib/ucodebench"
+	@install -d "$(root)/bin"
+	@ln -sf ../lib/ucodebench/ucodebench "$(root)/bin/ucodebench"
+	@install -D -m 644 -t "$(root)/share/man/man1" $(BUILD)/ucodebench.1
+	@install -D -m 644 -t "$(root)/share/ucodebench/ansible" tools/ansible/*.yml
+	@install -D -m 644 -t "$(root)/share/doc/ucodebench/docs" $(wildcard docs/*.*)
+	@install -m 644 $(wildcard README.md) LICENSE "$(root)/share/doc/ucodebench"
+	@echo "Installed in $(root)"
+
+uninstall: ## Remove what install put there
+	rm -rf $(foreach path,bin/ucodebench lib/ucodebench share/ucodebench share/doc/ucodebench \
+		share/man/man1/ucodebench.1,"$(root)/$(path)")
+
+deb: all $(BUILD)/ucodebench.1 ## Build the Debian package in build/
+	@rm -rf $(DEB_TREE)
+	@$(MAKE) -s install PREFIX=/usr DESTDIR=$(DEB_TREE) >/dev/null
+	@tools/package/build_deb.sh $(DEB_TREE) $(VERSION) $(DEB)

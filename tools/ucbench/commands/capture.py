@@ -1,0 +1,62 @@
+"""`ucodebench capture`: record one boot."""
+
+import argparse
+import time
+from contextlib import closing
+from pathlib import Path
+
+from ucbench import kernel_options, terminal, units
+from ucbench.errors import UsageError
+from ucbench.lab import bmc, console, recorder
+from ucbench.lab.serial_over_lan import SerialOverLan
+
+_EXAMPLES = """\
+Start this, then boot the machine. It stops at the kernel's `end` record.
+
+examples:
+  ucodebench capture /dev/ttyUSB0 -o serial.log
+  ucodebench capture console.example.com:2001 --options "mode=serial"
+  ucodebench capture --bmc bmc7.example.com --user admin --password-file secret"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = _EXAMPLES
+    parser.add_argument("source", nargs="?", metavar="SOURCE",
+                        help="a serial device, a ser2net HOST:PORT, or rfc2217://HOST:PORT")
+    parser.add_argument("-o", "--output", type=Path, metavar="LOG",
+                        help="must not exist yet (default: ucodebench-DATE-TIME.log)")
+    parser.add_argument("--baud", type=units.positive, default=115200, metavar="N",
+                        help="the device's speed (default: %(default)s)")
+    parser.add_argument("--timeout", type=units.time_limit, default="15m", metavar="TIME",
+                        help="give up after this long (default: %(default)s)")
+    parser.add_argument("--options", type=kernel_options.checked, default={}, metavar="TEXT",
+                        help="kernel options, sent to an image that was built with ask=")
+    bmc.add_arguments(parser, required=False)
+
+
+def _open(arguments: argparse.Namespace) -> console.Console:
+    if arguments.source:
+        return console.Port(arguments.source, arguments.baud)
+    controller = bmc.Bmc(arguments)
+    controller.is_on()  # The clearest way to learn of a wrong address or password.
+    return SerialOverLan(controller, take_over=False)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if bool(arguments.source) == bool(arguments.bmc):
+        raise UsageError("name one console: a SOURCE, or --bmc for serial-over-LAN")
+    path = arguments.output or Path(time.strftime("ucodebench-%Y%m%d-%H%M%S.log"))
+    recorder.refuse_existing(path)
+    stopped = f"the time limit of {arguments.timeout:g} s passed"
+    with closing(_open(arguments)) as line:
+        terminal.say(f"Recording {arguments.source or arguments.bmc} into {path}")
+        try:
+            recorder.record(line, path, arguments.timeout, arguments.options, "recording")
+        except console.Closed as closed:
+            stopped = str(closed)
+    outcome = recorder.judge(path, arguments.options)
+    for problem in outcome.problems if outcome.ended else [stopped, *outcome.problems]:
+        terminal.complain(terminal.printable(f"{path}: {problem}"))
+    if not outcome.problems:
+        terminal.say(f"The boot passed. For its figures: ucodebench report {path}")
+    return 1 if outcome.problems else 0

@@ -1,0 +1,86 @@
+"""`ucodebench compare`: a gate on the freeze of a new release."""
+
+import argparse
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from ucbench import output, terminal, units
+from ucbench.report import document, export, layout, regression
+from ucbench.report.document import Block, Items, Table
+from ucbench.report.figures import Row
+from ucbench.report.verdict import Verdict
+from ucbench.study import Study
+
+_EXAMPLES = """\
+Like is compared with like: the same machine type, mode, kind and settings.
+It passes only if each is within the limit with 95% confidence, which takes at
+least three boots on each side. Too few boots to tell is not a pass.
+
+example:
+  ucodebench compare logs/2024-08 logs/2024-11 --max-regress 10%"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = _EXAMPLES
+    parser.add_argument("old", type=Path, metavar="OLD", help="a log, or a folder of logs")
+    parser.add_argument("new", type=Path, metavar="NEW", help="the same, for the new release")
+    parser.add_argument("--max-regress", type=units.percentage, default="10%", metavar="N%",
+                        help="how much longer a freeze may get (default: %(default)s)")
+    parser.add_argument("--format", choices=("text", "markdown", "json"), default="text")
+    parser.add_argument("--salvage", action="store_true",
+                        help="also count the intact results of boots that lost other records")
+
+
+def _cells(row: Row) -> list[str]:
+    revisions, kind, mode = layout.run_labels(row)
+    change, low, high = (
+        "-" if row[name] is None else f"{row[name]:+.1%}"
+        for name in ("change", "change_low", "change_high")
+    )
+    return [
+        row["old_revisions"] or "-", revisions if row["new_boots"] else "-", kind, mode,
+        row["verdict"], f"{row['old_boots']}/{row['new_boots']}",
+        units.show(row["old"], row["unit"]), units.show(row["new"], row["unit"]),
+        change, "-" if low == "-" else f"{low} to {high}",
+    ]
+
+
+def _tables(rows: list[Row]) -> Iterator[Block]:
+    header = ["OLD", "NEW", "kind", "mode", "verdict", "boots", "old", "new", "change", "bounds"]
+    for machine in dict.fromkeys(row["machine"] for row in rows):
+        own = [row for row in rows if row["machine"] == machine]
+        yield from layout.machine_heading(own[0])
+        yield Table("Median freeze", 5, header, [_cells(row) for row in own])
+
+
+def _judge(rows: list[Row], problems: list[str], limit: float) -> Verdict:
+    counts = Counter(row["verdict"] for row in rows)
+    parts = [f"{number} {verdict}" for verdict, number in counts.items()]
+    if not any(row["old_boots"] and row["new_boots"] for row in rows):
+        parts.insert(0, "OLD and NEW have no passing upgrade or reload in common")
+    if problems:
+        parts.append(f"{terminal.count(len(problems), 'problem')} in the logs")
+    passed = not problems and set(counts) - {regression.NEW} == {regression.OK}
+    return Verdict(passed, f"{', '.join(parts)} (limit +{limit * 100:g}%)", [])
+
+
+def run(arguments: argparse.Namespace) -> int:
+    old, new = (
+        Study(salvage=arguments.salvage).read([path]) for path in (arguments.old, arguments.new)
+    )
+    rows = list(regression.compare(old, new, arguments.max_regress))
+    problems = [str(problem) for problem in old.problems + new.problems]
+    verdict = _judge(rows, problems, arguments.max_regress)
+    blocks = [*_tables(rows), *([Items("Problems", problems)] if problems else [])]
+    blocks.append(verdict.paragraph)
+    if arguments.format == "json":
+        word = "pass" if verdict.passed else "fail"
+        text = export.as_json({"verdict": word, "comparisons": rows, "problems": problems})
+    elif arguments.format == "markdown":
+        text = document.as_markdown(blocks)
+    else:
+        text = document.as_text(blocks, terminal.wants_colour(sys.stdout))
+    output.write(None, text)
+    return 0 if verdict.passed else 1

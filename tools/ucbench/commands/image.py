@@ -1,0 +1,62 @@
+"""`ucodebench image`: boot media from the built kernel."""
+
+import argparse
+from pathlib import Path
+
+from ucbench import kernel_options, terminal
+from ucbench.errors import UsageError
+from ucbench.media import folders, iso, payload
+
+# kind: (builder, default output)
+_KINDS = {
+    "iso": (iso.build, "ucodebench.iso"),
+    "uefi": (folders.build_uefi, "ucodebench-uefi"),
+    "ipxe": (folders.build_ipxe, "ucodebench-ipxe"),
+}
+
+_EXAMPLES = """\
+kinds:
+  iso    one file for BIOS and UEFI, CD and USB stick, with a menu
+  uefi   a folder to copy onto a FAT stick or an EFI system partition
+  ipxe   a folder to serve by TFTP or HTTP; chain its ucodebench.ipxe
+
+examples:
+  ucodebench image iso --ucode intel-ucode/ --args "mode=parallel"
+  ucodebench image ipxe -o /srv/tftp/ucodebench --args "ask=30\""""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = _EXAMPLES
+    parser.add_argument("kind", choices=_KINDS, nargs="?", default="iso", metavar="KIND",
+                        help="iso, uefi or ipxe (default: %(default)s)")
+    parser.add_argument("-o", "--output", type=Path, metavar="PATH",
+                        help="default: ucodebench.iso, or the folder ucodebench-KIND")
+    parser.add_argument("--ucode", type=Path, action="extend", nargs="+", metavar="PATH",
+                        help="microcode files or folders (default: that of /lib/firmware)")
+    parser.add_argument("--args", type=kernel_options.checked, default={}, metavar="TEXT",
+                        help="the kernel options to boot unattended (default: mode=inspect)")
+
+
+def _check_output(kind: str, output: Path) -> None:
+    if kind != "iso":
+        if output.exists() and not output.is_dir():
+            raise UsageError(f"{output} is not a folder")
+    elif output.exists() and not output.is_file():
+        raise UsageError(f"{output} is not a regular file: build the ISO, then copy it with dd")
+    elif not output.parent.is_dir():
+        raise UsageError(f"{output.parent}: no such folder")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    build, default_output = _KINDS[arguments.kind]
+    output = arguments.output or Path(default_output)
+    _check_output(arguments.kind, output)
+    microcode, contents = b"", "no microcode: /lib/firmware has none, and none was named"
+    if sources := arguments.ucode or payload.system_microcode():
+        microcode, updates = payload.pack(sources)
+        contents = f"{terminal.count(updates, 'update')} from {', '.join(map(str, sources))}"
+    options = arguments.args or {"mode": "inspect"}
+    build(output, options, microcode)
+    terminal.say(f"Wrote {output}, with {contents}.")
+    terminal.say(f"Left alone, it boots with {kernel_options.join(options)}")
+    return 0

@@ -1,0 +1,50 @@
+"""`ucodebench plot`: pictures from logs."""
+
+import argparse
+from pathlib import Path
+
+from ucbench import output, terminal
+from ucbench.errors import Failure, UsageError
+from ucbench.study import Study
+
+_EXAMPLES = """\
+A timeline shows the median run of each mode. If the logs make several pictures,
+the first goes to FILE and the others beside it, as in plot-2.svg.
+
+examples:
+  ucodebench plot serial.log parallel.log -o timeline.svg
+  ucodebench plot logs/ --kind l1tf -o l1tf.png"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = _EXAMPLES
+    parser.add_argument("logs", nargs="+", type=Path, metavar="LOG",
+                        help="a file with any number of boots, a folder of them, or -")
+    parser.add_argument("-o", "--output", type=Path, default=Path("plot.svg"), metavar="FILE",
+                        help="ends in .svg or .png (default: %(default)s)")
+    parser.add_argument("--kind", choices=("timeline", "costs", "l1tf"),
+                        help="draw only this (default: all that the logs have)")
+    parser.add_argument("--title", help="in place of the machine's name")
+    parser.add_argument("--salvage", action="store_true",
+                        help="also draw the intact CPUs of boots that lost records")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from ucbench.report import pictures  # matplotlib takes a second to import.
+
+    first: Path = arguments.output
+    file_format = first.suffix.lower()[1:]
+    if file_format not in ("svg", "png"):
+        raise UsageError(f"{first}: the name must end in .svg or .png")
+    study = Study(keep_cpus=True, salvage=arguments.salvage).read(arguments.logs)
+    for problem in study.problems:
+        terminal.complain(terminal.printable(str(problem)))
+    chosen = [found for found in pictures.collect(study) if arguments.kind in (None, found.kind)]
+    if not chosen:
+        raise Failure(f"nothing to draw: no intact boot has {arguments.kind or 'timing'} records")
+    for number, picture in enumerate(chosen, 1):
+        path = first.with_stem(f"{first.stem}-{number}") if number > 1 else first
+        titled = picture._replace(title=arguments.title or picture.title)
+        output.write(path, pictures.render(titled, file_format))
+        terminal.say(f"Wrote {path} ({picture.kind}): {picture.title}")
+    return 1 if study.problems else 0

@@ -1,0 +1,82 @@
+"""`ucodebench report`: statistics from logs."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from ucbench import output, paths, terminal, units
+from ucbench.errors import UsageError
+from ucbench.report import document, export, figures, layout
+from ucbench.report.verdict import Verdict, judge
+from ucbench.study import Study
+
+_FORMATS = ("text", "markdown", "csv", "json", "html", "trace")
+_SUFFIXES = {".md": "markdown", ".csv": "csv", ".json": "json", ".html": "html", ".trace": "trace"}
+
+_EXAMPLES = """\
+examples:
+  ucodebench report logs/ --budget 100ms
+  ucodebench report logs/ -o report.html
+  ucodebench report serial.log parallel.log --format trace -o perfetto.json"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = _EXAMPLES
+    parser.add_argument("logs", nargs="+", type=Path, metavar="LOG",
+                        help="a file with any number of boots, a folder of them, or -")
+    parser.add_argument("--format", choices=_FORMATS, metavar="FORMAT",
+                        help=f"{', '.join(_FORMATS)} (default: by the suffix of FILE, else text)")
+    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="write to this file")
+    parser.add_argument("--budget", type=units.duration, metavar="TIME",
+                        help="fail if any freeze is longer, as in 100ms")
+    parser.add_argument("--table", choices=figures.SECTIONS, metavar="TABLE",
+                        help=f"the table that CSV holds: {', '.join(figures.SECTIONS)} "
+                             "(default: groups)")
+    parser.add_argument("--salvage", action="store_true",
+                        help="also count the intact results of boots that lost other records")
+
+
+def _problems(study: Study, verdict: Verdict) -> list[str]:
+    return [*map(str, study.problems), *verdict.budget_problems]
+
+
+def render(study: Study, verdict: Verdict, form: str, table: str, colour: bool) -> str:
+    rows = figures.compute(study)
+    if form == "trace":
+        return export.as_trace(study)
+    if form == "csv":
+        return export.as_csv(rows[table])
+    if form == "json":
+        return export.as_json({
+            "version": paths.version(),
+            "verdict": "pass" if verdict.passed else "fail",
+            "boots": study.boots,
+            "failures": study.failures,
+            "damaged": study.damaged,
+            "budget_problems": verdict.budget_problems,
+            **rows,
+        })
+    blocks = list(layout.blocks(rows, _problems(study, verdict)))
+    if form == "html":
+        from ucbench.report import page, pictures  # matplotlib takes a second to import.
+
+        return page.as_page(verdict.paragraph, blocks, pictures.collect(study))
+    blocks.append(verdict.paragraph)
+    return document.as_markdown(blocks) if form == "markdown" else document.as_text(blocks, colour)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    path: Path | None = arguments.output
+    form = arguments.format or _SUFFIXES.get(path.suffix.lower() if path else "", "text")
+    if arguments.table and form != "csv":
+        raise UsageError("--table goes with --format csv")
+    study = Study(form in ("html", "trace"), arguments.salvage).read(arguments.logs)
+    verdict = judge(study, arguments.budget and arguments.budget * 1e6)
+    if path or form in ("csv", "trace"):
+        for problem in _problems(study, verdict):
+            terminal.complain(terminal.printable(problem))
+    colour = not path and terminal.wants_colour(sys.stdout)
+    output.write(path, render(study, verdict, form, arguments.table or "groups", colour))
+    if path:
+        terminal.say(f"Wrote {path}. {verdict.paragraph.text}")
+    return 0 if verdict.passed else 1

@@ -1,0 +1,1 @@
+"""Reaches a machine under test: its serial console and its BMC."""

@@ -1,0 +1,68 @@
+"""Folders to copy onto an EFI system partition, or to serve to iPXE."""
+
+import re
+from pathlib import Path
+
+from ucbench import kernel_options, paths
+from ucbench.errors import UsageError
+from ucbench.kernel_options import Options
+from ucbench.media import payload
+
+_UEFI_FOLDER = "EFI/BOOT"
+
+
+def _write(folder: Path, files: dict[str, bytes], marker: str) -> None:
+    """Replaces an earlier image, known by its `marker` file, but no file of anything else."""
+    if not (folder / marker).exists():
+        for name in files:
+            if (folder / name).exists():
+                raise UsageError(f"{folder / name} exists, and is not from ucodebench")
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        if content:
+            (folder / name).write_bytes(content)
+        else:
+            (folder / name).unlink(missing_ok=True)
+
+
+def _plain(options: Options) -> str:
+    """Neither iPXE nor ucodebench.conf can quote, and no valid option needs it."""
+    text = kernel_options.join(options)
+    if odd := re.search(r"[^\w =,.:/+-]", text, re.ASCII):
+        raise UsageError(f"this kind of image cannot carry {odd[0]!r} in its options")
+    return text
+
+
+def _uefi_options(options: Options, microcode: bytes) -> str:
+    return _plain({**options, "ucode": payload.NAME} if microcode else options)
+
+
+def build_uefi(output: Path, options: Options, microcode: bytes) -> None:
+    """Firmware starts EFI/BOOT/BOOTX64.EFI from a removable disk by itself."""
+    files = {
+        "ucodebench.conf": f"{_uefi_options(options, microcode)}\n".encode(),
+        "BOOTX64.EFI": paths.built_file("ucodebench.efi").read_bytes(),
+        payload.NAME: microcode,
+    }
+    _write(output / _UEFI_FOLDER, files, "ucodebench.conf")
+
+
+def build_ipxe(output: Path, options: Options, microcode: bytes) -> None:
+    """iPXE has Multiboot only under BIOS. Under UEFI it offers what it fetched as files."""
+    fetch = [f"module {payload.NAME}"] if microcode else []
+    script = [
+        "#!ipxe",
+        "imgfree",
+        "iseq ${platform} efi && goto uefi ||",
+        f"kernel ucodebench.bin {_plain(options)}",
+        *fetch,
+        "boot",
+        ":uefi",
+        f"kernel ucodebench.efi {_uefi_options(options, microcode)}",
+        *fetch,
+        "boot\n",
+    ]
+    files = {"ucodebench.ipxe": "\n".join(script).encode(), payload.NAME: microcode}
+    for name in ("ucodebench.bin", "ucodebench.efi"):
+        files[name] = paths.built_file(name).read_bytes()
+    _write(output, files, "ucodebench.ipxe")

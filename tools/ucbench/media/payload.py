@@ -1,0 +1,72 @@
+"""Packs microcode into one boot module.
+
+iPXE passes at most eight modules, and a vendor's folder has well over a hundred files. One cpio
+archive has no such limit, and keeps every file's name out of boot scripts.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ucbench import terminal
+from ucbench.errors import Failure
+from ucbench.microcode import files
+from ucbench.microcode.catalog import Catalog
+
+NAME = "microcode.cpio"
+_SYSTEM_FOLDERS = (Path("/lib/firmware/intel-ucode"), Path("/lib/firmware/amd-ucode"))
+_REGULAR_FILE = 0o100644
+
+
+def system_microcode() -> list[Path]:
+    return [folder for folder in _SYSTEM_FOLDERS if folder.is_dir() and any(folder.iterdir())]
+
+
+def pack(paths: Sequence[Path]) -> tuple[bytes, int]:
+    """The module and its number of updates. Whatever the kernel would refuse is refused here."""
+    modules, catalog = files.read_modules(paths)
+    for finding in catalog.findings:
+        terminal.say(f"{finding.severity}: {finding.message}")
+    module = b"".join(_member(*member) for member in _members(modules, catalog))
+    module += _member("TRAILER!!!", b"")
+    packed = Catalog()
+    packed.add(NAME, bytearray(module))
+    if not packed.close() or len(packed.updates) != len(catalog.updates):
+        reasons = "; ".join(error.message for error in packed.errors) or "updates were lost"
+        raise Failure(f"the microcode cannot be packed for booting: {reasons}")
+    return module, len(packed.updates)
+
+
+def _members(modules: list[tuple[str, bytes]], catalog: Catalog) -> Iterator[tuple[str, bytes]]:
+    """Of an initrd, only the members that hold microcode: the rest may hold secrets."""
+    for file, data in modules:
+        if wanted := {update.member for update in catalog.updates if update.file == file} - {""}:
+            parts = [(name, content) for name, content in _unpack(data) if name in wanted]
+        else:
+            parts = [(file, data)]
+        for name, content in parts:
+            yield "microcode/" + re.sub(r"[^\w.-]", "_", Path(name).name, flags=re.ASCII), content
+
+
+def _padded(data: bytes) -> bytes:
+    return data + bytes(-len(data) % 4)
+
+
+def _member(name: str, content: bytes) -> bytes:
+    """In the "newc" format of Linux's initramfs."""
+    fields = (0, _REGULAR_FILE, 0, 0, 1, 0, len(content), 0, 0, 0, 0, len(name) + 1, 0)
+    header = "070701" + "".join(f"{field:08x}" for field in fields) + name + "\0"
+    return _padded(header.encode()) + _padded(content)
+
+
+def _unpack(archives: bytes) -> Iterator[tuple[str, bytes]]:
+    """The members of archives that the catalog has already checked."""
+    header, position = re.compile(rb"\0*(07070[12]([0-9a-fA-F]{104}))"), 0
+    while match := header.match(archives, position):
+        size, name_size = (int(match[2][8 * index:8 * index + 8], 16) for index in (6, 11))
+        name = archives[match.end():match.end() + name_size].partition(b"\0")[0]
+        position = match.end() + name_size
+        if size:
+            position += (match.start(1) - position) % 4
+        yield name.decode(errors="surrogateescape"), archives[position:position + size]
+        position += size

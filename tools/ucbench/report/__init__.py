@@ -1,0 +1,1 @@
+"""Turns a study into tables, pictures and pages."""

@@ -1,0 +1,128 @@
+"""A report for people: a list of blocks that render as text, Markdown or HTML.
+
+Blocks hold plain text. Each renderer escapes all of it, wherever it came from.
+"""
+
+import html
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ucbench import terminal
+from ucbench.terminal import printable
+
+
+class Heading(NamedTuple):
+    text: str
+
+
+class Paragraph(NamedTuple):
+    text: str
+    tone: str = ""  # "good", "bad" or "caution"
+
+
+class Items(NamedTuple):
+    title: str
+    items: list[str]
+
+
+class Table(NamedTuple):
+    """The first `labels` columns are words; the others are figures, aligned right."""
+
+    title: str
+    labels: int
+    header: list[str]
+    rows: list[list[str]]
+
+
+Block = Heading | Paragraph | Items | Table
+
+_COLOURS = {"good": terminal.GREEN, "bad": terminal.RED, "caution": terminal.YELLOW}
+# Markup, and what would make a link or a mention out of bare text.
+_MARKDOWN_ACTIVE = re.compile(r"[\\`*_\[\]|~#!$@&]|:(?=\S)|(?<=www)\.|^[-+>](?=.)", re.I)
+
+
+def _aligned(table: Table, rows: list[list[str]]) -> list[list[str]]:
+    widths = [max(3, *map(len, column)) for column in zip(*rows)]
+    return [
+        [
+            cell.ljust(width) if index < table.labels else cell.rjust(width)
+            for index, (cell, width) in enumerate(zip(row, widths))
+        ]
+        for row in rows
+    ]
+
+
+def _text_lines(block: Block, colour: bool) -> Iterator[str]:
+    if isinstance(block, Heading):
+        yield terminal.paint(printable(block.text), terminal.BOLD, colour)
+    elif isinstance(block, Paragraph):
+        tone = _COLOURS.get(block.tone, "")
+        yield terminal.paint(printable(block.text), tone, colour and bool(tone))
+    elif isinstance(block, Items):
+        yield terminal.paint(block.title, terminal.BOLD, colour)
+        yield from (f"  {printable(item)}" for item in block.items)
+    else:
+        yield f"  {terminal.paint(printable(block.title), terminal.BOLD, colour)}"
+        rows = [[printable(cell) for cell in row] for row in (block.header, *block.rows)]
+        yield from (f"  {'  '.join(row)}".rstrip() for row in _aligned(block, rows))
+
+
+def as_text(blocks: Sequence[Block], colour: bool = False) -> str:
+    return "\n\n".join("\n".join(_text_lines(block, colour)) for block in blocks) + "\n"
+
+
+def _markdown(text: str) -> str:
+    return _MARKDOWN_ACTIVE.sub(r"\\\g<0>", printable(text).strip()).replace("<", "&lt;")
+
+
+def _markdown_lines(block: Block) -> Iterator[str]:
+    if isinstance(block, Heading):
+        yield f"## {_markdown(block.text)}"
+    elif isinstance(block, Paragraph):
+        yield f"**{_markdown(block.text)}**" if block.tone else _markdown(block.text)
+    elif isinstance(block, Items):
+        yield f"## {block.title}\n"
+        yield from (f"- {_markdown(item)}" for item in block.items)
+    else:
+        yield f"### {_markdown(block.title)}\n"
+        escaped = [[_markdown(cell) for cell in row] for row in (block.header, *block.rows)]
+        header, *rows = _aligned(block, escaped)
+        rule = [
+            "-" * (len(cell) - 1) + ("-" if index < block.labels else ":")
+            for index, cell in enumerate(header)
+        ]
+        yield from (f"| {' | '.join(row)} |" for row in (header, rule, *rows))
+
+
+def as_markdown(blocks: Sequence[Block]) -> str:
+    return "\n\n".join("\n".join(_markdown_lines(block)) for block in blocks) + "\n"
+
+
+def _element(tag: str, text: str, style: str = "") -> str:
+    attribute = f' class="{style}"' if style else ""
+    return f"<{tag}{attribute}>{html.escape(printable(text))}</{tag}>"
+
+
+def _html_row(table: Table, tag: str, row: list[str]) -> str:
+    cells = (_element(tag, c, "label" if i < table.labels else "") for i, c in enumerate(row))
+    return f"<tr>{''.join(cells)}</tr>"
+
+
+def _html_lines(block: Block) -> Iterator[str]:
+    if isinstance(block, Heading):
+        yield _element("h2", block.text)
+    elif isinstance(block, Paragraph):
+        yield _element("p", block.text, block.tone)
+    elif isinstance(block, Items):
+        yield _element("h2", block.title)
+        yield f"<ul>{''.join(_element('li', item) for item in block.items)}</ul>"
+    else:
+        yield f"<table>{_element('caption', block.title)}"
+        yield _html_row(block, "th", block.header)
+        yield from (_html_row(block, "td", row) for row in block.rows)
+        yield "</table>"
+
+
+def as_html(blocks: Sequence[Block]) -> str:
+    return "\n".join(line for block in blocks for line in _html_lines(block))

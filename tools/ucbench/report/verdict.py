@@ -1,0 +1,47 @@
+"""Whether a study passes, and why not."""
+
+from typing import NamedTuple
+
+from ucbench import units
+from ucbench.report.document import Paragraph
+from ucbench.study import Study
+from ucbench.terminal import count
+
+
+class Verdict(NamedTuple):
+    passed: bool
+    summary: str
+    budget_problems: list[str]
+
+    @property
+    def paragraph(self) -> Paragraph:
+        if self.passed:
+            return Paragraph(f"PASS: {self.summary}", "good")
+        return Paragraph(f"FAIL: {self.summary}", "bad")
+
+
+def tally(study: Study) -> str:
+    return f"{count(study.boots, 'boot')}, {study.failures} failed, {study.damaged} damaged"
+
+
+def judge(study: Study, budget_us: float | None) -> Verdict:
+    if budget_us is None:
+        return Verdict(not study.problems, tally(study), [])
+    over = _check_budget(study, budget_us)
+    summary = f"{tally(study)}; the budget of {units.show(budget_us)} is {'not ' * bool(over)}met"
+    if any(key.machine.virtual for key, _ in study.freezes()):
+        summary += " (by virtual times)"
+    return Verdict(not study.problems and not over, summary, over)
+
+
+def _check_budget(study: Study, budget_us: float) -> list[str]:
+    problems = []
+    for key, group in study.freezes():
+        name, worst = f"{key.machine}, {key.revisions}, {key.strategy} {key.kind}", max(group.times)
+        if key.machine.unit != "us":
+            problems.append(f"{name}: the TSC rate is unknown, so the budget cannot be checked")
+        elif round(worst, 6) > round(budget_us, 6):
+            problems.append(f"{name}: the worst freeze, {units.show(worst)}, is over budget")
+    if not study.freezes():
+        problems.append("there is no passing upgrade or reload to check against the budget")
+    return problems

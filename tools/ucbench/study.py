@@ -1,0 +1,208 @@
+"""Pools the boots of many logs, and decides which of their numbers can be trusted."""
+
+import os
+import statistics
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from ucbench import logs, measurements, terminal
+from ucbench.errors import Failure, UsageError
+from ucbench.logs import Boot
+from ucbench.measurements import FREEZES, GOOD_OUTCOMES, Key, Machine, Measurements, Run, Stage
+
+# A campaign's boots that the operator, not the machine, cut short.
+UNFINISHED_SUFFIXES = (".partial", ".interrupted")
+NO_RECORDS = "no records: the boot never returned, or its console is another port"
+
+
+class Problem(NamedTuple):
+    file: str
+    boot: int | None  # Counted from 1 within the file.
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.file}{f', boot {self.boot}' if self.boot else ''}: {self.message}"
+
+
+@dataclass
+class Group:
+    boots: int = 0
+    failures: int = 0
+    damaged: int = 0
+    # The runs that count, a list for each boot.
+    timed: list[list[Run]] = field(default_factory=list)
+    # A failed run of an intact log, to draw if there is nothing better.
+    failed_example: Run | None = None
+
+    @property
+    def runs(self) -> list[Run]:
+        return [run for runs in self.timed for run in runs]
+
+    @property
+    def times(self) -> list[float]:
+        return _times(self.runs)
+
+    @property
+    def boot_medians(self) -> list[float]:
+        return [statistics.median(_times(runs)) for runs in self.timed]
+
+    @property
+    def typical(self) -> Run | None:
+        runs = sorted(self.runs, key=lambda run: run.time or 0)
+        return runs[(len(runs) - 1) // 2] if runs else self.failed_example
+
+
+def _times(runs: list[Run]) -> list[float]:
+    return [run.time for run in runs if run.time]
+
+
+class Study:
+    """`salvage` also counts the intact results of boots that lost other records."""
+
+    def __init__(self, keep_cpus: bool = False, salvage: bool = False) -> None:
+        self._keep_cpus = keep_cpus
+        self._salvage = salvage
+        self.boots = self.failures = self.damaged = 0
+        self.problems: list[Problem] = []
+        self.notices: dict[str, int] = defaultdict(int)
+        self.groups: dict[Key, Group] = defaultdict(Group)
+        self.startup: dict[tuple[Machine, str], list[float]] = defaultdict(list)
+        self.costs: dict[tuple[Stage, str], list[tuple[float, ...]]] = defaultdict(list)
+        self.slowdowns: dict[tuple[Stage, str, int | None, str], list[tuple[float, ...]]] = (
+            defaultdict(list)
+        )
+
+    def ordered_groups(self) -> list[tuple[Key, Group]]:
+        """By machine and revisions, with serial first because the others are measured by it."""
+        def order(key: Key) -> tuple[object, ...]:
+            return key.load, key.settings, key.mode != "serial", key.mode, len(key.width), key.width
+
+        return [(key, self.groups[key]) for key in sorted(self.groups, key=order)]
+
+    def freezes(self) -> list[tuple[Key, Group]]:
+        groups = self.ordered_groups()
+        return [(key, group) for key, group in groups if key.kind in FREEZES and group.timed]
+
+    def read(self, paths: Sequence[Path]) -> "Study":
+        files = _files(paths)
+        with terminal.Progress() as progress:
+            for index, (path, must_be_log) in enumerate(files, 1):
+                number = 0
+                try:
+                    for number, boot in enumerate(logs.read(path), 1):
+                        self.add(boot, str(path), number)
+                        progress.show(f"file {index} of {len(files)}, {self.boots} boots")
+                except Failure as failure:
+                    reason = str(failure).removeprefix(f"{path}: ")
+                    self.problems.append(Problem(str(path), None, reason))
+                    continue
+                if must_be_log and not number:
+                    self.add(Boot(1, damage=[NO_RECORDS]), str(path), None)
+        if not self.boots and not self.problems:
+            raise Failure(f"no ucodebench logs in {', '.join(map(str, paths))}")
+        return self
+
+    def add(self, boot: Boot, file: str, number: int | None) -> None:
+        damage = list(boot.damage)
+        # Nothing ties the two sides of a gap to one boot: it may hide a reset. So by default a
+        # damaged boot gives no number at all.
+        trusted = not damage or self._salvage and _salvageable(boot)
+        try:
+            found = measurements.measure(boot, self._keep_cpus)
+        except measurements.Malformed as error:
+            found, trusted = measurements.unmeasured(boot), False
+            damage.append(str(error))
+        failed_runs = [run for run in found.runs if run.outcome not in GOOD_OUTCOMES]
+        reasons = failure_reasons(boot)
+        failed = bool(reasons) or not boot.passed
+        if not found.runs and (failed or damage):
+            found.runs = measurements.unmeasured(boot).runs
+        self.boots += 1
+        self.failures += failed
+        self.damaged += bool(damage) and boot.ended
+        self.problems += [Problem(file, number, message) for message in reasons + damage]
+        for message in dict.fromkeys(fields.get("message", "") for fields in boot.all("warning")):
+            self.notices[message] += 1
+        # A failure that no run accounts for is laid on all of them.
+        blame_all = not boot.ended or failed and not failed_runs
+        self._add_runs(found.runs, trusted, blame_all, bool(damage) and boot.ended)
+        if trusted and not failed:
+            self._add_steps(found)
+
+    def _add_runs(self, runs: list[Run], trusted: bool, blame_all: bool, damaged: bool) -> None:
+        by_key = defaultdict(list)
+        for run in runs:
+            by_key[run.key].append(run)
+        for key, alike in by_key.items():
+            group = self.groups[key]
+            failed = [
+                run for run in alike
+                if blame_all or run.outcome not in (*GOOD_OUTCOMES, measurements.UNKNOWN)
+            ]
+            group.boots += 1
+            group.failures += bool(failed)
+            group.damaged += damaged
+            if not trusted or key.kind not in (*FREEZES, "empty"):
+                continue
+            if failed and not group.failed_example:
+                group.failed_example = failed[0]
+            timed = [run for run in alike if run.time and run.outcome in GOOD_OUTCOMES]
+            if timed and not blame_all:
+                group.timed.append(timed)
+
+    def _add_steps(self, found: Measurements) -> None:
+        for name, time in found.startup.items():
+            self.startup[found.machine, name].append(time)
+        for cost, times in found.costs.items():
+            self.costs[cost].append(times)
+        for point, figures in found.slowdowns.items():
+            self.slowdowns[point].append(figures)
+
+
+def failure_reasons(boot: Boot) -> list[str]:
+    """What the kernel itself said went wrong."""
+    reasons = [
+        f"run {result.get('run')} ({result.get('mode')}) ended {result.get('outcome')}"
+        for result in boot.all("result") if result.get("outcome") not in GOOD_OUTCOMES
+    ]
+    reasons += [f"error {error.get('code')}: {error.get('message')}" for error in boot.all("error")]
+    if not reasons and boot.ended and not boot.passed:
+        reasons.append("the verdict is fail")
+    return reasons
+
+
+def _salvageable(boot: Boot) -> bool:
+    """Whether the records that give a result its meaning all arrived."""
+    described = {fields.get("run") for fields in boot.all("update")}
+    loads = {fields.get("run") for fields in boot.all("result") if fields.get("kind") in FREEZES}
+    has_gap = boot.ended and len(boot.records) <= boot.records[-1].seq
+    return has_gap and all(map(boot.first, ("clock", "machine"))) and loads <= described
+
+
+def _files(paths: Iterable[Path]) -> list[tuple[Path, bool]]:
+    """Each file once, and whether it is a fault for it to hold no records."""
+    files: dict[str, tuple[Path, bool]] = {}
+    for path in paths:
+        if str(path) == "-":
+            path = Path("/dev/stdin")
+        if not path.exists():
+            raise UsageError(f"{path}: no such file or folder")
+        for file in _walk(path) if path.is_dir() else [path]:
+            files.setdefault(os.path.realpath(file), (file, file == path or file.suffix == ".log"))
+    return list(files.values())
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    def refuse(error: OSError) -> None:
+        raise error
+
+    for parent, folders, names in os.walk(folder, onerror=refuse):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for name in sorted(names):
+            path = Path(parent, name)
+            if not name.startswith(".") and path.suffix not in UNFINISHED_SUFFIXES:
+                if path.is_file():
+                    yield path

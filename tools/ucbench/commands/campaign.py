@@ -66,10 +66,8 @@ class _Server:
         self.console = SerialOverLan(controller, take_over=True)
 
     def choose_boot_device(self) -> None:
-        """The choice lasts for one boot, so the server's own boot order is never changed."""
         if device := self._arguments.boot_device:
-            flags = ["options=efiboot"] if self._arguments.uefi else []
-            self._bmc.run("chassis", "bootdev", device, *flags)
+            self._bmc.boot_next_from(device, self._arguments.uefi)
 
     def power_cycle(self) -> None:
         self._bmc.power_off()

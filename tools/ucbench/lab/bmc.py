@@ -92,6 +92,12 @@ class Bmc:
         self._answered = True
         return status.split()[-1:] == ["on"]
 
+    def boot_next_from(self, device: str, uefi: bool) -> None:
+        """The choice lasts for one boot, so the server's own boot order is never changed."""
+        answer = self.run("chassis", "bootdev", device, *["options=efiboot"] * uefi)
+        if "Set Boot Device" not in answer:  # ipmitool exits with 0 even if the BMC refuses.
+            raise Failure(f"BMC {self.name} refused to boot from {device}")
+
     def power_off(self) -> None:
         if self.is_on():
             self.run("chassis", "power", "off")

@@ -56,7 +56,7 @@ class Catalog:
         self.updates: list[Update] = []
         self.findings: list[Finding] = []
         self._by_address: dict[int | None, Update] = {}
-        self._borrowed: list[tuple[bytes, bytearray]] = []
+        self._borrowed: list[tuple[bytes, library.Buffer]] = []
         findings = self.findings
 
         def on_finding(severity: bytes, code: bytes, message: bytes) -> None:
@@ -76,7 +76,7 @@ class Catalog:
     def errors(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.severity == "error"]
 
-    def add(self, name: str, data: bytearray) -> None:
+    def add(self, name: str, data: library.Buffer) -> None:
         """Takes `data` over: it must stay as it is, and text is decoded in place."""
 
         def on_update(address: int, is_intel: bool, *numbers: int) -> None:

@@ -1,5 +1,7 @@
 """Reads the files and folders that the user names."""
 
+import contextlib
+import mmap
 import os
 import stat
 from collections.abc import Iterable, Iterator
@@ -11,6 +13,9 @@ from ucbench.microcode.catalog import Catalog, Finding
 Paths = Iterable[str | os.PathLike[str]]
 
 _PIPE_STEP = 1 << 20
+# Mapping a large file is several times faster than reading it, but holds a file descriptor.
+_SMALLEST_MAPPED = 64 << 10
+_MOST_MAPPED = 200
 
 
 class _OverLimit(Failure):
@@ -39,11 +44,14 @@ def _walk(path: str, seen: set[tuple[int, int]], named: bool) -> Iterator[str | 
         yield Finding("error", "unreadable", f"{path}: {error.strerror}")
 
 
-def _read(path: str, room: int) -> bytearray:
+def _contents(path: str, room: int, may_map: bool) -> library.Buffer:
     with open(path, "rb", buffering=0) as file:
         size = os.fstat(file.fileno()).st_size
         if size > room:
             raise _OverLimit(path)
+        if may_map and size >= _SMALLEST_MAPPED:
+            with contextlib.suppress(OSError):  # not every file system can
+                return mmap.mmap(file.fileno(), size, access=mmap.ACCESS_COPY)
         data = bytearray(size)
         del data[file.readinto(data) or 0:]
         # A pipe states no size.
@@ -51,6 +59,10 @@ def _read(path: str, room: int) -> bytearray:
             data += more
             if len(data) > room:
                 raise _OverLimit(path)
+        return data
+
+
+def _unpacked(path: str, data: library.Buffer, room: int) -> library.Buffer:
     if library.find_compression(data, 0)[0] is None:
         return data
     from ucbench.microcode import unpack
@@ -61,7 +73,8 @@ def _read(path: str, room: int) -> bytearray:
         raise _OverLimit(path) from None
 
 
-def _read_all(paths: Paths, findings: list[Finding]) -> Iterator[tuple[str, bytearray]]:
+def _read_all(paths: Paths, findings: list[Finding]) -> Iterator[tuple[str, library.Buffer]]:
+    mapped = 0
     room = library.size_limit()
     seen: set[tuple[int, int]] = set()
     for found in (found for path in paths for found in _walk(os.fspath(path), seen, named=True)):
@@ -69,7 +82,7 @@ def _read_all(paths: Paths, findings: list[Finding]) -> Iterator[tuple[str, byte
             findings.append(found)
             continue
         try:
-            data = _read(found, room)
+            data = _unpacked(found, _contents(found, room, mapped < _MOST_MAPPED), room)
         except _OverLimit as failure:
             findings.append(Finding("error", "size-limit", str(failure)))
             return
@@ -79,6 +92,7 @@ def _read_all(paths: Paths, findings: list[Finding]) -> Iterator[tuple[str, byte
             findings.append(Finding("error", "unreadable", f"{found}: {error.strerror}"))
         else:
             room -= len(data)
+            mapped += isinstance(data, mmap.mmap)
             yield found, data
 
 

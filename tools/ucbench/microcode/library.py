@@ -2,10 +2,13 @@
 
 import ctypes
 import functools
+import mmap
 from ctypes import CFUNCTYPE, POINTER, c_bool, c_char_p, c_size_t, c_uint32, c_uint64, c_void_p
 
 from ucbench.errors import Failure
 from ucbench.paths import built_file
+
+Buffer = bytearray | mmap.mmap
 
 FindingCallback = CFUNCTYPE(None, c_char_p, c_char_p, c_char_p)
 UpdateCallback = CFUNCTYPE(
@@ -39,7 +42,7 @@ def load() -> ctypes.CDLL:
     return library
 
 
-def address_of(data: bytearray) -> int:
+def address_of(data: Buffer) -> int:
     """Valid until `data` is resized or freed."""
     return ctypes.addressof(ctypes.c_char.from_buffer(data)) if data else 0
 
@@ -49,7 +52,7 @@ def size_limit() -> int:
     return int(load().library_size_limit())
 
 
-def find_compression(data: bytearray, offset: int) -> tuple[str | None, int]:
+def find_compression(data: Buffer, offset: int) -> tuple[str | None, int]:
     """The compression that follows any zeros and cpio archives at `offset`, and its start."""
     position = c_size_t(offset)
     name = load().library_find_compression(address_of(data), len(data), position)

@@ -2,14 +2,17 @@
 
 import bz2
 import lzma
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from ucbench.errors import Failure
 from ucbench.microcode import library
+from ucbench.microcode.library import Buffer
 
 _MOST_LAYERS = 4
+_NOT_ZERO = re.compile(rb"[^\0]")
 _LZ4_LEGACY_MAGIC = b"\x02\x21\x4c\x18"
 _LZ4_LEGACY_BLOCK = 8 << 20
 _LZ4_LEGACY_LARGEST_PACKED = _LZ4_LEGACY_BLOCK + _LZ4_LEGACY_BLOCK // 255 + 16
@@ -52,7 +55,7 @@ def _decode(decoder: Any, chunk: bytes) -> Iterator[bytes]:
         yield decoder.decompress(b"", 1 << 24)
 
 
-def _copy_stream(kind: str, data: bytearray, offset: int, write: Callable[[bytes], None]) -> int:
+def _copy_stream(kind: str, data: Buffer, offset: int, write: Callable[[bytes], None]) -> int:
     """Returns the offset just past the stream."""
     make_decoder, step = _DECODERS[kind]
     decoder = make_decoder()
@@ -66,7 +69,7 @@ def _copy_stream(kind: str, data: bytearray, offset: int, write: Callable[[bytes
     return offset - len(decoder.unused_data or b"")
 
 
-def _copy_legacy_lz4(data: bytearray, offset: int, write: Callable[[bytes], None]) -> int:
+def _copy_legacy_lz4(data: Buffer, offset: int, write: Callable[[bytes], None]) -> int:
     """This frame has no end mark: it lasts as long as what follows can be a block's size."""
     import lz4.block
 
@@ -81,10 +84,10 @@ def _copy_legacy_lz4(data: bytearray, offset: int, write: Callable[[bytes], None
     return offset
 
 
-def _unpack_layer(name: str, data: bytearray, room: int) -> bytearray:
+def _unpack_layer(name: str, data: Buffer, room: int) -> bytearray:
     result = bytearray()
 
-    def write(part: bytes | bytearray) -> None:
+    def write(part: bytes | memoryview) -> None:
         if len(result) + len(part) > room:
             raise TooLarge
         result.extend(part)
@@ -95,12 +98,12 @@ def _unpack_layer(name: str, data: bytearray, room: int) -> bytearray:
         if kind not in _DECODERS:
             kind, start = None, len(data)
         # Zeros alone are padding between streams, and no part of the contents.
-        if data.count(0, offset, start) < start - offset:
-            write(data[offset:start])
+        if _NOT_ZERO.search(data, offset, start):
+            write(memoryview(data)[offset:start])
         if kind is None:
             return result
         try:
-            if data.startswith(_LZ4_LEGACY_MAGIC, start):
+            if data[start:start + 4] == _LZ4_LEGACY_MAGIC:
                 offset = _copy_legacy_lz4(data, start, write)
             else:
                 offset = _copy_stream(kind, data, start, write)
@@ -112,7 +115,7 @@ def _unpack_layer(name: str, data: bytearray, room: int) -> bytearray:
             raise Failure(f"{name}, offset {start}: damaged {kind} data: {error}") from error
 
 
-def unpack(name: str, data: bytearray, room: int) -> bytearray:
+def unpack(name: str, data: Buffer, room: int) -> Buffer:
     """What cannot be unpacked stays, for the catalog to name."""
     for _ in range(_MOST_LAYERS):
         if library.find_compression(data, 0)[0] not in _DECODERS:

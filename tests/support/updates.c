@@ -104,7 +104,7 @@ static uint32_t patch_size(struct amd_spec spec)
     static const uint32_t by_extended_family[16] = {
         [5] = 1568, [6] = 2592, [7] = 3458, [8] = 3200, [0xa] = 5568, [0xb] = 14368};
     uint32_t usual = by_extended_family[spec.signature >> 20 & 0xf];
-    return spec.size ? (uint32_t)spec.size : usual ? usual : 960;
+    return spec.size ? spec.size : usual ? usual : 960;
 }
 
 void build_amd_patch(struct blob *blob, struct amd_spec spec)

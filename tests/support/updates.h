@@ -24,7 +24,7 @@ struct amd_spec {
     uint32_t signature;
     uint32_t revision; /* from family 0x17 on, its upper 24 bits must spell the signature */
     uint32_t minimum;
-    size_t size;    /* 0 for the family's usual size */
+    uint32_t size;  /* 0 for the family's usual size */
     uint32_t alias; /* a second signature for the container's table, or 0 */
 };
 

@@ -1,0 +1,94 @@
+"""Prints how reading microcode scales, and how `inspect` compares with iucode_tool.
+
+Run `make` first, then: /usr/bin/python3 tests/bench/microcode.py [FOLDER]
+With no folder of Intel files, it generates one the size of a release.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+TESTS = Path(__file__).resolve().parent.parent
+sys.path[:0] = [str(TESTS), str(TESTS.parent / "tools")]
+
+from microcode_files import COMMAND, intel  # noqa: E402
+from ucbench.microcode.files import read_catalog  # noqa: E402
+
+ROUNDS = 30
+# Times `inspect` in a fresh interpreter, from the moment its modules are imported.
+TIMED_INSPECT = f"""
+import argparse, sys, time
+sys.path.insert(0, {str(COMMAND.parent)!r})
+from ucbench.commands import inspect
+start = time.perf_counter()
+assert inspect.run(argparse.Namespace(paths=sys.argv[1:], format="text")) == 0
+sys.stdout.flush()
+print(time.perf_counter() - start, file=sys.stderr)
+"""
+
+
+def run(*command):
+    return subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
+
+
+def timed(action, *arguments):
+    start = time.perf_counter()
+    action(*arguments)
+    return time.perf_counter() - start
+
+
+def best_ms(*measurements):
+    """The least of each, taking turns, so that a busy spell hits all alike."""
+    rounds = [[measure() for measure in measurements] for _ in range(ROUNDS)]
+    return [1000 * min(column) for column in zip(*rounds)]
+
+
+def generate_release(folder):
+    folder.mkdir()
+    for index in range(150):
+        size = 1024 * (1024 if index < 5 else 200 if index < 40 else 20)
+        count = 2 if index >= 75 else 1
+        updates = (intel(0x600 + (index << 16), 1 << n, index + 1, size=size) for n in range(count))
+        (folder / f"{index:03}").write_bytes(b"".join(updates))
+    return folder
+
+
+def compare_sizes(release, scratch):
+    bundle = b"".join(path.read_bytes() for path in sorted(release.iterdir()))
+    once, tenfold = scratch / "once", scratch / "tenfold"
+    once.write_bytes(bundle)
+    tenfold.write_bytes(bundle * 10)
+    small, large = best_ms(
+        lambda: timed(read_catalog, [once]), lambda: timed(read_catalog, [tenfold])
+    )
+    print(f"one file of {len(bundle) / 1e6:.1f} MB: {small:.1f} ms")
+    print(f"ten times the size: {large:.1f} ms, ratio {large / small:.2f}")
+
+
+def compare_with_iucode_tool(release):
+    tool = shutil.which("iucode_tool", path=f"{os.environ['PATH']}:/usr/sbin")
+    if not tool:
+        print("iucode_tool is not installed, so there is no comparison")
+        return
+    theirs, ours, whole, bare = best_ms(
+        lambda: timed(run, tool, "-L", release),
+        lambda: float(run(sys.executable, "-c", TIMED_INSPECT, release).stderr.split()[-1]),
+        lambda: timed(run, sys.executable, COMMAND, "inspect", release),
+        lambda: timed(run, sys.executable, "-c", "pass"),
+    )
+    print(f"iucode_tool -L: {theirs:.1f} ms")
+    print(f"inspect, once started: {ours:.1f} ms, ratio {ours / theirs:.2f}")
+    print(f"the bare interpreter: {bare:.1f} ms; imports and exit: {whole - ours - bare:.1f} ms")
+    print(f"inspect, in all: {whole:.1f} ms, ratio {whole / theirs:.2f}")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        release = Path(sys.argv[1]) if sys.argv[1:] else generate_release(scratch / "release")
+        compare_sizes(release, scratch)
+        compare_with_iucode_tool(release)

@@ -1,0 +1,126 @@
+import os
+
+import pytest
+from microcode_files import as_json, intel, milan_patch, ucodebench
+
+from ucbench.errors import Failure
+from ucbench.microcode.fleet import ServerType, read_fleet
+
+HEADING = "type,signature,platform ID,running revision\n"
+ROWS = "café,0x50654,7,0x200005a\nmilan,0xa00f11,,0xa0011d1\n"
+PLAIN = HEADING + ROWS
+EXPECTED = [
+    ServerType("café", 0x50654, 7, 0x200005A, None, 0),
+    ServerType("milan", 0xA00F11, None, 0xA0011D1, None, 0),
+]
+SAVED_FORMS = {
+    "plain": PLAIN.encode(),
+    "no heading": ROWS.encode(),
+    "excel": PLAIN.replace("\n", "\r\n").encode("utf-8-sig"),
+    "german excel": ("sep=;\n" + PLAIN.replace(",", ";")).encode("cp1252"),
+    "unicode text": PLAIN.replace(",", "\t").encode("utf-16"),
+    "old mac": PLAIN.replace("\n", "\r").encode(),
+    "decomposed": PLAIN.replace("é", "e\u0301").encode(),
+    "title and gaps": f"Our fleet,,,\n\n{HEADING},,,\n# A, comment\n{ROWS}\n\n".encode(),
+    "pasted twice": (HEADING + ROWS.replace("\nmilan", f"\n{HEADING}milan")).encode(),
+    "fenced": f"```csv\n{PLAIN}```\n".encode(),
+    "other order": (
+        "Microcode,Owner,Platform_ID,CPUID (hex),Server Type\n"
+        '0X0200005A,"a, b",7.0,0x00050654, café \n0x0a0011d1,,N/A,0xA00F11,milan'
+    ).encode(),
+    "bare hex": (HEADING + 'café,="50654",07,200005Ah\nmilan,19-01-01,-,\'0a0011d1\n').encode(),
+}
+
+
+@pytest.fixture
+def fleet(tmp_path):
+    def fleet(content):
+        path = tmp_path / "fleet.csv"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return str(path)
+
+    return fleet
+
+
+@pytest.fixture
+def release(tmp_path):
+    folder = tmp_path / "release"
+    folder.mkdir()
+    (folder / "skylake").write_bytes(intel(revision=0x2007006, minimum=0x2006B06))
+    (folder / "broadwell").write_bytes(intel(0x406F1, 0xEF, 0xB000040))
+    (folder / "family-18").write_bytes(intel(0x300F10, 1, 5))
+    (folder / "milan").write_bytes(milan_patch(0xA0011D5))
+    return folder
+
+
+@pytest.mark.parametrize("content", SAVED_FORMS.values(), ids=SAVED_FORMS)
+def test_the_fleet_reads_however_it_was_saved(fleet, content):
+    assert read_fleet(fleet(content)) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    "content, words",
+    [
+        (HEADING + "a,8.06E+11,0,0xf6", "line 2: a spreadsheet turned the signature"),
+        (HEADING + "a,329300,0,0x1", "line 2: '329300' is no CPU's signature"),
+        (HEADING + "a,0x50654,0,33554522", "line 2: .* decimal or hexadecimal"),
+        (HEADING + "a,0x50654,0,0x100000000", "line 2: .* 32-bit"),
+        (HEADING + "a,0x50654,0x80,0x1", "line 2: the platform ID '0x80' is not 0 to 7"),
+        (HEADING + "a,0x50654,,0x1", "line 2: the platform ID"),
+        (PLAIN + "\na,0x50654", "line 5: expected type, signature"),
+        ("type,signature,revision\n", "line 1: expected one platform column, found 0"),
+        ("type,signature,platform,revision,microcode\n", "one revision column, found 2"),
+        (HEADING, "no server type"),
+        (b"PK\3\4", "save it as CSV"),
+    ],
+)
+def test_a_doubtful_fleet_is_refused_with_the_cause(fleet, content, words):
+    with pytest.raises(Failure, match=words):
+        read_fleet(fleet(content))
+
+
+def test_each_type_gets_its_update_and_live_answer(fleet, release):
+    rows = "new,0x50654,0,0x2006b06\ndone,0x50654,0,0x2007006\n"
+    rows += "amd with an ID,0xa00f11,0,0xa0011d1\nintel like amd,0x300f10,0,0x1\n"
+    plan = as_json("plan", "--fleet", fleet(PLAIN + rows), release)
+    assert [(row["outcome"], row["update"]["revision"], row["live"]) for row in plan] == [
+        ("ready", "0x2007006", "no"),
+        ("ready", "0xa0011d5", "unknown"),
+        ("ready", "0x2007006", "yes"),
+        ("current", "0x2007006", "yes"),
+        ("ready", "0xa0011d5", "unknown"),
+        ("ready", "0x5", "unknown"),
+    ]
+    assert "needs 0x2006b06" in plan[0]["findings"][0]["message"]
+
+
+def test_no_match_exits_1_and_the_rest_is_still_planned(fleet, release):
+    ascii_terminal = {**os.environ, "PYTHONIOENCODING": "ascii"}
+    path = fleet(PLAIN + "odd\x1b[2J,0x50657,0,0x1")
+    result = ucodebench("plan", "--fleet", path, release, env=ascii_terminal)
+    assert result.returncode == 1
+    assert [line.split()[4] for line in result.stdout.splitlines()[1:4]] == [
+        "ready", "ready", "no-match"
+    ]
+    assert r"odd\x1b[2J: error: no update fits CPU 0x50657" in result.stdout
+
+
+def test_a_refusal_exits_1_unless_forced_or_ruled_out(fleet, release):
+    row = "old,0x406f1,0,0xb000017"
+    (refused,) = as_json("plan", "--fleet", fleet(row), release, exit_code=1)
+    assert (refused["outcome"], refused["findings"][0]["code"]) == ("refused", "erratum-bdx90")
+    (forced,) = as_json("plan", "--force", "--fleet", fleet(row), release)
+    assert (forced["outcome"], forced["live"]) == ("ready", "no")
+    small_cache = fleet(f"{HEADING.strip()},cache per core (MiB)\n{row},2.5")
+    assert as_json("plan", "--fleet", small_cache, release)[0]["findings"] == []
+
+
+def test_a_bad_file_stops_the_plan(fleet, release):
+    (release / "cut").write_bytes(intel()[:-4])
+    result = ucodebench("plan", "--fleet", fleet(PLAIN), release)
+    assert (result.returncode, result.stdout) == (1, "")
+    assert "cut short" in result.stderr
+
+
+def test_the_fleet_is_required(release):
+    assert ucodebench("plan", release).returncode == 2

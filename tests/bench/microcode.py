@@ -1,6 +1,5 @@
 """Prints how reading microcode scales, and how `inspect` compares with iucode_tool.
 
-Run `make` first, then: /usr/bin/python3 tests/bench/microcode.py [FOLDER]
 With no folder of Intel files, it generates one the size of a release.
 """
 
@@ -12,11 +11,10 @@ import tempfile
 import time
 from pathlib import Path
 
-TESTS = Path(__file__).resolve().parent.parent
-sys.path[:0] = [str(TESTS), str(TESTS.parent / "tools")]
+from support.host_command import COMMAND
+from support.microcode_files import intel
 
-from microcode_files import COMMAND, intel  # noqa: E402
-from ucbench.microcode.files import read_catalog  # noqa: E402
+from ucbench.microcode.files import read_catalog
 
 ROUNDS = 30
 # Times `inspect` in a fresh interpreter, from the moment its modules are imported.

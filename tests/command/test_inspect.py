@@ -10,7 +10,8 @@ import lz4.block
 import lz4.frame
 import pytest
 import zstandard
-from microcode_files import as_json, as_text, intel, milan_patch, ucodebench
+from support.host_command import ucodebench
+from support.microcode_files import as_json, as_text, intel, milan_patch
 
 from ucbench.errors import Failure
 from ucbench.microcode import library
@@ -89,7 +90,6 @@ def test_a_vendor_folder_is_listed_with_notes(save, tmp_path):
     (tmp_path / "loop").symlink_to(tmp_path)
     os.mkfifo(tmp_path / "pipe")
     result = ucodebench("inspect", ".", cwd=tmp_path)
-    assert result.returncode == 0
     assert [line.split() for line in result.stdout.splitlines()[1:]] == [
         r"amd 0xa00f11 - 0xa0011d5 2019-04-02 5568 - ./amd/\x1b[2Jpatch".split(),
         "intel 0x50654 0xb7 0x200005e 2019-04-02 2048 0x200004d ./intel-ucode/06-55-04".split(),
@@ -111,14 +111,13 @@ def test_a_vendor_folder_is_listed_with_notes(save, tmp_path):
     ids=["cut", "readme", "tar", "lzo", "missing"],
 )
 def test_bad_input_exits_1_with_its_cause(save, tmp_path, data, words):
-    result = ucodebench("inspect", save(data) if data else tmp_path / "missing")
-    assert result.returncode == 1
+    result = ucodebench("inspect", save(data) if data else tmp_path / "missing", status=1)
     assert words in result.stderr
 
 
-def test_a_pipe_is_read():
-    result = ucodebench("inspect", "/dev/stdin", input=as_text(intel()).decode())
-    assert "0x200005e" in result.stdout
+def test_a_pipe_is_read(save):
+    with subprocess.Popen(["cat", save(intel(size=1 << 20))], stdout=subprocess.PIPE) as cat:
+        assert "0x200005e" in ucodebench("inspect", "/dev/stdin", stdin=cat.stdout).stdout
 
 
 @each_packer
@@ -175,7 +174,7 @@ def test_a_folder_may_hold_more_files_than_can_be_open(save, tmp_path):
         "inspect", tmp_path,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256)),
     )
-    assert (result.returncode, len(result.stdout.splitlines())) == (0, 301)
+    assert len(result.stdout.splitlines()) == 301
 
 
 def test_decoding_text_leaves_the_file_alone(save):

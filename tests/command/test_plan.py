@@ -1,7 +1,6 @@
-import os
-
 import pytest
-from microcode_files import as_json, intel, milan_patch, ucodebench
+from support.host_command import ucodebench
+from support.microcode_files import as_json, intel, milan_patch
 
 from ucbench.errors import Failure
 from ucbench.microcode.fleet import ServerType, read_fleet
@@ -95,10 +94,9 @@ def test_each_type_gets_its_update_and_live_answer(fleet, release):
 
 
 def test_no_match_exits_1_and_the_rest_is_still_planned(fleet, release):
-    ascii_terminal = {**os.environ, "PYTHONIOENCODING": "ascii"}
+    ascii_terminal = {"PYTHONIOENCODING": "ascii"}
     path = fleet(PLAIN + "odd\x1b[2J,0x50657,0,0x1")
-    result = ucodebench("plan", "--fleet", path, release, env=ascii_terminal)
-    assert result.returncode == 1
+    result = ucodebench("plan", "--fleet", path, release, env=ascii_terminal, status=1)
     assert [line.split()[4] for line in result.stdout.splitlines()[1:4]] == [
         "ready", "ready", "no-match"
     ]
@@ -107,7 +105,7 @@ def test_no_match_exits_1_and_the_rest_is_still_planned(fleet, release):
 
 def test_a_refusal_exits_1_unless_forced_or_ruled_out(fleet, release):
     row = "old,0x406f1,0,0xb000017"
-    (refused,) = as_json("plan", "--fleet", fleet(row), release, exit_code=1)
+    (refused,) = as_json("plan", "--fleet", fleet(row), release, status=1)
     assert (refused["outcome"], refused["findings"][0]["code"]) == ("refused", "erratum-bdx90")
     (forced,) = as_json("plan", "--force", "--fleet", fleet(row), release)
     assert (forced["outcome"], forced["live"]) == ("ready", "no")
@@ -117,10 +115,10 @@ def test_a_refusal_exits_1_unless_forced_or_ruled_out(fleet, release):
 
 def test_a_bad_file_stops_the_plan(fleet, release):
     (release / "cut").write_bytes(intel()[:-4])
-    result = ucodebench("plan", "--fleet", fleet(PLAIN), release)
-    assert (result.returncode, result.stdout) == (1, "")
+    result = ucodebench("plan", "--fleet", fleet(PLAIN), release, status=1)
+    assert result.stdout == ""
     assert "cut short" in result.stderr
 
 
 def test_the_fleet_is_required(release):
-    assert ucodebench("plan", release).returncode == 2
+    assert "--fleet" in ucodebench("plan", release, status=2).stderr

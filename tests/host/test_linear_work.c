@@ -1,4 +1,5 @@
-/* Ten times the input must cost ten times the work, counted in basic blocks; see tests/work.mk. */
+/* Ten times the input must cost ten times the work, counted in basic blocks: see
+ * tests/microcode.mk. */
 #include "tests/support/shelf_checks.h"
 #include "ucode/choose.h"
 

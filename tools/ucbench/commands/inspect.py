@@ -38,7 +38,7 @@ def _print_table(updates: list[Update]) -> None:
                 for signature, platforms in update.extended
             )
             lines.append(f"        extended: {' '.join(targets)}")
-    output.print_lines(lines)
+    print("\n".join(lines))
 
 
 def run(arguments: argparse.Namespace) -> int:

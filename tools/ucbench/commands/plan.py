@@ -6,6 +6,7 @@ from ucbench.microcode import output
 from ucbench.microcode.catalog import Catalog, Choice
 from ucbench.microcode.files import read_catalog
 from ucbench.microcode.fleet import ServerType, read_fleet
+from ucbench.terminal import printable
 
 _HEADING = ("type", "signature", "platform", "running", "outcome", "revision", "live", "file")
 
@@ -47,7 +48,7 @@ def _choose(catalog: Catalog, server: ServerType, force: bool) -> Choice:
 def _row(server: ServerType, choice: Choice) -> tuple[str, ...]:
     update = choice.update
     return (
-        output.printable(server.name),
+        printable(server.name),
         hex(server.signature),
         "-" if server.platform is None else str(server.platform),
         hex(server.running),
@@ -59,11 +60,11 @@ def _row(server: ServerType, choice: Choice) -> tuple[str, ...]:
 def _print_table(plan: Plan) -> None:
     lines = output.table_lines([_HEADING, *(_row(*entry) for entry in plan)])
     reasons = [
-        output.printable(f"{server.name}: {finding.severity}: {finding.message}")
+        printable(f"{server.name}: {finding.severity}: {finding.message}")
         for server, choice in plan
         for finding in choice.findings
     ]
-    output.print_lines([*lines, "", *reasons] if reasons else lines)
+    print("\n".join([*lines, "", *reasons] if reasons else lines))
 
 
 def _as_json(server: ServerType, choice: Choice) -> dict[str, object]:

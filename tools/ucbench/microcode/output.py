@@ -4,19 +4,7 @@ import sys
 from collections.abc import Iterable, Sequence
 
 from ucbench.microcode.catalog import Finding, Update
-
-
-def printable(text: str) -> str:
-    """Names come from files, and must not steer the terminal."""
-    if text.isprintable():
-        return text
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
-
-
-def print_lines(lines: Iterable[str]) -> None:
-    """A character that the terminal's encoding lacks is shown as an escape."""
-    encoding = sys.stdout.encoding
-    print("\n".join(lines).encode(encoding, "backslashreplace").decode(encoding))
+from ucbench.terminal import printable
 
 
 def print_findings(findings: Iterable[Finding]) -> None:

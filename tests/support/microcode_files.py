@@ -3,11 +3,9 @@
 import json
 import random
 import struct
-import subprocess
-import sys
-from pathlib import Path
 
-COMMAND = Path(__file__).resolve().parent.parent / "tools" / "ucodebench"
+from support.host_command import ucodebench
+
 DATE = 0x04022019
 
 
@@ -39,14 +37,5 @@ def as_text(update):
     return "".join(f"0x{word:08x},\n" for word in memoryview(update).cast("I")).encode()
 
 
-def ucodebench(*arguments, **options):
-    return subprocess.run(
-        [sys.executable, COMMAND, *arguments],
-        capture_output=True, encoding="utf-8", timeout=300, **options,
-    )
-
-
-def as_json(*arguments, exit_code=0):
-    result = ucodebench(*arguments, "--format", "json")
-    assert result.returncode == exit_code, result.stderr
-    return json.loads(result.stdout)
+def as_json(*words, status=0):
+    return json.loads(ucodebench(*words, "--format", "json", status=status).stdout)

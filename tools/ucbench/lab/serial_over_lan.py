@@ -9,6 +9,7 @@ import time
 import tty
 from contextlib import suppress
 
+from ucbench import terminal
 from ucbench.errors import Failure
 from ucbench.lab.bmc import COMMAND_SECONDS, Bmc, last_line
 from ucbench.lab.console import READ_SIZE, Closed
@@ -97,6 +98,7 @@ class SerialOverLan:
                 if time.monotonic() > deadline:
                     raise Closed(str(failure)) from failure
                 time.sleep(2)
+        terminal.say("The BMC dropped serial-over-LAN; it is open again")
         return b""
 
     def write(self, data: bytes) -> None:

@@ -12,8 +12,6 @@ from ucbench.kernel_options import Options
 from ucbench.media import payload
 
 _PLATFORMS = {"i386-pc": "grub-pc-bin", "x86_64-efi": "grub-efi-amd64-bin"}
-_MODULES = "normal multiboot2 serial terminal iorw test echo all_video gfxterm font acpi " \
-           "part_gpt part_msdos"
 # These belong to one list of modes, so they stay out of the entries that choose their own.
 _NOT_SHARED = ("mode", "revision", "ask")
 _MENU = {
@@ -39,7 +37,7 @@ def menu(options: Options, has_microcode: bool) -> str:
         entries.append(_entry(f"Run with {kernel_options.join(options)}", options))
     for mode, title in _MENU.items():
         own = {k: v for k, v in shared.items() if (mode, k) != ("inspect", "baseline")}
-        note = "" if has_microcode else " (this image has no microcode)"
+        note = "" if has_microcode else " (no microcode)"
         entries.append(_entry(title + note, {**own, "mode": mode}))
     speed = re.match(r"ttyS\d+,(\d+)", options.get("console", ""))
     settings = f"set speed={speed[1] if speed else 115200}\n"
@@ -68,8 +66,7 @@ def build(output: Path, options: Options, microcode: bytes) -> None:
         script = menu(options, bool(microcode))
         (boot / "grub/grub.cfg").write_text(script, "utf-8", "surrogateescape")
         done = subprocess.run(
-            [program, "--locales=", "--themes=", f"--install-modules={_MODULES}",
-             "-o", "image.iso", "tree", "-volid", "UCODEBENCH"],
+            [program, "--locales=", "--themes=", "-o", "image.iso", "tree", "-volid", "UCODEBENCH"],
             cwd=work, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace",
         )
         if done.returncode or not Path(work, "image.iso").exists():

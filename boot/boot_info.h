@@ -1,0 +1,47 @@
+/* What every loader's adapter hands to the kernel. Addresses are physical. */
+#pragma once
+
+#include "kernel/memory_map.h"
+#include "kernel/options.h"
+#include "kernel/screen.h"
+#include "kernel/text.h"
+
+enum {
+    BOOT_MODULE_LIMIT = 4096,
+    BOOT_NAME_LIMIT = 200,
+};
+
+struct boot_module {
+    uint64_t address, size;
+    uint64_t name_address, name_length; /* no NUL is counted; the length may be 0 */
+};
+
+struct boot_info {
+    const char *loader;
+    char options[OPTIONS_LINE_SIZE]; /* without the image's path */
+    bool reads_files;                /* the adapter has acted on `ucode=` */
+
+    struct memory_range image;
+    struct memory_map free_memory; /* holds nothing that is named here */
+    uint64_t page_table_pool;      /* writable under the loader's page tables */
+
+    struct boot_module modules[BOOT_MODULE_LIMIT];
+    size_t module_count;
+
+    uint64_t rsdp;             /* or 0 */
+    uint64_t smbios;           /* or 0 */
+    uint64_t efi_system_table; /* or 0 */
+    struct screen_config screen;
+
+    /* The first thing that went wrong, to be logged once there is a console. */
+    const char *problem_code;
+    char problem[320];
+};
+
+void boot_info_fail(struct boot_info *info, const char *code, const char *format, ...)
+    PRINTF_LIKE(3);
+void boot_info_add_options(struct boot_info *info, const char *options);
+void boot_info_add_module(struct boot_info *info, struct boot_module module);
+
+/* Call with interrupts off and the loader's identity map. */
+_Noreturn void boot_main(struct boot_info *info);

@@ -1,0 +1,21 @@
+/* Files on the volume that the UEFI application came from. */
+#pragma once
+
+#include <efi.h>
+
+#include "boot/boot_info.h"
+
+struct efi_volume {
+    EFI_BOOT_SERVICES *services;
+    EFI_FILE *folder; /* the application's own; NULL if it did not come from a file system */
+    struct boot_info *info;
+    uint64_t bytes_read;
+};
+
+void efi_files_open(struct efi_volume *volume, const EFI_LOADED_IMAGE *image);
+
+/* Empty if there is no such file in the application's folder. */
+struct bytes efi_files_read_optional(struct efi_volume *volume, const char *name);
+
+/* Adds a module for each file in the comma list, and for each file in and below its folders. */
+void efi_files_add_modules(struct efi_volume *volume, struct word paths);

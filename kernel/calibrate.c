@@ -1,0 +1,148 @@
+#include "kernel/calibrate.h"
+
+#include "kernel/bytes.h"
+#include "kernel/clock.h"
+#include "kernel/local.h"
+#include "kernel/log.h"
+#include "kernel/processor.h"
+#include "kernel/summary.h"
+#include "kernel/timers.h"
+
+enum {
+    INTERVALS_PER_SECOND = 100,
+    INTERVAL_LIMIT_MS = 50,
+    READS_PER_SAMPLE = 5,
+    ATTEMPTS = 3,
+    /* A nominal rate is 0.25% off on healthy servers. */
+    AGREEMENT_PARTS = 100,
+};
+
+struct sample {
+    uint64_t tsc;
+    uint64_t blur; /* ticks between the stamps around the read */
+    uint32_t count;
+    bool valid;
+};
+
+struct rate {
+    uint64_t hz;
+    const char *source;
+};
+
+/* The tightest of a few reads, since an SMI may fall into any one. */
+static struct sample take_sample(const struct timer *timer)
+{
+    struct sample best = {.blur = UINT64_MAX};
+    for (unsigned i = 0; i < READS_PER_SAMPLE; i++) {
+        struct sample sample;
+        uint64_t before = hardware_tsc();
+        sample.valid = timer->read(timer, &sample.count);
+        sample.blur = hardware_tsc() - before;
+        sample.tsc = before + sample.blur / 2;
+        if (sample.blur < best.blur)
+            best = sample;
+    }
+    return best;
+}
+
+static void wait_one_interval(const struct timer *timers, const struct sample *starts, size_t count)
+{
+    uint64_t deadline = clock_deadline_ms(INTERVAL_LIMIT_MS);
+    while (count && !clock_has_passed(deadline)) {
+        for (size_t i = 0; i < count; i++) {
+            uint32_t now;
+            if (timers[i].read(&timers[i], &now) &&
+                ((now - starts[i].count) & timers[i].mask) >= timers[i].hz / INTERVALS_PER_SECOND)
+                return;
+        }
+    }
+}
+
+/* 0 if the timer stood still, or the interval was too disturbed to tell. */
+static uint64_t rate_between(const struct timer *timer, struct sample start, struct sample end)
+{
+    uint64_t counts = (end.count - start.count) & timer->mask;
+    uint64_t ticks = end.tsc - start.tsc;
+    bool long_enough = counts >= timer->hz / INTERVALS_PER_SECOND / 4;
+    bool sharp = start.blur + end.blur < ticks / AGREEMENT_PARTS;
+    if (!start.valid || !end.valid || !counts || !long_enough || !sharp || ticks > UINT32_MAX)
+        return 0;
+    return ticks / counts * timer->hz + ticks % counts * timer->hz / counts;
+}
+
+/* Every timer over the same interval, so that checking one against another costs no time. */
+static size_t measure(const struct timer_devices *devices, struct rate rates[TIMER_LIMIT])
+{
+    struct timer timers[TIMER_LIMIT];
+    struct sample starts[TIMER_LIMIT];
+    size_t count = timers_start(devices, timers);
+    for (size_t i = 0; i < count; i++)
+        starts[i] = take_sample(&timers[i]);
+    wait_one_interval(timers, starts, count);
+
+    size_t measured = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t hz = rate_between(&timers[i], starts[i], take_sample(&timers[i]));
+        if (hz)
+            rates[measured++] = (struct rate){hz, timers[i].name};
+    }
+    return measured;
+}
+
+static bool agree(uint64_t a, uint64_t b)
+{
+    return larger(a, b) - smaller(a, b) <= a / AGREEMENT_PARTS;
+}
+
+/* The first that something confirms; else the last, since it is PM timers that run double. */
+static struct rate most_credible(const struct rate *rates, size_t count, uint64_t claimed)
+{
+    for (size_t i = 0; i < count; i++) {
+        bool confirmed = agree(rates[i].hz, claimed);
+        for (size_t other = i + 1; other < count; other++)
+            confirmed |= agree(rates[i].hz, rates[other].hz);
+        if (confirmed)
+            return rates[i];
+    }
+    return rates[count - 1];
+}
+
+static void warn_if_different(struct rate chosen, struct rate other)
+{
+    if (chosen.hz && other.hz && !agree(chosen.hz, other.hz))
+        log_warning("clock-disagrees",
+                    "the TSC runs at %lu Hz by %s, which is used, but %s gives %lu Hz", chosen.hz,
+                    chosen.source, other.source, other.hz);
+}
+
+void calibrate_clock(const struct timer_devices *devices)
+{
+    local_enter(local_self(), PHASE_CALIBRATE);
+    uint64_t start = hardware_tsc();
+    struct rate rates[TIMER_LIMIT];
+    size_t count = 0;
+    for (unsigned attempt = 0; attempt < ATTEMPTS && !count; attempt++)
+        count = measure(devices, rates);
+
+    struct tsc_claim claim = processor_tsc_claim();
+    struct rate claimed = {claim.hz, claim.source};
+    struct rate chosen = {0, "none"};
+    if (count)
+        chosen = most_credible(rates, count, claim.hz);
+    else if (claim.hz && !claim.nominal)
+        chosen = claimed;
+    clock_set_rate(chosen.hz);
+    uint64_t ticks = hardware_tsc() - start;
+
+    log_record("clock", "hz=%lu source=%s claimed=%lu claimed_by=%s", chosen.hz, chosen.source,
+               claimed.hz, claimed.source);
+    log_phase(PHASE_CALIBRATE, ticks);
+    for (size_t i = 0; i < count; i++)
+        warn_if_different(chosen, rates[i]);
+    warn_if_different(chosen, claimed);
+    if (chosen.hz)
+        summary_add("Clock: TSC at %lu.%03lu MHz, by %s", chosen.hz / 1000000,
+                    chosen.hz / 1000 % 1000, chosen.source);
+    else
+        summary_add("Clock: no timer gave the TSC's rate, so times are in ticks");
+}

@@ -1,0 +1,139 @@
+#include "kernel/log.h"
+
+#include "kernel/console.h"
+#include "kernel/crc32.h"
+#include "kernel/reporter.h"
+#include "kernel/string.h"
+#include "kernel/summary.h"
+
+enum {
+    MESSAGE_SIZE = 512,
+    /* The longest command line, with every byte encoded. */
+    RECORD_SIZE = 8192,
+    /* A fault on each of a thousand CPUs must not push the result off the screen. */
+    SUMMARY_PROBLEM_LIMIT = 8,
+};
+
+static char record_buffer[RECORD_SIZE];
+static struct text record;
+static unsigned sequence;
+static char first_error[MESSAGE_SIZE];
+
+static void percent_encode(struct text *text, char character)
+{
+    uint8_t byte = (uint8_t)character;
+    if (byte > ' ' && byte <= '~' && byte != '%' && byte != '*') {
+        text_put(text, character);
+        return;
+    }
+    text_put(text, '%');
+    text_put(text, "0123456789ABCDEF"[byte >> 4]);
+    text_put(text, "0123456789ABCDEF"[byte & 15]);
+}
+
+void log_open(const char *type)
+{
+    /* Firmware may have left its last line open, as may a CPU that trapped while printing. */
+    if (!reporter_enter() || !sequence)
+        console_write("\r\n", 2);
+    record = text_in(record_buffer, sizeof(record_buffer));
+    text_add(&record, LOG_MAGIC " %u %s", sequence, type);
+}
+
+static void add_keys(const char *keys, va_list arguments)
+{
+    text_put(&record, ' ');
+    record.escape = percent_encode;
+    text_add_list(&record, keys, arguments);
+    record.escape = NULL;
+}
+
+void log_keys(const char *keys, ...)
+{
+    va_list arguments;
+    va_start(arguments, keys);
+    add_keys(keys, arguments);
+    va_end(arguments);
+}
+
+void log_close(void)
+{
+    text_add(&record, " *%08x\r\n", crc32_add(0, record.data, record.length));
+    console_write(record.data, record.length);
+    sequence++;
+    reporter_leave();
+}
+
+void log_record(const char *type, const char *keys, ...)
+{
+    log_open(type);
+    va_list arguments;
+    va_start(arguments, keys);
+    add_keys(keys, arguments);
+    va_end(arguments);
+    log_close();
+}
+
+void log_phase(enum phase phase, uint64_t ticks)
+{
+    log_record("phase", "name=%s ticks=%lu", phase_name(phase), ticks);
+}
+
+static void add_problem(enum log_level level, const char *code, const char *place,
+                        const char *format, va_list arguments)
+{
+    static const char *const types[] = {"note", "warning", "error"};
+    static const char *const labels[] = {"Note", "Warning", "Error"};
+    static unsigned counts[LOG_ERROR + 1];
+
+    char message[MESSAGE_SIZE];
+    struct text text = text_in(message, sizeof(message));
+    text_add_list(&text, format, arguments);
+
+    log_open(types[level]);
+    log_keys("code=%s message=%s", code, message);
+    if (place)
+        text_add(&record, " %s", place);
+    unsigned count = ++counts[level];
+    bool gives_verdict = level == LOG_ERROR && count == 1;
+    if (gives_verdict)
+        memcpy(first_error, message, text.length + 1);
+    log_close();
+
+    if (level == LOG_NOTE || gives_verdict)
+        return;
+    if (count <= SUMMARY_PROBLEM_LIMIT)
+        summary_add("%s: %s.", labels[level], message);
+    else if (count == SUMMARY_PROBLEM_LIMIT + 1)
+        summary_add("%s: more are in the log.", labels[level]);
+}
+
+void log_problem(enum log_level level, const char *code, const char *place, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    add_problem(level, code, place, format, arguments);
+    va_end(arguments);
+}
+
+void log_cpu_error(const char *code, uint32_t apic_id, enum phase phase, const char *format, ...)
+{
+    char place[48];
+    text_format(place, sizeof(place), "apic=%u phase=%s", apic_id, phase_name(phase));
+    va_list arguments;
+    va_start(arguments, format);
+    add_problem(LOG_ERROR, code, place, format, arguments);
+    va_end(arguments);
+}
+
+const char *log_first_error(void)
+{
+    return first_error[0] ? first_error : NULL;
+}
+
+void log_end(void)
+{
+    log_open("end");
+    log_keys("verdict=%s records=%u", log_first_error() ? "fail" : "pass", sequence);
+    log_close();
+}

@@ -1,0 +1,40 @@
+/* The records of the serial log, as docs/log.md describes them. */
+#pragma once
+
+#include <stdint.h>
+
+#include "kernel/phase.h"
+#include "kernel/text.h"
+
+#define LOG_MAGIC "UCB1"
+
+/* `keys` is a format such as "run=%u mode=%s". Every %s is percent-encoded. */
+void log_record(const char *type, const char *keys, ...) PRINTF_LIKE(2);
+
+/* The same in parts, for records with optional keys. Nothing else may be logged in between. */
+void log_open(const char *type);
+void log_keys(const char *keys, ...) PRINTF_LIKE(1);
+void log_close(void);
+
+/* A phase that happens once a boot. */
+void log_phase(enum phase phase, uint64_t ticks);
+
+enum log_level {
+    LOG_NOTE,
+    LOG_WARNING, /* repeated in the summary */
+    LOG_ERROR,   /* repeated in the summary, and fails the boot */
+};
+
+/* `place` is NULL, or further keys such as "offset=48". Messages have no full stop. */
+void log_problem(enum log_level level, const char *code, const char *place, const char *format, ...)
+    PRINTF_LIKE(4);
+#define log_note(code, ...) log_problem(LOG_NOTE, code, NULL, __VA_ARGS__)
+#define log_warning(code, ...) log_problem(LOG_WARNING, code, NULL, __VA_ARGS__)
+#define log_error(code, ...) log_problem(LOG_ERROR, code, NULL, __VA_ARGS__)
+void log_cpu_error(const char *code, uint32_t apic_id, enum phase phase, const char *format, ...)
+    PRINTF_LIKE(4);
+
+/* NULL while there has been none. */
+const char *log_first_error(void);
+
+void log_end(void);

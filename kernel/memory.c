@@ -1,0 +1,57 @@
+#include "kernel/memory.h"
+
+#include "kernel/finish.h"
+#include "kernel/log.h"
+#include "kernel/paging.h"
+#include "kernel/string.h"
+
+#define SMALL_ALIGNMENT 128
+#define SMALL_CHUNK (64 * KIB)
+
+static struct memory_map *map;
+
+void memory_start(struct memory_map *free_pages)
+{
+    map = free_pages;
+}
+
+void *memory_try_pages(size_t size)
+{
+    /* Low addresses first: they belong to the boot CPU's package. */
+    uint64_t address = memory_map_take(map, size, MEMORY_32_BIT);
+    if (!address)
+        address = memory_map_take(map, size, (struct memory_range){MIB, PAGING_LIMIT});
+    return address ? paging_map(address, size) : NULL;
+}
+
+void *memory_pages(size_t size, const char *purpose)
+{
+    void *pages = memory_try_pages(larger(size, 1));
+    if (!pages) {
+        log_error("memory", "there is not enough memory for %s: %lu KiB are needed", purpose,
+                  align_up(size, KIB) / KIB);
+        finish_abort();
+    }
+    return pages;
+}
+
+void *memory_allocate(size_t size, const char *purpose)
+{
+    static uint8_t *chunk;
+    static size_t left;
+
+    size = align_up(larger(size, 1), SMALL_ALIGNMENT);
+    if (size > SMALL_CHUNK / 4)
+        return memset(memory_pages(size, purpose), 0, size);
+    if (size > left) {
+        chunk = memory_pages(SMALL_CHUNK, purpose);
+        left = SMALL_CHUNK;
+    }
+    left -= size;
+    return memset(chunk + left, 0, size);
+}
+
+uint64_t memory_real_mode_page(void)
+{
+    return memory_map_take(map, PAGE_SIZE, MEMORY_REAL_MODE);
+}

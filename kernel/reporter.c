@@ -1,0 +1,62 @@
+#include "kernel/reporter.h"
+
+#include <stddef.h>
+
+#include "kernel/clock.h"
+
+enum {
+    /* The longest record at 9600 baud. */
+    PRINT_LIMIT_MS = 5000,
+    PARK_LIMIT_MS = 600000,
+};
+
+struct reporter reporter;
+static struct local *_Atomic printer;
+static atomic_bool log_finished;
+
+bool reporter_claim(void)
+{
+    /* An NMI wakes even a halted CPU, and must not add to a finished log. */
+    if (log_finished)
+        return false;
+    struct local *earlier = NULL;
+    return atomic_compare_exchange_strong(&reporter.claimant, &earlier, local_self()) ||
+           earlier == local_self();
+}
+
+bool reporter_enter(void)
+{
+    struct local *self = local_self();
+    uint64_t deadline = clock_deadline_ms(PRINT_LIMIT_MS);
+    for (;;) {
+        struct local *claimant = reporter.claimant;
+        if (claimant && claimant != self)
+            reporter_park();
+        struct local *holder = NULL;
+        if (atomic_compare_exchange_strong(&printer, &holder, self))
+            return true;
+        if (holder->trapped || clock_has_passed(deadline)) {
+            printer = self;
+            return false;
+        }
+        hardware_relax();
+    }
+}
+
+void reporter_leave(void)
+{
+    printer = NULL;
+}
+
+void reporter_park(void)
+{
+    uint64_t deadline = clock_deadline_ms(PARK_LIMIT_MS);
+    while (!log_finished && !clock_has_passed(deadline))
+        hardware_relax();
+    hardware_halt();
+}
+
+void reporter_release_parked(void)
+{
+    log_finished = true;
+}

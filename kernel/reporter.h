@@ -1,0 +1,27 @@
+/*
+ * Who may print. The boot CPU does, until some CPU claims the report to end the boot: exactly one
+ * claim succeeds, and every other CPU parks when it next looks.
+ */
+#pragma once
+
+#include "kernel/local.h"
+
+extern struct reporter {
+    OWN_LINE struct local *_Atomic claimant;
+} reporter;
+
+static inline bool reporter_is_claimed(void)
+{
+    return atomic_load_explicit(&reporter.claimant, memory_order_relaxed);
+}
+
+/* True for the first CPU to ask, as often as it asks. */
+bool reporter_claim(void);
+
+/* Around each piece of output. False if a piece was cut short, so that a line may be open. */
+bool reporter_enter(void);
+void reporter_leave(void);
+
+/* A bare spin, which is safe beside a loading sibling; it halts once the log is finished. */
+_Noreturn void reporter_park(void);
+void reporter_release_parked(void);

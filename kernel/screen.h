@@ -1,0 +1,27 @@
+/* The last lines of text, on a VGA text screen or a framebuffer. There may be neither. */
+#pragma once
+
+#include <stdint.h>
+
+enum screen_kind {
+    SCREEN_NONE,
+    SCREEN_VGA_TEXT,
+    SCREEN_FRAMEBUFFER,
+};
+
+struct screen_config {
+    enum screen_kind kind;
+    uint64_t address;
+    uint32_t width, height; /* in characters or pixels */
+    uint32_t pitch;         /* bytes from one row to the next */
+    uint32_t pixel_size;    /* bytes; framebuffer only */
+};
+
+void screen_open(const struct screen_config *config);
+void screen_clear(void);
+/* Adds a line, wrapped at spaces. Nothing is drawn until screen_show. */
+void screen_print(const char *line);
+void screen_show(void);
+
+/* Both at once, for progress on a machine without serial. */
+void screen_announce(const char *line);

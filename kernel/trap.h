@@ -1,0 +1,24 @@
+/* What an exception or NMI leads to. */
+#pragma once
+
+#include <stdint.h>
+
+enum {
+    VECTOR_NMI = 2,
+    VECTOR_GENERAL_PROTECTION = 13,
+    VECTOR_PAGE_FAULT = 14,
+    VECTOR_MACHINE_CHECK = 18,
+};
+
+struct trap {
+    unsigned vector;
+    uint64_t error_code;
+    uint64_t instruction;
+    uint64_t page_fault_address;
+};
+
+/* Returns only from an NMI that this CPU asked for. Anything else ends the boot with a report. */
+void trap_handle(const struct trap *trap);
+
+/* `settle` runs before a trap is reported, to let loads that are under way finish. */
+void trap_set_settle(void (*settle)(void));

@@ -1,0 +1,63 @@
+#include "smp/dirty_cache.h"
+
+#include "kernel/log.h"
+#include "kernel/memory.h"
+#include "kernel/processor.h"
+#include "smp/dispatch.h"
+
+#define LINE_SIZE 64
+#define SHARE_IF_UNKNOWN (2 * MIB)
+
+static uint8_t *buffers;
+static size_t share;
+
+static void read_share(struct cpu *self, void *context)
+{
+    uint64_t *shares = context;
+    shares[self->index] = processor_cache_sizes().thread_share;
+}
+
+/* The largest of any CPU: the cores of a hybrid differ. */
+static size_t wanted_share(void)
+{
+    uint64_t *shares = memory_allocate(cpus.count * sizeof(*shares), "cache=dirty");
+    dispatch_all(PHASE_PREPARE, read_share, shares);
+    uint64_t largest = 0;
+    for (size_t i = 0; i < cpus.count; i++)
+        largest = larger(largest, shares[i]);
+    /* CPUID divides a cache among the threads that could exist, which may be twice those that do.
+     */
+    return align_up(largest ? 2 * largest : SHARE_IF_UNKNOWN, PAGE_SIZE);
+}
+
+void dirty_cache_prepare(void)
+{
+    if (buffers)
+        return;
+    size_t wanted = wanted_share();
+    for (share = wanted; share > PAGE_SIZE; share = align_up(share / 2, PAGE_SIZE)) {
+        buffers = memory_try_pages(share * cpus.count);
+        if (buffers)
+            break;
+    }
+    if (!buffers)
+        buffers = memory_pages(share * cpus.count, "cache=dirty");
+
+    if (share < wanted)
+        log_warning("cache-dirty",
+                    "memory is short, so each CPU dirties %lu KiB instead of %lu KiB", share / KIB,
+                    wanted / KIB);
+    else
+        log_note("cache-dirty", "each CPU dirties %lu KiB", share / KIB);
+}
+
+void dirty_cache_fill(struct cpu *self)
+{
+    volatile uint8_t *buffer = buffers + self->index * share;
+    for (size_t offset = 0; offset < share; offset += LINE_SIZE) {
+        /* Not zero: some cores drop a store of zeros to a line of zeros. */
+        buffer[offset] = (uint8_t)(buffer[offset] + 1) | 0x80;
+        if (offset % MIB == 0)
+            local_beat(&self->local);
+    }
+}

@@ -1,0 +1,61 @@
+#include "smp/dispatch.h"
+
+#include "smp/apic.h"
+#include "smp/watch.h"
+
+struct round {
+    cpu_work work;
+    void *context;
+    OWN_LINE atomic_uint boot_cpu_done;
+};
+
+void dispatch_serve(struct cpu *self)
+{
+    for (;;) {
+        while (self->ordered == self->completed) {
+            hardware_sleep();
+            apic_acknowledge(self);
+        }
+        self->work(self, self->context);
+        local_enter(&self->local, PHASE_IDLE);
+        self->completed++;
+    }
+}
+
+void dispatch_start(struct cpu *cpu, enum phase phase, cpu_work work, void *context)
+{
+    cpu->work = work;
+    cpu->context = context;
+    local_enter(&cpu->local, phase);
+    cpu->ordered++;
+    /* If this is lost, dispatch_finish names the CPU that never woke. */
+    apic_send(cpus.boot, cpu->local.apic_id, APIC_WAKE);
+}
+
+void dispatch_finish(struct cpu *cpu)
+{
+    watch_until(cpus.boot, &cpu->completed, cpu->ordered);
+}
+
+/* An AP stays awake while the boot CPU works, to report it if it hangs. */
+static void work_and_watch(struct cpu *self, void *context)
+{
+    struct round *round = context;
+    round->work(self, round->context);
+    watch_until(self, &round->boot_cpu_done, 1);
+}
+
+void dispatch_all(enum phase phase, cpu_work work, void *context)
+{
+    struct round round = {.work = work, .context = context};
+    local_enter(&cpus.boot->local, phase);
+    for (size_t i = 1; i < cpus.threads; i++) {
+        dispatch_start(cpus.by_place[i], phase, work_and_watch, &round);
+        local_beat(&cpus.boot->local);
+    }
+    work(cpus.boot, context);
+    round.boot_cpu_done = 1;
+    for (size_t i = 1; i < cpus.threads; i++)
+        dispatch_finish(cpus.by_place[i]);
+    local_enter(&cpus.boot->local, PHASE_REPORT);
+}

@@ -1,0 +1,14 @@
+/* Work for APs, which sleep in between. Only the boot CPU gives orders. */
+#pragma once
+
+#include "smp/cpus.h"
+
+/* Wakes one idle AP. A hang is reported under `phase`, until the work enters another. */
+void dispatch_start(struct cpu *cpu, enum phase phase, cpu_work work, void *context);
+void dispatch_finish(struct cpu *cpu);
+
+/* Runs `work` on every CPU at once, the boot CPU included, and waits for all. */
+void dispatch_all(enum phase phase, cpu_work work, void *context);
+
+/* An AP's life once it is online. */
+_Noreturn void dispatch_serve(struct cpu *self);

@@ -1,0 +1,85 @@
+#include "smp/memory_types.h"
+
+#include "kernel/crc32.h"
+#include "kernel/log.h"
+#include "kernel/memory.h"
+#include "smp/dispatch.h"
+
+#define CAPABILITY_FIXED_RANGES BIT(8)
+#define RANGE_VALID BIT(11)
+
+enum {
+    MSR_MTRR_CAPABILITIES = 0xFE,
+    MSR_MTRR_FIRST_RANGE = 0x200,
+    MSR_MTRR_DEFAULT = 0x2FF,
+    MSR_PAT = 0x277,
+    /* The MSRs of further ranges would run into those of the fixed ones. */
+    RANGE_LIMIT = 40,
+};
+
+enum kind {
+    KIND_MTRRS,
+    KIND_PAT,
+    KIND_COUNT,
+};
+
+struct digests {
+    uint32_t of[KIND_COUNT];
+};
+
+/* An MSR that is absent reads as 0 on every CPU alike. */
+static uint64_t read_msr(uint32_t msr)
+{
+    uint64_t value;
+    hardware_msr_read(msr, &value);
+    return value;
+}
+
+static uint32_t with_value(uint32_t digest, uint64_t value)
+{
+    return crc32_add(digest, &value, sizeof(value));
+}
+
+static uint32_t digest_mtrrs(void)
+{
+    static const uint16_t fixed_ranges[] = {0x250, 0x258, 0x259, 0x268, 0x269, 0x26A,
+                                            0x26B, 0x26C, 0x26D, 0x26E, 0x26F};
+    uint64_t capabilities = read_msr(MSR_MTRR_CAPABILITIES);
+    uint32_t digest = with_value(0, read_msr(MSR_MTRR_DEFAULT));
+    for (size_t i = 0; capabilities & CAPABILITY_FIXED_RANGES && i < COUNT_OF(fixed_ranges); i++)
+        digest = with_value(digest, read_msr(fixed_ranges[i]));
+    for (uint32_t i = 0; i < smaller(bit_field(capabilities, 7, 0), RANGE_LIMIT); i++) {
+        uint64_t mask = read_msr(MSR_MTRR_FIRST_RANGE + 2 * i + 1);
+        if (mask & RANGE_VALID)
+            digest = with_value(with_value(digest, mask), read_msr(MSR_MTRR_FIRST_RANGE + 2 * i));
+    }
+    return digest;
+}
+
+static void take_digests(struct cpu *self, void *context)
+{
+    struct digests *digests = context;
+    digests[self->index] = (struct digests){{digest_mtrrs(), with_value(0, read_msr(MSR_PAT))}};
+}
+
+void memory_types_compare(void)
+{
+    static const char *const codes[] = {"mtrr-differs", "pat-differs"};
+    static const char *const names[] = {"MTRRs", "PAT"};
+
+    struct digests *digests = memory_allocate(cpus.count * sizeof(*digests), "the CPUs' state");
+    dispatch_all(PHASE_SURVEY, take_digests, digests);
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
+        size_t count = 0;
+        uint32_t first = 0;
+        for (size_t i = 0; i < cpus.count; i++) {
+            if (digests[i].of[kind] != digests[cpus.boot->index].of[kind] && !count++)
+                first = cpus.all[i].local.apic_id;
+        }
+        if (count)
+            log_warning(codes[kind],
+                        "firmware set the %s differently from the boot CPU's on %zu of the CPUs, "
+                        "first on CPU %u; their times may suffer",
+                        names[kind], count, first);
+    }
+}

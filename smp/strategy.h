@@ -1,0 +1,25 @@
+/* Which core goes after which. A strategy is a row; the engine only follows the result. */
+#pragma once
+
+#include "kernel/options.h"
+#include "smp/cpus.h"
+
+#define STRATEGY_NO_ONE SIZE_MAX
+
+struct strategy {
+    enum topology_level scope; /* cores that share it form a lane */
+    uint32_t width;            /* cores of a lane that work at once; 0 for all */
+    bool lead;                 /* a lane's first core works alone */
+    /* One core's work also serves the others that share this, so they go after it. */
+    enum topology_level reach;
+};
+
+/* `width` overrides the row's, unless it is 0. */
+struct strategy strategy_for(enum mode mode, uint32_t width);
+
+/*
+ * For each position of cpus.by_place, the earlier position that must finish first. A sibling
+ * follows the thread before it, and a core has finished when its last thread has. `scratch` has
+ * room for a position for each core.
+ */
+void strategy_order(const struct strategy *strategy, size_t *predecessors, size_t *scratch);

@@ -1,0 +1,72 @@
+#include "smp/tsc_offsets.h"
+
+#include "kernel/bytes.h"
+#include "kernel/log.h"
+#include "kernel/processor.h"
+#include "smp/dispatch.h"
+#include "smp/watch.h"
+
+#define LEAF_POWER_MANAGEMENT 0x80000007
+#define POWER_EDX_INVARIANT_TSC BIT(8)
+
+enum {
+    /* The first includes the AP's wake-up, and an SMI may spoil another. */
+    ROUNDS = 4,
+};
+
+struct exchange {
+    OWN_LINE atomic_uint asked;
+    OWN_LINE atomic_uint answered;
+    uint64_t stamp;
+};
+
+static void answer(struct cpu *self, void *context)
+{
+    struct exchange *exchange = context;
+    for (unsigned round = 1; round <= ROUNDS; round++) {
+        watch_until(self, &exchange->asked, round);
+        exchange->stamp = hardware_tsc();
+        atomic_store_explicit(&exchange->answered, round, memory_order_release);
+    }
+}
+
+/* The AP's stamp lies between two of ours, so half the shortest round trip bounds the error. */
+static uint64_t measure(struct cpu *cpu)
+{
+    struct exchange exchange = {0};
+    uint64_t error = UINT64_MAX;
+    int64_t offset = 0;
+    dispatch_start(cpu, PHASE_CALIBRATE, answer, &exchange);
+    for (unsigned round = 1; round <= ROUNDS; round++) {
+        uint64_t sent = hardware_tsc();
+        atomic_store_explicit(&exchange.asked, round, memory_order_release);
+        watch_until(cpus.boot, &exchange.answered, round);
+        uint64_t half_trip = (hardware_tsc() - sent + 1) / 2;
+        if (half_trip < error) {
+            error = half_trip;
+            offset = (int64_t)(exchange.stamp - sent - half_trip);
+        }
+    }
+    dispatch_finish(cpu);
+    /* Within the error, TSCs that were reset together are the better guess. */
+    cpu->tsc_offset = offset > (int64_t)error || offset < -(int64_t)error ? offset : 0;
+    return error;
+}
+
+void tsc_offsets_measure(void)
+{
+    uint64_t widest_error = 0;
+    uint64_t widest_offset = 0;
+    size_t skewed = 0;
+    local_enter(&cpus.boot->local, PHASE_CALIBRATE);
+    for (size_t i = 1; i < cpus.threads; i++) {
+        struct cpu *cpu = cpus.by_place[i];
+        widest_error = larger(widest_error, measure(cpu));
+        uint64_t offset = (uint64_t)cpu->tsc_offset;
+        widest_offset = larger(widest_offset, smaller(offset, -offset));
+        skewed += offset != 0;
+    }
+    bool invariant = processor_leaf(LEAF_POWER_MANAGEMENT, 0).edx & POWER_EDX_INVARIANT_TSC;
+    log_record("tsc", "invariant=%s skewed=%zu largest=%lu error=%lu", invariant ? "yes" : "no",
+               skewed, widest_offset, widest_error);
+}

@@ -1,0 +1,151 @@
+#include "ucode/features.h"
+
+#include "kernel/bytes.h"
+#include "kernel/processor.h"
+#include "kernel/text.h"
+
+enum source {
+    EAX,
+    EBX,
+    ECX,
+    EDX,
+    MSR,
+};
+
+static const struct {
+    enum source source;
+    uint32_t number; /* the leaf or MSR */
+    uint32_t detail; /* the subleaf, or the bit of CPUID.7.0:EDX that announces the MSR */
+} sources[FEATURE_WORDS] = {
+    [FEATURES_1_ECX] = {ECX, 1, 0},
+    [FEATURES_1_EDX] = {EDX, 1, 0},
+    [FEATURES_6_EAX] = {EAX, 6, 0},
+    [FEATURES_7_0_EBX] = {EBX, 7, 0},
+    [FEATURES_7_0_ECX] = {ECX, 7, 0},
+    [FEATURES_7_0_EDX] = {EDX, 7, 0},
+    [FEATURES_7_1_EAX] = {EAX, 7, 1},
+    [FEATURES_7_1_EDX] = {EDX, 7, 1},
+    [FEATURES_7_2_EDX] = {EDX, 7, 2},
+    [FEATURES_D_1_EAX] = {EAX, 0xD, 1},
+    [FEATURES_80000001_ECX] = {ECX, 0x80000001, 0},
+    [FEATURES_80000001_EDX] = {EDX, 0x80000001, 0},
+    [FEATURES_80000008_EBX] = {EBX, 0x80000008, 0},
+    [FEATURES_80000021_EAX] = {EAX, 0x80000021, 0},
+    [FEATURES_80000021_ECX] = {ECX, 0x80000021, 0},
+    [FEATURES_ARCH_CAPABILITIES] = {MSR, 0x10A, 29},
+    [FEATURES_CORE_CAPABILITIES] = {MSR, 0xCF, 30},
+};
+
+static const char *const names[FEATURE_WORDS][32] = {
+    [FEATURES_1_ECX] =
+        {
+            [3] = "MONITOR",
+            [5] = "VMX",
+            [21] = "X2APIC",
+            [24] = "TSC_DEADLINE",
+            [28] = "AVX",
+            [30] = "RDRAND",
+        },
+    [FEATURES_7_0_EBX] =
+        {
+            [2] = "SGX",
+            [4] = "HLE",
+            [5] = "AVX2",
+            [9] = "ERMS",
+            [11] = "RTM",
+            [14] = "MPX",
+            [16] = "AVX512F",
+            [18] = "RDSEED",
+        },
+    [FEATURES_7_0_ECX] =
+        {
+            [5] = "WAITPKG",
+        },
+    [FEATURES_7_0_EDX] =
+        {
+            [4] = "FSRM",
+            [9] = "SRBDS_CTRL",
+            [10] = "MD_CLEAR",
+            [11] = "RTM_ALWAYS_ABORT",
+            [13] = "TSX_FORCE_ABORT",
+            [26] = "IBRS_IBPB",
+            [27] = "STIBP",
+            [28] = "L1D_FLUSH",
+            [29] = "ARCH_CAPABILITIES",
+            [30] = "CORE_CAPABILITIES",
+            [31] = "SSBD",
+        },
+    [FEATURES_7_2_EDX] =
+        {
+            [0] = "PSFD",
+            [1] = "IPRED_CTRL",
+            [2] = "RRSBA_CTRL",
+            [3] = "DDPD_U",
+            [4] = "BHI_CTRL",
+            [5] = "MCDT_NO",
+        },
+    [FEATURES_80000001_ECX] =
+        {
+            [2] = "SVM",
+            [15] = "LWP",
+        },
+    [FEATURES_80000008_EBX] =
+        {
+            [12] = "AMD_IBPB",
+            [14] = "AMD_IBRS",
+            [15] = "AMD_STIBP",
+            [24] = "AMD_SSBD",
+            [30] = "IBPB_RET",
+        },
+    [FEATURES_80000021_EAX] =
+        {
+            [5] = "VERW_CLEAR",
+            [27] = "SBPB",
+            [28] = "IBPB_BRTYPE",
+            [29] = "SRSO_NO",
+        },
+    [FEATURES_ARCH_CAPABILITIES] =
+        {
+            [0] = "RDCL_NO",        [1] = "IBRS_ALL",
+            [2] = "RSBA",           [3] = "SKIP_L1DFL_VMENTRY",
+            [4] = "SSB_NO",         [5] = "MDS_NO",
+            [6] = "PSCHANGE_MC_NO", [7] = "TSX_CTRL",
+            [8] = "TAA_NO",         [9] = "MCU_CONTROL",
+            [13] = "SBDR_SSDP_NO",  [14] = "FBSDP_NO",
+            [15] = "PSDP_NO",       [16] = "MCU_ENUM",
+            [17] = "FB_CLEAR",      [18] = "FB_CLEAR_CTRL",
+            [19] = "RRSBA",         [20] = "BHI_NO",
+            [21] = "XAPIC_DISABLE", [24] = "PBRSB_NO",
+            [25] = "GDS_CTRL",      [26] = "GDS_NO",
+            [27] = "RFDS_NO",       [28] = "RFDS_CLEAR",
+        },
+};
+
+void features_read(struct features *features)
+{
+    for (enum feature_word word = 0; word < FEATURE_WORDS; word++) {
+        uint64_t *value = &features->words[word];
+        *value = 0;
+        if (sources[word].source != MSR) {
+            struct cpuid leaf = processor_leaf(sources[word].number, sources[word].detail);
+            const uint32_t registers[] = {leaf.eax, leaf.ebx, leaf.ecx, leaf.edx};
+            *value = registers[sources[word].source];
+        } else if (features->words[FEATURES_7_0_EDX] & BIT(sources[word].detail)) {
+            hardware_msr_read(sources[word].number, value);
+        }
+    }
+}
+
+struct feature_name features_name(enum feature_word word, unsigned bit)
+{
+    struct feature_name name;
+    struct text text = text_in(name.text, sizeof(name.text));
+    if (bit < COUNT_OF(names[word]) && names[word][bit])
+        text_add(&text, "%s", names[word][bit]);
+    else if (sources[word].source == MSR)
+        text_add(&text, "msr.%x.%u", sources[word].number, bit);
+    else
+        text_add(&text, "cpuid.%x.%u.e%cx.%u", sources[word].number, sources[word].detail,
+                 'a' + sources[word].source, bit);
+    return name;
+}

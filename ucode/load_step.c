@@ -1,0 +1,174 @@
+#include "ucode/load_step.h"
+
+#include "kernel/finish.h"
+#include "kernel/log.h"
+#include "kernel/memory.h"
+#include "kernel/string.h"
+#include "kernel/summary.h"
+#include "ucode/changes.h"
+#include "ucode/run_judge.h"
+#include "ucode/run_plan.h"
+#include "ucode/run_report.h"
+#include "ucode/run_stage.h"
+#include "ucode/run_summary.h"
+#include "ucode/run_window.h"
+
+/* It outlives a step, since `steps=` may name `load` more than once. */
+static struct {
+    const struct options *options;
+    const struct catalog *catalog;
+    bool is_virtual;
+    struct option_list modes;
+    const struct sequence *sequence;
+    struct survey *surveys, *earlier_surveys;
+    struct part *parts;
+
+    struct run run;
+    bool run_is_owed; /* it has begun, and is not reported yet */
+    unsigned runs_begun;
+    unsigned runs_wanted;
+    bool writes_are_over; /* the machine is in a state that nobody asked for */
+} step;
+
+static struct option_list modes_of(const struct options *options, const struct catalog *catalog)
+{
+    if (options->modes.count)
+        return options->modes;
+    return (struct option_list){{catalog->count ? MODE_PARALLEL : MODE_EMPTY}, 1};
+}
+
+static bool has_mode_besides(const struct option_list *modes, enum mode mode)
+{
+    for (size_t i = 0; i < modes->count; i++) {
+        if (modes->values[i] != mode)
+            return true;
+    }
+    return false;
+}
+
+void load_step_check(const struct options *options, const struct catalog *catalog)
+{
+    if (catalog->count)
+        return;
+    bool loads = options->baseline.count || options->revisions.count;
+    for (size_t i = 0; i < options->modes.count; i++)
+        loads |= run_mode_loads(options->modes.values[i]);
+    if (loads)
+        log_error("no-update",
+                  "the options ask for a load, but no microcode was given: pass it as a "
+                  "boot module, or under UEFI with ucode=");
+}
+
+static struct run *begin(enum mode mode, uint32_t width)
+{
+    struct run *run = &step.run;
+    *run = (struct run){
+        .mode = mode,
+        .options = step.options,
+        .request = {.force = step.options->force},
+        .strategy = strategy_for(mode, width),
+        .sequence = step.sequence,
+        .surveys = step.surveys,
+        .parts = step.parts,
+    };
+    run->strategy.reach = step.surveys[cpus.boot->index].reach;
+    run_plan_nothing(run);
+    step.run_is_owed = true;
+    return run;
+}
+
+static struct run *begin_next_run(void)
+{
+    size_t item = step.runs_begun % step.modes.count;
+    struct run *run = begin(step.modes.values[item], step.options->width);
+    run->number = step.runs_begun++;
+    run->request.has_revision = step.options->revisions.count;
+    run->request.revision = step.options->revisions.values[item];
+    run->request.reload = step.options->reload;
+    return run;
+}
+
+static void report(struct run *run)
+{
+    step.run_is_owed = false;
+    run_judge(run);
+    run_judge_explain(run, step.is_virtual);
+    if (run->is_baseline) {
+        log_record("baseline", "revision=0x%x outcome=%s", run->request.revision,
+                   outcome_name(run->outcome));
+        summary_add("Baseline 0x%x: %s", run->request.revision, outcome_name(run->outcome));
+    } else {
+        run_report(run);
+        run_summary(run, step.is_virtual);
+    }
+    step.writes_are_over |=
+        run->outcome <= OUTCOME_MISMATCH || (run->is_baseline && !outcome_passes(run->outcome));
+}
+
+/* Runs on whichever CPU reports the hang or trap. */
+static void report_what_is_owed(void *context)
+{
+    (void)context;
+    if (step.run_is_owed)
+        report(&step.run);
+    while (step.runs_begun < step.runs_wanted)
+        report(begin_next_run());
+}
+
+static void carry_out(struct run *run)
+{
+    if (run->mode == MODE_EMPTY) {
+        run_window(run);
+    } else if (!step.writes_are_over && run_plan_load(run, step.catalog)) {
+        if (step.options->stage && !run->is_baseline)
+            run_stage(run);
+        run_window(run);
+    }
+    report(run);
+    if (!run->writes)
+        return;
+
+    memcpy(step.earlier_surveys, step.surveys, cpus.count * sizeof(struct survey));
+    survey_all(step.surveys);
+    if (!run->is_baseline)
+        changes_report(run->number, step.earlier_surveys, step.surveys);
+}
+
+static void load_baseline(void)
+{
+    /* With nothing but `inspect` asked for, nothing at all is written. */
+    struct run *run =
+        begin(has_mode_besides(&step.modes, MODE_INSPECT) ? MODE_LEAD : MODE_INSPECT, 0);
+    run->is_baseline = true;
+    run->request.has_revision = true;
+    run->request.revision = step.options->baseline.values[0];
+    carry_out(run);
+}
+
+void load_step_take(const struct options *options, const struct catalog *catalog, bool is_virtual)
+{
+    bool first = !step.options;
+    if (first) {
+        step.options = options;
+        step.catalog = catalog;
+        step.is_virtual = is_virtual;
+        step.modes = modes_of(options, catalog);
+        step.sequence = sequence_for(processor_vendor());
+        step.surveys = memory_allocate(cpus.count * sizeof(struct survey), "the CPUs' state");
+        step.earlier_surveys =
+            memory_allocate(cpus.count * sizeof(struct survey), "the CPUs' state");
+        step.parts = memory_allocate(cpus.count * sizeof(struct part), "the CPUs' state");
+    }
+    step.runs_wanted += (unsigned)step.modes.count * options->repeat;
+    finish_on_abort(report_what_is_owed, NULL);
+
+    if (first) {
+        survey_all(step.surveys);
+        survey_log_uniform(&step.surveys[cpus.boot->index]);
+    }
+    if (first && options->baseline.count)
+        load_baseline();
+    while (step.runs_begun < step.runs_wanted)
+        carry_out(begin_next_run());
+    finish_on_abort(NULL, NULL);
+}

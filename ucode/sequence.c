@@ -1,0 +1,44 @@
+#include "ucode/sequence.h"
+
+#define MSR_INTEL_LOAD 0x79
+#define MSR_AMD_LOAD 0xC0010020
+#define MSR_REVISION 0x8B
+#define FAMILY_ZEN_1_AND_2 0x17
+
+/* Intel SDM, "Determining the Signature": CPUID leaf 1 deposits the revision in the MSR. */
+static bool read_intel_revision(uint32_t *revision)
+{
+    uint64_t value;
+    if (!hardware_msr_write(MSR_REVISION, 0))
+        return false;
+    hardware_cpuid(1, 0);
+    if (!hardware_msr_read(MSR_REVISION, &value))
+        return false;
+    *revision = (uint32_t)(value >> 32);
+    return true;
+}
+
+static bool read_amd_revision(uint32_t *revision)
+{
+    uint64_t value;
+    if (!hardware_msr_read(MSR_REVISION, &value))
+        return false;
+    *revision = (uint32_t)value;
+    return true;
+}
+
+/* Zen 1 and 2 leave the patch's TLB entries uncacheable. A patch of theirs spans two at most. */
+static void flush_patch_pages(struct bytes update, uint32_t signature)
+{
+    if (processor_family(signature) != FAMILY_ZEN_1_AND_2)
+        return;
+    hardware_flush_page(update.data);
+    hardware_flush_page(update.data + update.size - 1);
+}
+
+const struct sequence *sequence_for(enum vendor vendor)
+{
+    static const struct sequence intel = {MSR_INTEL_LOAD, false, read_intel_revision, NULL};
+    static const struct sequence amd = {MSR_AMD_LOAD, true, read_amd_revision, flush_patch_pages};
+    return vendor == VENDOR_AMD || vendor == VENDOR_HYGON ? &amd : &intel;
+}

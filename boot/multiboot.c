@@ -73,6 +73,9 @@ static void take_command_line(physical_reader read, uint64_t address, size_t lim
 {
     static char line[STRING_LIMIT + 1];
     struct bytes text = read(address, string_length(read, address, smaller(limit, STRING_LIMIT)));
+    if (text.size == STRING_LIMIT)
+        boot_info_fail(info, "option", "the command line is longer than %d bytes",
+                       STRING_LIMIT - 1);
     text_format(line, sizeof(line), "%.*s", (int)text.size, (const char *)text.data);
     boot_info_add_options(info, options_skip_path(line));
 }
@@ -102,7 +105,7 @@ static struct screen_config screen_of(struct bytes framebuffer)
 {
     uint8_t type = bytes_u8(framebuffer, FRAMEBUFFER_TYPE);
     if (type != FRAMEBUFFER_RGB && type != FRAMEBUFFER_TEXT)
-        return (struct screen_config){SCREEN_NONE};
+        return (struct screen_config){.kind = SCREEN_NONE};
     return (struct screen_config){
         .kind = type == FRAMEBUFFER_RGB ? SCREEN_FRAMEBUFFER : SCREEN_VGA_TEXT,
         .address = bytes_u64(framebuffer, 0),

@@ -1,0 +1,189 @@
+#include <string.h>
+
+#include "kernel/bytes.h"
+#include "kernel/options.h"
+#include "tests/support/no_hardware.h"
+#include "tests/support/unit.h"
+
+static struct options options;
+
+static void parse(const char *line)
+{
+    options_set_defaults(&options);
+    options_parse(&options, line);
+    options_check(&options);
+}
+
+static void parse_valid(const char *line)
+{
+    parse(line);
+    if (options.problem_count)
+        fail_msg("%s", options.problems[0]);
+}
+
+static void defaults(void **state)
+{
+    (void)state;
+    parse_valid(" \t\r\n");
+    assert_int_equal(options.modes.count, 0);
+    assert_int_equal(options.steps.count, 1);
+    assert_int_equal(options.steps.values[0], STEP_LOAD);
+    assert_int_equal(options.repeat, 1);
+    assert_int_equal(options.timeout_ms, 5000);
+    assert_int_equal(options.then, THEN_HALT);
+    assert_int_equal(options.console.base.space, REGISTER_ABSENT);
+}
+
+static void each_scalar_reaches_its_own_field(void **state)
+{
+    (void)state;
+    const struct {
+        const char *line;
+        const uint32_t *field;
+        uint32_t value;
+    } cases[] = {
+        {"width=65535", &options.width, 65535},
+        {"repeat=1000", &options.repeat, 1000},
+        {"timeout=1", &options.timeout_ms, 1},
+        {"ask=30", &options.ask_seconds, 30},
+        {"reload=on", &options.reload, 1},
+        {"flush=on", &options.flush, 1},
+        {"cache=dirty", &options.dirty_cache, 1},
+        {"nmi=on", &options.nmi, 1},
+        {"stage=on", &options.stage, 1},
+        {"force=on", &options.force, 1},
+        {"apic=x2apic", &options.x2apic, 1},
+        {"then=poweroff", &options.then, THEN_POWEROFF},
+        {"\"then=exit\"", &options.then, THEN_EXIT},
+        {"force=on force=off", &options.force, 0},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        parse_valid(cases[i].line);
+        assert_int_equal(*cases[i].field, cases[i].value);
+    }
+}
+
+static void lists_and_quoted_paths(void **state)
+{
+    (void)state;
+    parse_valid("mode=empty,empty,empty mode=serial,lead revision=0x200005E,ffffffff baseline=0x43 "
+                "ucode=\"my files,b\"");
+    assert_int_equal(options.modes.count, 2);
+    assert_string_equal(options_mode_name(options.modes.values[0]), "serial");
+    assert_int_equal(options.modes.values[1], MODE_LEAD);
+    assert_int_equal(options.revisions.values[0], 0x200005E);
+    assert_int_equal(options.revisions.values[1], UINT32_MAX);
+    assert_int_equal(options.baseline.values[0], 0x43);
+    assert_true(word_is(options.ucode, "my files,b"));
+}
+
+static void consoles_as_linux_spells_them(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *line;
+        struct uart_config uart;
+    } cases[] = {
+        {"console=ttyS1,115200n8", {{REGISTER_PORT, 0x2F8, 1}, 115200, 0, 0x03}},
+        {"console=ttyS3,9600e7r", {{REGISTER_PORT, 0x2E8, 1}, 9600, 0, 0x1A}},
+        {"console=uart,io,0x2f8", {{REGISTER_PORT, 0x2F8, 1}, 0, 0, 0}},
+        {"console=uart8250,mmio32,0x1fedc9000,57600,48000000",
+         {{REGISTER_MEMORY, 0x1FEDC9000, 4}, 57600, 48000000, 0x03}},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        parse_valid(cases[i].line);
+        assert_int_equal(options.console.base.space, cases[i].uart.base.space);
+        assert_int_equal(options.console.base.address, cases[i].uart.base.address);
+        assert_int_equal(options.console.base.width, cases[i].uart.base.width);
+        assert_int_equal(options.console.baud, cases[i].uart.baud);
+        assert_int_equal(options.console.clock_hz, cases[i].uart.clock_hz);
+        assert_int_equal(options.console.line_control, cases[i].uart.line_control);
+    }
+}
+
+static void a_bad_option_is_named_with_what_is_valid_and_changes_nothing(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"mode=fast", "serial, parallel"},
+        {"mode=serial,", "serial, parallel"},
+        {"mode=lead,lead,lead,lead,lead,lead,lead,lead,lead,lead,lead,lead,lead,lead,lead,lead,"
+         "lead",
+         "up to 16"},
+        {"width=0", "from 1 to 65535"},
+        {"width=65536", "from 1 to 65535"},
+        {"repeat=18446744073709551617", "from 1 to 1000"},
+        {"timeout=-1", "a number"},
+        {"ask=", "a number"},
+        {"force", "off, on"},
+        {"revision=0x100000000", "hexadecimal"},
+        {"revision=0x", "hexadecimal"},
+        {"baseline=1,2", "one hexadecimal"},
+        {"ucode=", "files or folders"},
+        {"console=ttyS4", "ttyS0 to ttyS3"},
+        {"console=ttyS0,0", "ttyS0 to ttyS3"},
+        {"console=uart,io,0x10000", "ttyS0 to ttyS3"},
+        {"console=uart,mmio32,0xfedc9001", "ttyS0 to ttyS3"},
+        {"modes", "the options are mode, width"},
+    };
+    static struct options defaults;
+    options_set_defaults(&defaults);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        parse(cases[i][0]);
+        assert_int_equal(options.problem_count, 1);
+        assert_non_null(memmem(options.problems[0], strlen(options.problems[0]), cases[i][0],
+                               smaller(strlen(cases[i][0]), 64)));
+        assert_non_null(strstr(options.problems[0], cases[i][1]));
+        assert_memory_equal(&options, &defaults, offsetof(struct options, problems));
+    }
+}
+
+static void console_and_then_apply_after_any_number_of_problems(void **state)
+{
+    (void)state;
+    parse("a b c d e f g h i then=exit console=ttyS1");
+    assert_int_equal(options.problem_count, COUNT_OF(options.problems));
+    assert_non_null(strstr(options.problems[0], "'a'"));
+    assert_int_equal(options.then, THEN_EXIT);
+    assert_int_equal(options.console.base.address, 0x2F8);
+}
+
+static void revisions_must_match_modes_once_all_lines_are_in(void **state)
+{
+    (void)state;
+    parse_valid("revision=1");
+    parse("mode=serial,parallel revision=1");
+    assert_non_null(strstr(options.problems[0], "has 1 for 2"));
+
+    options_set_defaults(&options);
+    options_parse(&options, "revision=1,2 width=3");
+    options_parse(&options, "mode=serial,parallel");
+    options_check(&options);
+    assert_int_equal(options.problem_count, 0);
+    assert_int_equal(options.width, 3);
+}
+
+static void only_a_first_word_without_an_equals_sign_is_a_path(void **state)
+{
+    (void)state;
+    assert_string_equal(options_skip_path("/boot/ucodebench.bin  mode=lead"), "mode=lead");
+    assert_string_equal(options_skip_path("\"fs0:\\my tools\\a.efi\" mode=lead"), "mode=lead");
+    assert_string_equal(options_skip_path("mode=lead typo"), "mode=lead typo");
+    assert_string_equal(options_skip_path("ucodebench.bin"), "");
+    assert_string_equal(options_skip_path(""), "");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(defaults),
+        cmocka_unit_test(each_scalar_reaches_its_own_field),
+        cmocka_unit_test(lists_and_quoted_paths),
+        cmocka_unit_test(consoles_as_linux_spells_them),
+        cmocka_unit_test(a_bad_option_is_named_with_what_is_valid_and_changes_nothing),
+        cmocka_unit_test(console_and_then_apply_after_any_number_of_problems),
+        cmocka_unit_test(revisions_must_match_modes_once_all_lines_are_in),
+        cmocka_unit_test(only_a_first_word_without_an_equals_sign_is_a_path),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

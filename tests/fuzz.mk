@@ -4,7 +4,8 @@ FUZZ ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(sort $(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_SECONDS ?= 300
 # The length of the quick pass. FUZZ_RUNS_NAME sets it for one target, to take about 2 s.
 FUZZ_RUNS := 20000
-FUZZ_RUNS_mp_table := 50000
+FUZZ_RUNS_mp_table := 40000
+FUZZ_RUNS_options := 8000
 FUZZ_RUNS_smbios := 50000
 
 .PHONY: fuzz fuzz-quick

@@ -1,0 +1,110 @@
+"""Boots the shipped image with `qemu -kernel`, with or without the model."""
+
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from ucbench import paths
+from ucbench.errors import Failure
+from ucbench.model import driver, gdb
+from ucbench.model.processor import Identity, Processor
+
+QEMU = "qemu-system-x86_64"
+EXIT_PASS, EXIT_FAIL = 33, 35
+
+
+class Refused(Failure):
+    """QEMU did not accept the machine."""
+
+
+@dataclass(frozen=True)
+class Machine:
+    options: str = ""
+    modules: Sequence[bytes] = ()
+    smp: str = "1"
+    cpu: str = Identity().qemu_cpu()
+    # If set, a guest instruction takes 2**shift ticks, whatever the host's speed.
+    shift: int | None = None
+    threads: str = "single"
+    serial: Sequence[str] = ("-serial", "file:log")
+    extra: Sequence[str] = ()
+    time_limit: float = 300
+
+
+@dataclass(frozen=True)
+class Ending:
+    log: bytes
+    status: int
+
+
+def lay_out(machine: Machine, folder: Path) -> list[str]:
+    """Puts the files in `folder`, and gives the command to run there.
+
+    They get plain names, since QEMU splits its paths at commas and spaces.
+    """
+    (folder / "kernel").symlink_to(paths.built_file("ucodebench.bin"))
+    (folder / "log").touch()
+    names = [f"module{number}" for number in range(len(machine.modules))]
+    for name, module in zip(names, machine.modules):
+        (folder / name).write_bytes(module)
+    megabytes = 128 + (sum(map(len, machine.modules)) >> 20)
+    return [
+        QEMU, "-nic", "none", "-display", "none", "-monitor", "none", "-no-reboot",
+        "-accel", f"tcg,thread={machine.threads}", "-m", str(megabytes),
+        "-cpu", machine.cpu, "-smp", machine.smp,
+        "-device", "isa-debug-exit,iobase=0xf4,iosize=4",
+        "-kernel", "kernel", "-append", f"then=exit {machine.options}",
+        *(["-initrd", ",".join(names)] if names else []),
+        *([] if machine.shift is None else ["-icount", f"shift={machine.shift},sleep=off"]),
+        *machine.serial, *machine.extra,
+    ]
+
+
+def _serve(connection: socket.socket, processor: Processor, deadline: float,
+           on_stop: Callable[[], None]) -> None:
+    symbols = driver.read_symbols(paths.built_file("ucodebench.elf"))
+    with suppress(gdb.Disconnected):
+        model = driver.Driver(gdb.Stub(connection, deadline), symbols, processor)
+        while True:
+            model.serve_next_stop()
+            on_stop()
+
+
+def boot(machine: Machine, processor: Processor | None = None,
+         on_stop: Callable[[], None] = lambda: None) -> Ending:
+    """Runs until QEMU exits. With a `processor`, `on_stop` is called after each of its steps."""
+    ours, theirs = socket.socketpair()
+    with ours, theirs, tempfile.TemporaryDirectory() as name, tempfile.TemporaryFile() as errors:
+        command = lay_out(machine, Path(name))
+        if processor:
+            command += ["-S", "-chardev", f"socket,id=model,fd={theirs.fileno()}"]
+            command += ["-gdb", "chardev:model"]
+        try:
+            process = subprocess.Popen(command, cwd=name, pass_fds=[theirs.fileno()],
+                                       stdin=subprocess.DEVNULL, stdout=errors, stderr=errors)
+        except FileNotFoundError as error:
+            raise Failure(f"{QEMU} is not installed (Debian: qemu-system-x86)") from error
+        theirs.close()
+        deadline = time.monotonic() + machine.time_limit
+        try:
+            if processor:
+                _serve(ours, processor, deadline, on_stop)
+            status = process.wait(max(deadline - time.monotonic(), 1))
+        except (TimeoutError, subprocess.TimeoutExpired) as error:
+            last = Path(name, "log").read_text(errors="replace").strip().rpartition("\n")[2]
+            raise Failure(
+                f"the boot did not end within {machine.time_limit:g} s; its last line: {last}"
+            ) from error
+        finally:
+            process.kill()
+            process.wait()
+        if status == 1:
+            errors.seek(0)
+            lines = errors.read().decode(errors="replace").splitlines()
+            raise Refused("\n".join(line for line in lines if "warning:" not in line))
+        return Ending(Path(name, "log").read_bytes(), status)

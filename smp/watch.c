@@ -7,7 +7,6 @@
 #include "kernel/trap.h"
 
 enum {
-    SPINS_PER_CHECK = 64,
     LOOKS_PER_TIMEOUT = 4,
     /* In looks. The boot CPU reports if it can, and a thread beside a stuck one as a last resort.
      */
@@ -119,30 +118,15 @@ void watch_give_up(void)
     finish_abort();
 }
 
-/* Out of line, so that a short wait does not pay for its frame. */
-static __attribute__((noinline)) void keep_vigil(struct cpu *self, const atomic_uint *signal,
-                                                 unsigned value)
+void watch_keep_vigil(struct cpu *self, const atomic_uint *signal, unsigned value)
 {
     struct vigil vigil = {0};
-    for (;;) {
-        for (unsigned spin = 0; spin < SPINS_PER_CHECK; spin++) {
-            if (atomic_load_explicit(signal, memory_order_acquire) >= value)
-                return;
-            hardware_relax();
-        }
+    while (!watch_spin(signal, value)) {
         if (reporter_is_claimed())
             reporter_park();
         if (has_expired(&vigil, self))
             watch_give_up();
     }
-}
-
-void watch_until(struct cpu *self, const atomic_uint *signal, unsigned value)
-{
-    atomic_store_explicit(&self->awaited_value, value, memory_order_relaxed);
-    atomic_store_explicit(&self->awaited, signal, memory_order_release);
-    keep_vigil(self, signal, value);
-    atomic_store_explicit(&self->awaited, NULL, memory_order_relaxed);
 }
 
 /* A trap's report waits for the loads under way, whose results it can then give. */

@@ -6,11 +6,37 @@
 
 #include "smp/cpus.h"
 
+enum {
+    WATCH_SPINS_PER_CHECK = 512,
+};
+
 void watch_start(uint32_t timeout_ms);
 uint32_t watch_timeout_ms(void);
 
+/* Polls `signal` for a moment. True once it is at least `value`. */
+static inline bool watch_spin(const atomic_uint *signal, unsigned value)
+{
+    unsigned spins = WATCH_SPINS_PER_CHECK;
+    while (atomic_load_explicit(signal, memory_order_acquire) < value) {
+        if (!--spins)
+            return false;
+        hardware_relax();
+    }
+    return true;
+}
+
+/* The part of watch_until that looks at the clock and at other CPUs. */
+void watch_keep_vigil(struct cpu *self, const atomic_uint *signal, unsigned value);
+
 /* Returns once `signal`, which only grows meanwhile, is at least `value`. */
-void watch_until(struct cpu *self, const atomic_uint *signal, unsigned value);
+static inline void watch_until(struct cpu *self, const atomic_uint *signal, unsigned value)
+{
+    atomic_store_explicit(&self->awaited_value, value, memory_order_relaxed);
+    atomic_store_explicit(&self->awaited, signal, memory_order_release);
+    if (__builtin_expect(!watch_spin(signal, value), 0))
+        watch_keep_vigil(self, signal, value);
+    atomic_store_explicit(&self->awaited, NULL, memory_order_relaxed);
+}
 
 /* Ends the boot as a time-out does, for a CPU that knows that it is itself stuck. */
 _Noreturn void watch_give_up(void);

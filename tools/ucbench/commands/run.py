@@ -65,10 +65,9 @@ def _try(
     processor = Processor(identity, arguments.load_ticks)
     machine = qemu.Machine(f"mode={mode}", modules, arguments.smp, identity.qemu_cpu(), _SHIFT,
                            time_limit=1800)
+    terminal.say(f"Booting the model with mode={mode} ...")
     try:
-        with terminal.Progress() as progress:
-            ending = qemu.boot(machine, processor, lambda: progress.show(
-                f"{mode} boot on the model: {terminal.count(len(processor.loads), 'write')}"))
+        ending = qemu.boot(machine, processor)
     except qemu.Refused as error:
         raise UsageError(f"QEMU refuses --smp {arguments.smp}: {error}") from error
     if arguments.logs:

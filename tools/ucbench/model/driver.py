@@ -1,4 +1,7 @@
-"""Stops the guest at its MSR and CPUID instructions, and makes it behave as a Processor says."""
+"""Stops the guest at its MSR and CPUID instructions, and makes it behave as a Processor says.
+
+Any behaviour can be modelled so, but each stop adds to the guest's times: see resident.py.
+"""
 
 import json
 import struct
@@ -44,6 +47,12 @@ def read_symbols(elf: Path) -> dict[str, int]:
     return {row[2]: int(row[0], 16) for row in rows if len(row) == 3}
 
 
+def read_shape(stub: Stub, processor: Processor) -> None:
+    shape = json.loads(stub.monitor("qom-get /machine smp"))
+    processor.threads_per_core = shape["threads"]
+    processor.threads_per_package = shape["maxcpus"] // shape["sockets"]
+
+
 class Driver:
     """`symbols` are at the addresses where the kernel runs."""
 
@@ -63,9 +72,7 @@ class Driver:
             self._handlers[symbols["hardware_cpuid_instruction"]] = self._on_cpuid
             self._handlers[_CPUID_DONE] = self._on_cpuid_done
 
-        shape = json.loads(stub.monitor("qom-get /machine smp"))
-        processor.threads_per_core = shape["threads"]
-        processor.threads_per_package = shape["maxcpus"] // shape["sockets"]
+        read_shape(stub, processor)
         for address in self._handlers:
             stub.break_at(address)
 

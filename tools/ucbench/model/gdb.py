@@ -7,7 +7,8 @@ import time
 
 REGISTERS = "rax rbx rcx rdx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15 rip".split()
 _STATE = struct.Struct(f"<{len(REGISTERS)}Q3I")
-_READ_LIMIT = 2048
+# In hexadecimal this fits the 4096 bytes of a packet.
+_PIECE = 2000
 
 
 class Disconnected(Exception):
@@ -63,6 +64,9 @@ class Stub:
     def break_at(self, address: int) -> None:
         self._order(f"Z1,{address:x},1")
 
+    def unbreak_at(self, address: int) -> None:
+        self._order(f"z1,{address:x},1")
+
     def resume(self) -> int:
         """Runs to the next breakpoint, and gives the index of the CPU that hit it."""
         stop = re.search(r"thread:([0-9a-f]+)", self._ask("c"))
@@ -82,11 +86,13 @@ class Stub:
         """Stops short at the first byte that is not mapped."""
         data = b""
         while len(data) < size:
-            reply = self._ask(f"m{address + len(data):x},{min(size - len(data), _READ_LIMIT):x}")
+            reply = self._ask(f"m{address + len(data):x},{min(size - len(data), _PIECE):x}")
             if reply.startswith("E"):
                 break
             data += bytes.fromhex(reply)
         return data
 
     def write(self, address: int, data: bytes) -> None:
-        self._order(f"M{address:x},{len(data):x}:{data.hex()}")
+        for offset in range(0, len(data), _PIECE):
+            piece = data[offset:offset + _PIECE]
+            self._order(f"M{address + offset:x},{len(piece):x}:{piece.hex()}")

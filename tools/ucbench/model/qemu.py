@@ -4,14 +4,14 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from ucbench import paths
 from ucbench.errors import Failure
-from ucbench.model import driver, gdb
+from ucbench.model import driver, gdb, resident
 from ucbench.model.processor import Identity, Processor
 
 QEMU = "qemu-system-x86_64"
@@ -65,19 +65,20 @@ def lay_out(machine: Machine, folder: Path) -> list[str]:
     ]
 
 
-def _serve(connection: socket.socket, processor: Processor, deadline: float,
-           on_stop: Callable[[], None]) -> None:
+def _serve(connection: socket.socket, processor: Processor, deadline: float) -> None:
     symbols = driver.read_symbols(paths.built_file("ucodebench.elf"))
     with suppress(gdb.Disconnected):
-        model = driver.Driver(gdb.Stub(connection, deadline), symbols, processor)
-        while True:
-            model.serve_next_stop()
-            on_stop()
+        stub = gdb.Stub(connection, deadline)
+        if type(processor) is Processor:
+            resident.serve(stub, symbols, processor)
+        else:
+            model = driver.Driver(stub, symbols, processor)
+            while True:
+                model.serve_next_stop()
 
 
-def boot(machine: Machine, processor: Processor | None = None,
-         on_stop: Callable[[], None] = lambda: None) -> Ending:
-    """Runs until QEMU exits. With a `processor`, `on_stop` is called after each of its steps."""
+def boot(machine: Machine, processor: Processor | None = None) -> Ending:
+    """Runs until QEMU exits. Times are exact with a plain Processor, and not with a subclass."""
     ours, theirs = socket.socketpair()
     with ours, theirs, tempfile.TemporaryDirectory() as name, tempfile.TemporaryFile() as errors:
         command = lay_out(machine, Path(name))
@@ -93,7 +94,7 @@ def boot(machine: Machine, processor: Processor | None = None,
         deadline = time.monotonic() + machine.time_limit
         try:
             if processor:
-                _serve(ours, processor, deadline, on_stop)
+                _serve(ours, processor, deadline)
             status = process.wait(max(deadline - time.monotonic(), 1))
         except (TimeoutError, subprocess.TimeoutExpired) as error:
             last = Path(name, "log").read_text(errors="replace").strip().rpartition("\n")[2]

@@ -1,0 +1,87 @@
+"""Runs the model inside the guest, and checks afterwards what the kernel did.
+
+QEMU lets the other CPUs run on for a moment when one hits a breakpoint, and for longer on a busy
+host. A time that spans stops is therefore too long. Here there is none between start and verdict.
+"""
+
+import struct
+
+from ucbench import paths
+from ucbench.errors import Failure
+from ucbench.model import driver, processor as model, updates
+from ucbench.model.gdb import Stub
+
+_ORIGIN = 0x6000
+_DIRECTORY = struct.Struct("<6Q")
+_SETTINGS = struct.Struct("<QIIqII")
+_EVENT = struct.Struct("<IIQ")
+_READ, _WRITE, _LOADED = range(3)
+_APIC_IDS = 256
+_FIRST_FREE_VECTOR = 0x80
+_REVISION_IN_HEADER = 4
+
+
+def _settings(processor: model.Processor) -> bytes:
+    identity = processor.identity
+    intel = identity.vendor == "intel"
+    thread_bits = (processor.threads_per_core - 1).bit_length()
+    return b"".join([
+        _SETTINGS.pack(
+            processor.load_ticks,
+            identity.platform << 50 - 32,
+            model.MSR_INTEL_LOAD if intel else model.MSR_AMD_LOAD,
+            _REVISION_IN_HEADER - updates.INTEL_HEADER.size * intel,
+            4 * intel,
+            0,
+        ),
+        bytes(apic_id >> thread_bits for apic_id in range(_APIC_IDS)),
+        struct.pack("<Q", identity.revision << 32 * intel) * _APIC_IDS,
+    ])
+
+
+def _divert(stub: Stub, gates: int, instruction: int, vector: int, handler: int) -> None:
+    gate = stub.read(gates + 16 * vector, 16)
+    stub.write(gates + 16 * vector, struct.pack("<H4s10x", handler, gate[2:6]))
+    stub.write(instruction, bytes([0xCD, vector]))
+
+
+def _replay(stub: Stub, processor: model.Processor, log: bytes) -> None:
+    events = [(who >> 2, who & 3, msr, value) for who, msr, value in _EVENT.iter_unpack(log)]
+    # Every CPU reads an MSR as it starts, and QEMU numbers them in order of APIC ID.
+    index_of = {apic_id: index for index, apic_id in enumerate(sorted({e[0] for e in events}))}
+    for apic_id, kind, msr, value in events:
+        cpu = index_of[apic_id]
+        if kind == _LOADED:
+            processor.finish_load(cpu)
+            continue
+        processor.check_siblings(cpu, msr)
+        if kind == _WRITE:
+            processor.write_msr(cpu, msr, value, stub.read)
+
+
+def _run_to(stub: Stub, address: int) -> None:
+    stub.break_at(address)
+    stub.resume()
+    stub.unbreak_at(address)
+
+
+def serve(stub: Stub, symbols: dict[str, int], processor: model.Processor) -> None:
+    """For a plain Processor only: a subclass's behaviour needs the Driver."""
+    driver.read_shape(stub, processor)
+    code = paths.built_file("model.bin").read_bytes()
+    on_rdmsr, on_wrmsr, settings, size_field, events, size_limit = _DIRECTORY.unpack_from(code)
+
+    # The kernel has its IDT by its first MSR access.
+    _run_to(stub, symbols["hardware_wrmsr_instruction"])
+    stub.write(_ORIGIN, code)
+    stub.write(settings, _settings(processor))
+    for number, (name, handler) in enumerate({"rdmsr": on_rdmsr, "wrmsr": on_wrmsr}.items()):
+        instruction = symbols[f"hardware_{name}_instruction"]
+        _divert(stub, symbols["gates"], instruction, _FIRST_FREE_VECTOR + number, handler)
+
+    _run_to(stub, symbols["finish_boot"])
+    size = int.from_bytes(stub.read(size_field, 4), "little")
+    if size > size_limit:
+        raise Failure("the boot made more MSR accesses than the model can keep")
+    _replay(stub, processor, stub.read(events, size))
+    stub.resume()

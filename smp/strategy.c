@@ -1,12 +1,12 @@
 #include "smp/strategy.h"
 
 static const struct strategy rows[] = {
-    [MODE_SERIAL] = {LEVEL_SYSTEM, .width = 1},
-    [MODE_PARALLEL] = {LEVEL_SYSTEM},
-    [MODE_LEAD] = {LEVEL_SYSTEM, .lead = true},
-    [MODE_PACKAGE] = {LEVEL_PACKAGE, .width = 1},
-    [MODE_EMPTY] = {LEVEL_SYSTEM},
-    [MODE_INSPECT] = {LEVEL_SYSTEM},
+    [MODE_SERIAL] = {.scope = LEVEL_SYSTEM, .width = 1},
+    [MODE_PARALLEL] = {.scope = LEVEL_SYSTEM},
+    [MODE_LEAD] = {.scope = LEVEL_SYSTEM, .lead = true},
+    [MODE_PACKAGE] = {.scope = LEVEL_PACKAGE, .width = 1},
+    [MODE_EMPTY] = {.scope = LEVEL_SYSTEM},
+    [MODE_INSPECT] = {.scope = LEVEL_SYSTEM},
 };
 
 struct strategy strategy_for(enum mode mode, uint32_t width)

@@ -149,7 +149,9 @@ static void assign_writer(struct run *run, size_t position)
         part->is_writer = cpus_begins(position, run->strategy.reach);
     } else {
         part->is_writer = cpus_begins(position, LEVEL_CORE);
-        part->checks_first = true;
+        /* Cores that all start at once have nothing to learn from looking first. */
+        part->checks_first = run->strategy.width || run->strategy.lead ||
+                             !cpus_begins(position, run->strategy.reach);
     }
 }
 

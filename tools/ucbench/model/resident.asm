@@ -6,11 +6,12 @@ org 0x6000
 
 MSR_PLATFORM_ID equ 0x17
 MSR_REVISION equ 0x8B
+MSR_GS_BASE equ 0xC0000101
 EVENT_READ equ 0
 EVENT_WRITE equ 1
 EVENT_LOADED equ 2
 EVENT_SIZE equ 16
-EVENT_LIMIT equ 0x7000
+EVENT_BYTES equ 0x80000
 
 ; On a page of their own: QEMU is slow to write beside code.
 absolute 0x8000
@@ -29,33 +30,19 @@ events:
 section .text
 
 ; What resident.py needs to know.
-    dq on_rdmsr, on_wrmsr, load_ticks, event_bytes, events, EVENT_LIMIT * EVENT_SIZE
+    dq on_rdmsr, on_wrmsr, load_ticks, event_bytes, events, EVENT_BYTES
 
-; The kernel calls its MSR functions as C functions, so R8 to R11 are free.
-; Leaves the APIC ID in R8, and the MSR's number and value in R9 and R10.
-%macro begin 0
-    mov r11, rbx
-    mov r9d, ecx
-    shl rdx, 32
-    lea r10, [rax + rdx]
-    mov eax, 1
-    cpuid
-    shr ebx, 24
-    mov r8d, ebx
-    mov rbx, r11
-%endmacro
-
-; One CPU runs at a time, and XADD keeps the order even if this one is interrupted.
+; The kernel calls its MSR functions as C functions, so R8 to R11 are free. R8 gets the APIC ID.
+; One CPU runs at a time, and XADD keeps the order even if this one is interrupted. When the log is
+; full it wraps, which resident.py notices.
 %macro record 1
-    mov eax, EVENT_SIZE
-    xadd [event_bytes], eax
-    cmp eax, EVENT_LIMIT * EVENT_SIZE
-    jae %%full
-    lea ecx, [4 * r8 + %1]
-    mov [events + rax], ecx
-    mov [events + rax + 4], r9d
-    mov [events + rax + 8], r10
-%%full:
+    mov r8, dr0
+    mov r9d, EVENT_SIZE
+    xadd [event_bytes], r9d
+    and r9d, EVENT_BYTES - 1
+    mov [events + r9], r8w
+    mov word [events + r9 + 2], %1
+    mov [events + r9 + 4], ecx
 %endmacro
 
 %macro read_tsc 0
@@ -65,31 +52,44 @@ section .text
 %endmacro
 
 on_rdmsr:
-    begin
     record EVENT_READ
-    cmp r9d, MSR_REVISION
+    cmp ecx, MSR_REVISION
     jne .other
     movzx ecx, byte [core_of + r8]
     mov eax, [revisions + 8 * rcx]
     mov edx, [revisions + 8 * rcx + 4]
     iretq
 .other:
-    mov ecx, r9d
     rdmsr
     cmp ecx, MSR_PLATFORM_ID
     cmove edx, [platform]
     iretq
 
 on_wrmsr:
+    record EVENT_WRITE
+    cmp ecx, MSR_REVISION
+    jne .other
+    iretq
+.other:
     cmp ecx, [load_msr]
     je .load
     wrmsr
-    begin
-    record EVENT_WRITE
+    ; A CPU's first access sets its GS base, and is the time to note who it is.
+    cmp ecx, MSR_GS_BASE
+    jne .done
+    mov r11, rbx
+    mov eax, 1
+    cpuid
+    shr ebx, 24
+    mov dr0, rbx
+    mov [events + r9], bx
+    mov rbx, r11
+.done:
     iretq
 .load:
-    begin
-    record EVENT_WRITE
+    shl rdx, 32
+    lea r10, [rax + rdx]
+    mov [events + r9 + 8], r10
     read_tsc
     mov r11, [load_ticks]
     add r11, rax
@@ -98,10 +98,10 @@ on_wrmsr:
     read_tsc
     cmp rax, r11
     jb .busy
+    record EVENT_LOADED
     mov rax, [revision_offset]
     mov eax, [r10 + rax]
     movzx ecx, byte [core_of + r8]
     mov edx, [revision_half]
     mov [revisions + 8 * rcx + rdx], eax
-    record EVENT_LOADED
     iretq

@@ -14,7 +14,7 @@ from ucbench.model.gdb import Stub
 _ORIGIN = 0x6000
 _DIRECTORY = struct.Struct("<6Q")
 _SETTINGS = struct.Struct("<QIIqII")
-_EVENT = struct.Struct("<IIQ")
+_EVENT = struct.Struct("<HHIQ")
 _READ, _WRITE, _LOADED = range(3)
 _APIC_IDS = 256
 _FIRST_FREE_VECTOR = 0x80
@@ -46,7 +46,7 @@ def _divert(stub: Stub, gates: int, instruction: int, vector: int, handler: int)
 
 
 def _replay(stub: Stub, processor: model.Processor, log: bytes) -> None:
-    events = [(who >> 2, who & 3, msr, value) for who, msr, value in _EVENT.iter_unpack(log)]
+    events = list(_EVENT.iter_unpack(log))
     # Every CPU reads an MSR as it starts, and QEMU numbers them in order of APIC ID.
     index_of = {apic_id: index for index, apic_id in enumerate(sorted({e[0] for e in events}))}
     for apic_id, kind, msr, value in events:

@@ -20,11 +20,13 @@ void barrier_create(struct barrier *barrier)
 
 void barrier_reset(struct barrier *barrier)
 {
-    barrier->arrivals = 0;
-    for (unsigned i = 0; i < barrier->group_count; i++) {
-        barrier->groups[i].arrivals = 0;
-        barrier->groups[i].signal = 0;
+    for (unsigned nth = 0; nth < BARRIER_ARRIVALS; nth++) {
+        barrier->missing[nth] = barrier->group_count;
+        for (unsigned i = 0; i < barrier->group_count; i++)
+            barrier->groups[i].missing[nth] = barrier->groups[i].size;
     }
+    for (unsigned i = 0; i < barrier->group_count; i++)
+        barrier->groups[i].signal = 0;
 }
 
 void barrier_signal(struct barrier *barrier, unsigned value)

@@ -1,6 +1,6 @@
 /*
- * Barriers in two levels. A CPU counts itself into its group, which lies within one package; the
- * last of a group counts the group into the machine. Counters are never polled: waiters poll a
+ * Barriers in two levels. A CPU counts itself off in its group, which lies within one package; the
+ * last of a group counts the group off in the machine. Counters are never polled: waiters poll a
  * signal on another line, which one CPU writes.
  */
 #pragma once
@@ -9,16 +9,18 @@
 
 enum {
     BARRIER_GROUP_LIMIT = 32,
+    /* Arrivals between two resets, numbered from 1. */
+    BARRIER_ARRIVALS = 4,
 };
 
 struct barrier_group {
-    OWN_LINE atomic_uint arrivals;
+    OWN_LINE atomic_uint missing[BARRIER_ARRIVALS];
     unsigned size;
     OWN_LINE atomic_uint signal;
 };
 
 struct barrier {
-    OWN_LINE atomic_uint arrivals;
+    OWN_LINE atomic_uint missing[BARRIER_ARRIVALS];
     OWN_LINE struct barrier_group *groups;
     unsigned group_count;
     struct barrier_group **group_of; /* by CPU index */
@@ -31,8 +33,8 @@ void barrier_reset(struct barrier *barrier);
 static inline bool barrier_arrive(struct barrier *barrier, struct barrier_group *group,
                                   unsigned nth)
 {
-    return atomic_fetch_add(&group->arrivals, 1) + 1 == nth * group->size &&
-           atomic_fetch_add(&barrier->arrivals, 1) + 1 == nth * barrier->group_count;
+    return atomic_fetch_sub(&group->missing[nth - 1], 1) == 1 &&
+           atomic_fetch_sub(&barrier->missing[nth - 1], 1) == 1;
 }
 
 /* Raises every group's signal. */

@@ -9,6 +9,9 @@
 #include "smp/smi.h"
 #include "smp/watch.h"
 
+/* Whatever a call costs in the window is counted in the freeze. */
+#define IN_WINDOW static inline __attribute__((always_inline))
+
 /* Each CPU arrives four times. The signal that follows an arrival has the same number. */
 enum arrival {
     ARRIVAL_READY = 1, /* answered by the order to stop */
@@ -16,12 +19,12 @@ enum arrival {
     ARRIVAL_FINISHED,
     ARRIVAL_OUT,
 };
+_Static_assert((int)ARRIVAL_OUT == BARRIER_ARRIVALS, "a counter for each arrival");
 
 struct slot {
     /* When each phase began, then when the last ended; 0 for one that was skipped. */
     OWN_LINE _Atomic uint64_t stamps[WINDOW_PHASES + 1];
-    struct cpu *cpu;
-    struct barrier_group *group;
+    struct task task;
     const atomic_uint *predecessor;
     bool primary;
     uint32_t smis;
@@ -42,72 +45,91 @@ static struct {
     OWN_LINE uint64_t ticks;
 } engine;
 
-static inline void enter(struct slot *slot, enum phase phase)
+/* What a CPU needs in the window, by value so that it stays in registers. */
+struct seat {
+    struct cpu *cpu;
+    struct slot *slot;
+    struct barrier_group *group;
+};
+
+static struct seat seat_of(struct cpu *cpu)
 {
-    local_enter(&slot->cpu->local, phase);
-    atomic_store_explicit(&slot->stamps[phase], hardware_tsc(), memory_order_release);
+    return (struct seat){cpu, &engine.slots[cpu->index], engine.barrier.group_of[cpu->index]};
 }
 
-static inline void meet(struct slot *slot, enum arrival arrival)
+IN_WINDOW void enter(struct seat seat, enum phase phase)
 {
-    if (barrier_arrive(&engine.barrier, slot->group, arrival))
+    local_enter(&seat.cpu->local, phase);
+    atomic_store_explicit(&seat.slot->stamps[phase], hardware_tsc(), memory_order_release);
+}
+
+IN_WINDOW void meet(struct seat seat, enum arrival arrival)
+{
+    if (barrier_arrive(&engine.barrier, seat.group, arrival))
         barrier_signal(&engine.barrier, arrival);
     else
-        watch_until(slot->cpu, &slot->group->signal, arrival);
+        watch_until(seat.cpu, &seat.group->signal, arrival);
 }
 
-static inline void report_to_boot_cpu(struct slot *slot, enum arrival arrival)
+IN_WINDOW void report_to_boot_cpu(struct seat seat, enum arrival arrival)
 {
-    if (barrier_arrive(&engine.barrier, slot->group, arrival))
+    if (barrier_arrive(&engine.barrier, seat.group, arrival))
         atomic_store_explicit(&engine.boot_signal, arrival, memory_order_release);
 }
 
-static inline void do_part(struct slot *slot, const struct job *job)
+IN_WINDOW bool will_write(const struct task *task, const struct job *job)
 {
-    struct cpu *self = slot->cpu;
-    bool may_write =
-        !atomic_load_explicit(&engine.stopped, memory_order_relaxed) && !reporter_is_claimed();
-    bool writes = may_write && job->wants_write(self, job->context);
-    if (writes && job->flush) {
-        enter(slot, PHASE_FLUSH);
-        hardware_flush_caches();
+    return task->may_write && !atomic_load_explicit(&engine.stopped, memory_order_relaxed) &&
+           !reporter_is_claimed() && job->wants_write(task->part);
+}
+
+IN_WINDOW void do_part(struct seat seat, const struct job *job)
+{
+    const struct task *task = &seat.slot->task;
+    if (!will_write(task, job)) {
+        enter(seat, PHASE_SIBLINGS);
+    } else {
+        if (job->flush) {
+            enter(seat, PHASE_FLUSH);
+            hardware_flush_caches();
+        }
+        if (seat.slot->primary) {
+            enter(seat, PHASE_LOAD);
+            job->write(task->part);
+            enter(seat, PHASE_SIBLINGS);
+        } else {
+            enter(seat, PHASE_SIBLINGS);
+            job->write(task->part);
+        }
     }
-    if (writes && slot->primary) {
-        enter(slot, PHASE_LOAD);
-        job->write(self, job->context);
-    }
-    enter(slot, PHASE_SIBLINGS);
-    if (writes && !slot->primary)
-        job->write(self, job->context);
-    if (!job->read_back(self, job->context))
+    if (!job->read_back(task->part))
         engine.stopped = true;
 }
 
 /* Every wait in here is a bare spin, as a thread beside a loading one requires. */
-static void take_part(struct slot *slot)
+IN_WINDOW void take_part(struct seat seat)
 {
-    meet(slot, ARRIVAL_GATHERED);
-    enter(slot, PHASE_WAIT);
-    if (slot->predecessor)
-        watch_until(slot->cpu, slot->predecessor, 1);
+    meet(seat, ARRIVAL_GATHERED);
+    enter(seat, PHASE_WAIT);
+    if (seat.slot->predecessor)
+        watch_until(seat.cpu, seat.slot->predecessor, 1);
     if (engine.job)
-        do_part(slot, engine.job);
-    enter(slot, PHASE_RELEASE);
-    atomic_store_explicit(&slot->done, 1, memory_order_release);
-    meet(slot, ARRIVAL_FINISHED);
+        do_part(seat, engine.job);
+    enter(seat, PHASE_RELEASE);
+    atomic_store_explicit(&seat.slot->done, 1, memory_order_release);
+    meet(seat, ARRIVAL_FINISHED);
 }
 
 static void take_part_as_handler(void)
 {
-    struct slot *slot = &engine.slots[cpus_self()->index];
-    take_part(slot);
-    atomic_store_explicit(&slot->left_nmi, true, memory_order_release);
+    struct seat seat = seat_of(cpus_self());
+    take_part(seat);
+    atomic_store_explicit(&seat.slot->left_nmi, true, memory_order_release);
 }
 
 /* No further NMI can arrive until the handler returns. */
-static __attribute__((noinline)) void take_part_in_nmi(struct slot *slot)
+static __attribute__((noinline)) void take_part_in_nmi(struct cpu *self, const struct slot *slot)
 {
-    struct cpu *self = slot->cpu;
     self->local.nmi_work = take_part_as_handler;
     apic_send(self, self->local.apic_id, APIC_NMI);
     if (slot->left_nmi)
@@ -124,51 +146,56 @@ static __attribute__((noinline)) void take_part_in_nmi(struct slot *slot)
     }
 }
 
-static inline void obey_order(struct slot *slot)
+IN_WINDOW void obey_order(struct seat seat)
 {
     if (engine.in_nmi)
-        take_part_in_nmi(slot);
+        take_part_in_nmi(seat.cpu, seat.slot);
     else
-        take_part(slot);
-    atomic_store_explicit(&slot->stamps[WINDOW_PHASES], hardware_tsc(), memory_order_release);
-    report_to_boot_cpu(slot, ARRIVAL_OUT);
+        take_part(seat);
+    atomic_store_explicit(&seat.slot->stamps[WINDOW_PHASES], hardware_tsc(), memory_order_release);
+    report_to_boot_cpu(seat, ARRIVAL_OUT);
 }
 
-static void lead_window(struct slot *slot)
+IN_WINDOW void lead_window(struct seat seat)
 {
-    enter(slot, PHASE_GATHER);
+    watch_until(seat.cpu, &engine.boot_signal, ARRIVAL_READY);
+    enter(seat, PHASE_GATHER);
     barrier_signal(&engine.barrier, ARRIVAL_READY);
-    obey_order(slot);
-    watch_until(slot->cpu, &engine.boot_signal, ARRIVAL_OUT);
-    engine.ticks = hardware_tsc() - slot->stamps[PHASE_GATHER];
+    obey_order(seat);
+    watch_until(seat.cpu, &engine.boot_signal, ARRIVAL_OUT);
+    engine.ticks = hardware_tsc() - seat.slot->stamps[PHASE_GATHER];
     barrier_signal(&engine.barrier, ARRIVAL_OUT);
 }
 
-static void follow_window(struct slot *slot)
+IN_WINDOW void follow_window(struct seat seat)
 {
-    watch_until(slot->cpu, &slot->group->signal, ARRIVAL_READY);
-    enter(slot, PHASE_GATHER);
-    obey_order(slot);
-    watch_until(slot->cpu, &slot->group->signal, ARRIVAL_OUT);
+    watch_until(seat.cpu, &seat.group->signal, ARRIVAL_READY);
+    enter(seat, PHASE_GATHER);
+    obey_order(seat);
+    watch_until(seat.cpu, &seat.group->signal, ARRIVAL_OUT);
 }
 
 static void run_on_cpu(struct cpu *self, void *context)
 {
-    struct slot *slot = (struct slot *)context + self->index;
-    if (engine.job && engine.job->prepare)
-        engine.job->prepare(self, engine.job->context);
-    uint32_t smis_before = self->counts_smis ? smi_count() : 0;
+    (void)context;
+    struct seat seat = seat_of(self);
+    if (engine.job)
+        seat.slot->task = engine.job->prepare(self, engine.job->context);
+    seat.slot->smis = self->counts_smis ? smi_count() : 0;
 
     /* A CPU that never sees the order is then named under the phase that it holds up. */
     local_enter(&self->local, PHASE_GATHER);
-    report_to_boot_cpu(slot, ARRIVAL_READY);
-    if (self == cpus.boot) {
-        watch_until(self, &engine.boot_signal, ARRIVAL_READY);
-        lead_window(slot);
-    } else {
-        follow_window(slot);
-    }
-    slot->smis = self->counts_smis ? smi_count() - smis_before : 0;
+    report_to_boot_cpu(seat, ARRIVAL_READY);
+    if (self == cpus.boot)
+        lead_window(seat);
+    else
+        follow_window(seat);
+    seat.slot->smis = self->counts_smis ? smi_count() - seat.slot->smis : 0;
+}
+
+static struct slot *slot_at(size_t position)
+{
+    return &engine.slots[cpus.by_place[position]->index];
 }
 
 void rendezvous_create(void)
@@ -177,13 +204,8 @@ void rendezvous_create(void)
     engine.predecessors = memory_allocate(cpus.threads * sizeof(size_t), "the rendezvous");
     engine.scratch = memory_allocate(cpus.cores * sizeof(size_t), "the rendezvous");
     engine.slots = memory_allocate(cpus.count * sizeof(struct slot), "the rendezvous");
-    for (size_t position = 0; position < cpus.threads; position++) {
-        struct cpu *cpu = cpus.by_place[position];
-        struct slot *slot = &engine.slots[cpu->index];
-        slot->cpu = cpu;
-        slot->group = engine.barrier.group_of[cpu->index];
-        slot->primary = cpus_begins(position, LEVEL_CORE);
-    }
+    for (size_t position = 0; position < cpus.threads; position++)
+        slot_at(position)->primary = cpus_begins(position, LEVEL_CORE);
 }
 
 static void clear(void)
@@ -200,11 +222,6 @@ static void clear(void)
     }
 }
 
-static struct slot *slot_at(size_t position)
-{
-    return &engine.slots[cpus.by_place[position]->index];
-}
-
 struct rendezvous_result rendezvous_run(const struct strategy *strategy, const struct job *job,
                                         bool in_nmi)
 {
@@ -217,7 +234,7 @@ struct rendezvous_result rendezvous_run(const struct strategy *strategy, const s
         slot_at(position)->predecessor = before == STRATEGY_NO_ONE ? NULL : &slot_at(before)->done;
     }
 
-    dispatch_all(PHASE_PREPARE, run_on_cpu, engine.slots);
+    dispatch_all(PHASE_PREPARE, run_on_cpu, NULL);
 
     struct rendezvous_result result = {engine.ticks, .smis_counted = cpus.boot->counts_smis};
     for (size_t i = 0; i < cpus.count; i++)

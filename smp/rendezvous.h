@@ -6,15 +6,21 @@
 
 #include "smp/strategy.h"
 
-/* Each function runs on the CPU that it is given. Only `prepare` runs outside the window. */
+/* One CPU's share of a job. */
+struct task {
+    void *part; /* for the job's functions */
+    bool may_write;
+};
+
+/* Each function runs on the CPU that it concerns. Only `prepare` runs outside the window. */
 struct job {
     void *context;
-    void (*prepare)(struct cpu *self, void *context);
-    /* On the CPU's turn, unless the run has been stopped: whether it will `write`. */
-    bool (*wants_write)(struct cpu *self, void *context);
-    void (*write)(struct cpu *self, void *context);
+    struct task (*prepare)(struct cpu *self, void *context);
+    /* On the turn of a CPU that may write, unless the run has been stopped: whether it will. */
+    bool (*wants_write)(void *part);
+    void (*write)(void *part);
     /* Always. False stops further writes on every CPU. */
-    bool (*read_back)(struct cpu *self, void *context);
+    bool (*read_back)(void *part);
     bool flush; /* caches, before each write */
 };
 

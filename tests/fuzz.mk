@@ -15,9 +15,6 @@ fuzz: $(FUZZ:%=fuzz-long-%) ## Fuzz each parser for FUZZ_SECONDS=300; FUZZ=acpi 
 fuzz-quick: ## Fuzz each parser briefly, with a fixed seed and number of runs
 	@$(MAKE) -s -j$(JOBS) $(FUZZ:%=fuzz-seeded-%)
 
-# Unlike gcc, which builds the kernel, clang objects to some rows that leave later fields at 0.
-$(BUILD)/fuzz/%.o: HOST_FLAGS += -Wno-missing-field-initializers
-
 $(BUILD)/fuzz/fuzz_%: $(BUILD)/fuzz/tests/fuzz/fuzz_%.o $(BUILD)/fuzz/tests/fuzz/seeds.o \
 		$(BUILD)/fuzz/kernel.a
 	$(call step,LD) $(fuzz_CC) -fsanitize=fuzzer -pthread $^ -lcmocka -o $@

@@ -16,7 +16,7 @@ lint: ## Run clang-format, clang-tidy, flake8, mypy, shellcheck and the layer ch
 		-fno-caret-diagnostics
 
 format: ## Format the C files
-	clang-format -i $(C_FILES) $(call tree,*.h)
+	@clang-format -i $(C_FILES) $(call tree,*.h)
 
 compile_commands.json: ## Write a compile database for editors (needs bear)
 	bear -- $(MAKE) -B test-programs

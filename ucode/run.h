@@ -17,9 +17,14 @@ struct part {
     bool is_writer;
     bool checks_first; /* another core's write may make its own needless */
 
+    /* Copies, so that the window reads no line but this one's. */
+    struct sequence sequence;
+    const struct survey *survey;
+    uint32_t target;
+    bool is_canary;
+
     atomic_bool wrote;
-    bool was_read;
-    uint32_t after;
+    struct revision after;
     uint64_t status;
     bool faulted;
     bool write_faulted; /* rather than a read of the revision */

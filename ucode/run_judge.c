@@ -10,18 +10,18 @@ static bool did_its_part(const struct run *run, const struct cpu *cpu)
 
 bool run_judge_was_read(const struct run *run, const struct cpu *cpu)
 {
-    return did_its_part(run, cpu) && run->parts[cpu->index].was_read;
+    return did_its_part(run, cpu) && run->parts[cpu->index].after.is_valid;
 }
 
 /* `served` says whether a write that should have reached this CPU was done. */
 static enum outcome judge_read_back(const struct part *part, bool served)
 {
-    bool at_target = part->after == part->update->revision;
+    bool at_target = part->after.number == part->update->revision;
     if (part->faulted)
         return OUTCOME_FAULTED;
-    if (part->status || (part->after != part->before && !at_target))
+    if (part->status || (part->after.number != part->before && !at_target))
         return OUTCOME_MISMATCH;
-    if (part->after != part->before)
+    if (part->after.number != part->before)
         return OUTCOME_UPDATED;
     if (!run_part_needs_update(part))
         return OUTCOME_CURRENT;
@@ -101,14 +101,15 @@ static void explain_mismatch(const struct run *run, const struct cpu *cpu, const
     const struct part *part = &run->parts[cpu->index];
     uint32_t id = cpu->local.apic_id;
     if (part->status)
-        log_cpu_error(
-            "mismatch", id, PHASE_SIBLINGS,
-            "CPU %u%s reports revision 0x%x, but MSR 0x7c says that %s", id, others, part->after,
-            part->status & 1 ? "the update is partial" : "a component failed authentication");
+        log_cpu_error("mismatch", id, PHASE_SIBLINGS,
+                      "CPU %u%s reports revision 0x%x, but MSR 0x7c says that %s", id, others,
+                      part->after.number,
+                      part->status & 1 ? "the update is partial"
+                                       : "a component failed authentication");
     else
         log_cpu_error("mismatch", id, PHASE_SIBLINGS,
                       "CPU %u%s went from revision 0x%x to 0x%x, but the update is 0x%x", id,
-                      others, part->before, part->after, part->update->revision);
+                      others, part->before, part->after.number, part->update->revision);
 }
 
 static void explain_ignored(const struct run *run, const struct cpu *cpu, const char *others,
@@ -117,7 +118,7 @@ static void explain_ignored(const struct run *run, const struct cpu *cpu, const 
     const struct part *part = &run->parts[cpu->index];
     log_cpu_error("ignored", cpu->local.apic_id, PHASE_LOAD,
                   "CPU %u%s ignored the write: the revision is still 0x%x, not 0x%x; %s",
-                  cpu->local.apic_id, others, part->after, part->update->revision,
+                  cpu->local.apic_id, others, part->after.number, part->update->revision,
                   is_virtual ? "hypervisors and emulators drop microcode writes"
                              : "a CPU silently drops an update that it does not accept");
 }

@@ -34,9 +34,8 @@ static const struct chosen *adopt(const struct update *update)
 void run_plan_nothing(struct run *run)
 {
     for (size_t i = 0; i < cpus.count; i++) {
-        uint32_t running = run->surveys[i].cpu.running;
         run->parts[i] =
-            (struct part){.before = running, .after = running, .outcome = OUTCOME_NOT_REACHED};
+            (struct part){.before = run->surveys[i].cpu.running, .outcome = OUTCOME_NOT_REACHED};
     }
 }
 

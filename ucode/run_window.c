@@ -9,76 +9,78 @@
 /* A partial update, or a component that failed authentication. */
 #define STATUS_FAILURES (BIT(0) | BIT(1))
 
-static void dirty_caches(struct cpu *self, void *context)
+static bool dirties_caches(const struct run *run)
 {
-    (void)context;
-    dirty_cache_fill(self);
+    return run->options->dirty_cache && !run->is_baseline;
 }
 
-static void note_fault(struct part *part, enum phase phase)
-{
-    if (!part->faulted)
-        part->fault_phase = phase;
-    part->faulted = true;
-}
-
-static bool wants_write(struct cpu *self, void *context)
+static struct task prepare(struct cpu *self, void *context)
 {
     const struct run *run = context;
     struct part *part = &run->parts[self->index];
-    if (!part->is_writer)
-        return false;
+    part->sequence = *run->sequence;
+    part->survey = &run->surveys[self->index];
+    part->target = part->update->revision;
+    part->is_canary = run->strategy.lead && self == cpus.boot;
+    if (dirties_caches(run))
+        dirty_cache_fill(self);
+    return (struct task){part, part->is_writer};
+}
+
+static void note_fault(struct part *part)
+{
+    if (!part->faulted)
+        part->fault_phase = local_self()->phase;
+    part->faulted = true;
+}
+
+static bool wants_write(void *context)
+{
+    struct part *part = context;
     /* One write can update many cores, on some parts without their saying so. */
     if (part->checks_first) {
-        uint32_t now;
-        if (!run->sequence->read_revision(&now)) {
-            note_fault(part, PHASE_WAIT);
-            return false;
-        }
-        if (now != part->before)
+        struct revision now = part->sequence.read_revision();
+        if (!now.is_valid)
+            note_fault(part);
+        if (!now.is_valid || now.number != part->before)
             return false;
     }
     atomic_store_explicit(&part->wrote, true, memory_order_relaxed);
     return true;
 }
 
-static void write_update(struct cpu *self, void *context)
+static void write_update(void *context)
 {
-    const struct run *run = context;
-    struct part *part = &run->parts[self->index];
-    if (!hardware_msr_write(run->sequence->load_msr, part->msr_value)) {
+    struct part *part = context;
+    if (!hardware_msr_write(part->sequence.load_msr, part->msr_value)) {
         part->write_faulted = true;
-        note_fault(part, self->local.phase);
+        note_fault(part);
     }
 }
 
-static void check_write(const struct run *run, const struct cpu *self, struct part *part)
+static void check_write(struct part *part)
 {
-    const struct survey *survey = &run->surveys[self->index];
-    if (run->sequence->after_write)
-        run->sequence->after_write(part->copy, survey->cpu.signature);
-    if (survey->has_enumeration) {
+    if (part->sequence.after_write)
+        part->sequence.after_write(part->copy, part->survey->cpu.signature);
+    if (part->survey->has_enumeration) {
         hardware_msr_read(MSR_LOAD_STATUS, &part->status);
         part->status &= STATUS_FAILURES;
     }
 }
 
-static bool read_back(struct cpu *self, void *context)
+static bool read_back(void *context)
 {
-    const struct run *run = context;
-    struct part *part = &run->parts[self->index];
+    struct part *part = context;
     if (atomic_load_explicit(&part->wrote, memory_order_relaxed))
-        check_write(run, self, part);
-    part->was_read = run->sequence->read_revision(&part->after);
-    if (!part->was_read)
-        note_fault(part, PHASE_SIBLINGS);
-
+        check_write(part);
+    part->after = part->sequence.read_revision();
+    if (!part->after.is_valid)
+        note_fault(part);
     if (part->faulted || part->status)
         return false;
-    if (part->after == part->update->revision)
-        return true;
     /* A write that changed nothing did no harm, so other cores are tried, unless this one leads. */
-    return part->after == part->before && !(run->strategy.lead && self == cpus.boot && part->wrote);
+    return part->after.number == part->target ||
+           (part->after.number == part->before && !(part->is_canary && part->wrote));
 }
 
 /* If the machine dies in the window, this is the last that its user sees. */
@@ -100,17 +102,16 @@ static void announce(const struct run *run)
 void run_window(struct run *run)
 {
     bool timed_load = run->mode != MODE_EMPTY && !run->is_baseline;
-    bool dirty = timed_load && run->options->dirty_cache;
     bool in_nmi = !run->is_baseline && run->options->nmi;
     const struct job job = {
         .context = run,
-        .prepare = dirty ? dirty_caches : NULL,
+        .prepare = prepare,
         .wants_write = wants_write,
         .write = write_update,
         .read_back = read_back,
         .flush = run->options->flush,
     };
-    if (dirty)
+    if (timed_load && dirties_caches(run))
         dirty_cache_prepare();
     announce(run);
 

@@ -6,25 +6,21 @@
 #define FAMILY_ZEN_1_AND_2 0x17
 
 /* Intel SDM, "Determining the Signature": CPUID leaf 1 deposits the revision in the MSR. */
-static bool read_intel_revision(uint32_t *revision)
+static struct revision read_intel_revision(void)
 {
-    uint64_t value;
     if (!hardware_msr_write(MSR_REVISION, 0))
-        return false;
+        return (struct revision){0};
     hardware_cpuid(1, 0);
-    if (!hardware_msr_read(MSR_REVISION, &value))
-        return false;
-    *revision = (uint32_t)(value >> 32);
-    return true;
+    uint64_t value;
+    bool is_valid = hardware_msr_read(MSR_REVISION, &value);
+    return (struct revision){(uint32_t)(value >> 32), is_valid};
 }
 
-static bool read_amd_revision(uint32_t *revision)
+static struct revision read_amd_revision(void)
 {
     uint64_t value;
-    if (!hardware_msr_read(MSR_REVISION, &value))
-        return false;
-    *revision = (uint32_t)value;
-    return true;
+    bool is_valid = hardware_msr_read(MSR_REVISION, &value);
+    return (struct revision){(uint32_t)value, is_valid};
 }
 
 /* Zen 1 and 2 leave the patch's TLB entries uncacheable. A patch of theirs spans two at most. */

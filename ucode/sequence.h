@@ -4,12 +4,16 @@
 #include "kernel/bytes.h"
 #include "kernel/processor.h"
 
+struct revision {
+    uint32_t number;
+    bool is_valid; /* false after a #GP */
+};
+
 struct sequence {
     uint32_t load_msr;
     /* Parts of an AMD patch belong to the thread; Intel's threads share the whole update. */
     bool every_thread;
-    /* False on #GP. */
-    bool (*read_revision)(uint32_t *revision);
+    struct revision (*read_revision)(void);
     /* What must follow a write, given the update as loaded. May be NULL. */
     void (*after_write)(struct bytes update, uint32_t signature);
 };

@@ -72,7 +72,9 @@ static void survey_self(struct cpu *self, void *context)
     survey->cpu.signature = processor_leaf(1, 0).eax;
     survey->cpu.platform = survey_platform(vendor);
     survey->cpu.cache_per_core = processor_cache_sizes().last_level / (cpus.cores / cpus.packages);
-    survey->revision_faults = !sequence_for(vendor)->read_revision(&survey->cpu.running);
+    struct revision running = sequence_for(vendor)->read_revision();
+    survey->cpu.running = running.number;
+    survey->revision_faults = !running.is_valid;
     features_read(&survey->features);
     if (vendor == VENDOR_INTEL)
         read_intel_controls(survey);

@@ -7,9 +7,10 @@ org 0x6000
 MSR_PLATFORM_ID equ 0x17
 MSR_REVISION equ 0x8B
 MSR_GS_BASE equ 0xC0000101
-EVENT_READ equ 0
-EVENT_WRITE equ 1
-EVENT_LOADED equ 2
+EVENT_STARTED equ 0
+EVENT_ACCESS equ 1
+EVENT_LOADING equ 2
+EVENT_LOADED equ 3
 EVENT_SIZE equ 16
 EVENT_BYTES equ 0x80000
 
@@ -23,6 +24,7 @@ revision_half: resd 1   ; 0 or 4: where in MSR 0x8B the revision lies
 event_bytes: resd 1
 core_of: resb 256       ; by APIC ID
 revisions: resq 256     ; MSR 0x8B, by core
+loading: resb 256       ; threads, by core
 
 absolute 0x10000
 events:
@@ -32,17 +34,28 @@ section .text
 ; What resident.py needs to know.
     dq on_rdmsr, on_wrmsr, load_ticks, event_bytes, events, EVENT_BYTES
 
-; The kernel calls its MSR functions as C functions, so R8 to R11 are free. R8 gets the APIC ID.
+; The kernel calls its MSR functions as C functions, so R8 to R11 are free. DR0 holds the CPU's
+; APIC ID, and DR1 its core.
+
 ; One CPU runs at a time, and XADD keeps the order even if this one is interrupted. When the log is
 ; full it wraps, which resident.py notices.
 %macro record 1
-    mov r8, dr0
     mov r9d, EVENT_SIZE
     xadd [event_bytes], r9d
     and r9d, EVENT_BYTES - 1
-    mov [events + r9], r8w
+    mov r11, dr0
+    mov [events + r9], r11w
     mov word [events + r9 + 2], %1
     mov [events + r9 + 4], ecx
+%endmacro
+
+; Other accesses are worth recording only beside a loading sibling. Leaves the core in R8.
+%macro record_if_core_is_loading 0
+    mov r8, dr1
+    cmp byte [loading + r8], 0
+    je %%idle
+    record EVENT_ACCESS
+%%idle:
 %endmacro
 
 %macro read_tsc 0
@@ -52,12 +65,11 @@ section .text
 %endmacro
 
 on_rdmsr:
-    record EVENT_READ
+    record_if_core_is_loading
     cmp ecx, MSR_REVISION
     jne .other
-    movzx ecx, byte [core_of + r8]
-    mov eax, [revisions + 8 * rcx]
-    mov edx, [revisions + 8 * rcx + 4]
+    mov eax, [revisions + 8 * r8]
+    mov edx, [revisions + 8 * r8 + 4]
     iretq
 .other:
     rdmsr
@@ -66,7 +78,7 @@ on_rdmsr:
     iretq
 
 on_wrmsr:
-    record EVENT_WRITE
+    record_if_core_is_loading
     cmp ecx, MSR_REVISION
     jne .other
     iretq
@@ -77,19 +89,25 @@ on_wrmsr:
     ; A CPU's first access sets its GS base, and is the time to note who it is.
     cmp ecx, MSR_GS_BASE
     jne .done
-    mov r11, rbx
+    mov r10, rbx
     mov eax, 1
     cpuid
     shr ebx, 24
     mov dr0, rbx
-    mov [events + r9], bx
-    mov rbx, r11
+    movzx ebx, byte [core_of + rbx]
+    mov dr1, rbx
+    mov rbx, r10
+    record EVENT_STARTED
 .done:
     iretq
 .load:
+    inc byte [loading + r8]
+    record EVENT_LOADING
     shl rdx, 32
     lea r10, [rax + rdx]
     mov [events + r9 + 8], r10
+    add r10, [revision_offset]
+    mov r10d, [r10]
     read_tsc
     mov r11, [load_ticks]
     add r11, rax
@@ -98,10 +116,8 @@ on_wrmsr:
     read_tsc
     cmp rax, r11
     jb .busy
-    record EVENT_LOADED
-    mov rax, [revision_offset]
-    mov eax, [r10 + rax]
-    movzx ecx, byte [core_of + r8]
     mov edx, [revision_half]
-    mov [revisions + 8 * rcx + rdx], eax
+    mov [revisions + 8 * r8 + rdx], r10d
+    dec byte [loading + r8]
+    record EVENT_LOADED
     iretq

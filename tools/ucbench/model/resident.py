@@ -15,7 +15,7 @@ _ORIGIN = 0x6000
 _DIRECTORY = struct.Struct("<6Q")
 _SETTINGS = struct.Struct("<QIIqII")
 _EVENT = struct.Struct("<HHIQ")
-_READ, _WRITE, _LOADED = range(3)
+_STARTED, _ACCESS, _LOADING, _LOADED = range(4)
 _APIC_IDS = 256
 _FIRST_FREE_VECTOR = 0x80
 _REVISION_IN_HEADER = 4
@@ -36,6 +36,7 @@ def _settings(processor: model.Processor) -> bytes:
         ),
         bytes(apic_id >> thread_bits for apic_id in range(_APIC_IDS)),
         struct.pack("<Q", identity.revision << 32 * intel) * _APIC_IDS,
+        bytes(_APIC_IDS),
     ])
 
 
@@ -47,16 +48,16 @@ def _divert(stub: Stub, gates: int, instruction: int, vector: int, handler: int)
 
 def _replay(stub: Stub, processor: model.Processor, log: bytes) -> None:
     events = list(_EVENT.iter_unpack(log))
-    # Every CPU reads an MSR as it starts, and QEMU numbers them in order of APIC ID.
+    # QEMU numbers the CPUs in order of APIC ID.
     index_of = {apic_id: index for index, apic_id in enumerate(sorted({e[0] for e in events}))}
     for apic_id, kind, msr, value in events:
         cpu = index_of[apic_id]
-        if kind == _LOADED:
-            processor.finish_load(cpu)
-            continue
-        processor.check_siblings(cpu, msr)
-        if kind == _WRITE:
+        if kind == _ACCESS:
+            processor.check_siblings(cpu, msr)
+        elif kind == _LOADING:
             processor.write_msr(cpu, msr, value, stub.read)
+        elif kind == _LOADED:
+            processor.finish_load(cpu)
 
 
 def _run_to(stub: Stub, address: int) -> None:

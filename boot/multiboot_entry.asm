@@ -49,8 +49,8 @@ v2_header:
     ; VGA text will do; so will any framebuffer, or no screen at all.
     tag 4, TAG_OPTIONAL, 2
     tag 5, TAG_OPTIONAL, 0, 0, 0
-    ; Relocatable: any page from the link address up to 4 GiB, the lowest preferred.
-    tag 10, TAG_OPTIONAL, LINK_ADDRESS, 0xFFFFFFFF, PAGE, 1
+    ; Relocatable: any page from the link address up to 4 GiB, the highest preferred.
+    tag 10, TAG_OPTIONAL, LINK_ADDRESS, 0xFFFFFFFF, PAGE, 2
     tag 0, 0
 .end:
 

@@ -13,9 +13,9 @@ from pathlib import Path
 
 import pytest
 
-from ucbench import logs, paths
+from emulator import grub_cd
+from ucbench import logs
 
-_GRUB_PLATFORM = Path("/usr/lib/grub/i386-pc")
 _BIOS = Path("/usr/share/bochs/BIOS-bochs-latest")
 
 # Time is counted in instructions, so that a boot repeats exactly however busy the host is.
@@ -46,26 +46,9 @@ class Run:
 
 def _require():
     missing = [name for name in ("bochs", "grub-mkrescue", "xorriso") if not shutil.which(name)]
-    missing += [str(path) for path in (_GRUB_PLATFORM, _BIOS) if not path.exists()]
+    missing += [str(path) for path in (grub_cd.GRUB_PLATFORM, _BIOS) if not path.exists()]
     if missing:
         pytest.skip(f"not installed: {', '.join(missing)}")
-
-
-def _build_iso(folder, options, modules, grub, files):
-    tree = folder / "tree"
-    (tree / "boot/grub").mkdir(parents=True, exist_ok=True)
-    shutil.copyfile(paths.built_file("ucodebench.bin"), tree / "ucodebench.bin")
-    for name, content in {**files, **modules}.items():
-        (tree / name).write_bytes(content)
-    script = [*grub, f"multiboot2 /ucodebench.bin {options}"]
-    script += [f"module2 --nounzip /{name} {name}" for name in modules]
-    script += ["set gfxpayload=text", "boot", ""]  # The term display has no graphics.
-    (tree / "boot/grub/grub.cfg").write_text("\n".join(script))
-    subprocess.run(
-        ["grub-mkrescue", "-d", _GRUB_PLATFORM, "--locales=", "--themes=", "--fonts=",
-         "-o", "boot.iso", "tree"],
-        cwd=folder, check=True, capture_output=True,
-    )
 
 
 def _await_end(process, serial, timeout):
@@ -84,7 +67,7 @@ def boot(folder, options="", *, model="corei7_skylake_x", count="1:1:2", ignore_
     bytes; both land in the CD's root, and the first become boot modules.
     """
     _require()
-    _build_iso(folder, options, modules or {}, grub, files or {})
+    grub_cd.build(folder, options, modules or {}, grub, files or {})
     (folder / "bochsrc").write_text(_CONFIGURATION.format(
         bios=_BIOS, megs=megs, model=model, count=count, ips=ips, ignore=int(ignore_bad_msrs)
     ))

@@ -33,6 +33,8 @@ class Machine:
     threads: str = "single"
     serial: Sequence[str] = ("-serial", "file:log")
     extra: Sequence[str] = ()
+    # Descriptors that the arguments above name.
+    files: Sequence[int] = ()
     time_limit: float = 300
 
 
@@ -40,6 +42,18 @@ class Machine:
 class Ending:
     log: bytes
     status: int
+
+
+def hardware_arguments(machine: Machine) -> list[str]:
+    megabytes = 128 + (sum(map(len, machine.modules)) >> 20)
+    return [
+        QEMU, "-nic", "none", "-display", "none", "-monitor", "none", "-no-reboot",
+        "-accel", f"tcg,thread={machine.threads}", "-m", str(megabytes),
+        "-cpu", machine.cpu, "-smp", machine.smp,
+        "-device", "isa-debug-exit,iobase=0xf4,iosize=4",
+        *([] if machine.shift is None else ["-icount", f"shift={machine.shift},sleep=off"]),
+        *machine.serial, *machine.extra,
+    ]
 
 
 def lay_out(machine: Machine, folder: Path) -> list[str]:
@@ -52,16 +66,10 @@ def lay_out(machine: Machine, folder: Path) -> list[str]:
     names = [f"module{number}" for number in range(len(machine.modules))]
     for name, module in zip(names, machine.modules):
         (folder / name).write_bytes(module)
-    megabytes = 128 + (sum(map(len, machine.modules)) >> 20)
     return [
-        QEMU, "-nic", "none", "-display", "none", "-monitor", "none", "-no-reboot",
-        "-accel", f"tcg,thread={machine.threads}", "-m", str(megabytes),
-        "-cpu", machine.cpu, "-smp", machine.smp,
-        "-device", "isa-debug-exit,iobase=0xf4,iosize=4",
+        *hardware_arguments(machine),
         "-kernel", "kernel", "-append", f"then=exit {machine.options}",
         *(["-initrd", ",".join(names)] if names else []),
-        *([] if machine.shift is None else ["-icount", f"shift={machine.shift},sleep=off"]),
-        *machine.serial, *machine.extra,
     ]
 
 
@@ -86,7 +94,7 @@ def boot(machine: Machine, processor: Processor | None = None) -> Ending:
             command += ["-S", "-chardev", f"socket,id=model,fd={theirs.fileno()}"]
             command += ["-gdb", "chardev:model"]
         try:
-            process = subprocess.Popen(command, cwd=name, pass_fds=[theirs.fileno()],
+            process = subprocess.Popen(command, cwd=name, pass_fds=[theirs.fileno(), *machine.files],
                                        stdin=subprocess.DEVNULL, stdout=errors, stderr=errors)
         except FileNotFoundError as error:
             raise Failure(f"{QEMU} is not installed (Debian: qemu-system-x86)") from error

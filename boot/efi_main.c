@@ -39,7 +39,7 @@ static void read_input(EFI_BOOT_SERVICES *services, const EFI_LOADED_IMAGE *imag
 static struct screen_config screen_of(const EFI_GRAPHICS_OUTPUT_PROTOCOL_MODE *mode)
 {
     if (!mode || !mode->Info || !mode->FrameBufferBase || mode->Info->PixelFormat >= PixelBltOnly)
-        return (struct screen_config){SCREEN_NONE};
+        return (struct screen_config){.kind = SCREEN_NONE};
     const EFI_GRAPHICS_OUTPUT_MODE_INFORMATION *format = mode->Info;
     const EFI_PIXEL_BITMASK *masks = &format->PixelInformation;
     uint32_t used = UINT32_MAX;

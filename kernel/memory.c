@@ -43,7 +43,7 @@ void *memory_allocate(size_t size, const char *purpose)
     size = align_up(larger(size, 1), SMALL_ALIGNMENT);
     if (size > SMALL_CHUNK / 4)
         return memset(memory_pages(size, purpose), 0, size);
-    if (size > left) {
+    if (!chunk || size > left) {
         chunk = memory_pages(SMALL_CHUNK, purpose);
         left = SMALL_CHUNK;
     }

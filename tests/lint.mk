@@ -2,7 +2,11 @@
 
 tree = $(sort $(shell find $(wildcard boot kernel smp ucode l1tf tools tests) -type f -name '$(1)'))
 C_FILES = $(call tree,*.c)
-TIDY_FLAGS = $(COMMON_FLAGS) -D_GNU_SOURCE $(EFI_FLAGS)
+# The analyser's default budget takes five times as long, nearly all of it in loops over tables.
+TIDY_FLAGS = $(COMMON_FLAGS) -D_GNU_SOURCE $(EFI_FLAGS) -fno-caret-diagnostics \
+	-Xclang -analyzer-config -Xclang max-nodes=30000
+
+tidy = printf '%s\n' $(1) | xargs -P $(JOBS) -I{} clang-tidy --quiet {} -- $(TIDY_FLAGS) $(2)
 
 .PHONY: lint format compile_commands.json
 
@@ -12,8 +16,8 @@ lint: ## Run clang-format, clang-tidy, flake8, mypy, shellcheck and the layer ch
 	@$(PYTHON) -m flake8 tools/ucodebench tools tests
 	@$(PYTHON) -m mypy tools/ucodebench tools/ucbench
 	@shellcheck .ci/run $(call tree,*.sh)
-	@printf '%s\n' $(C_FILES) | xargs -P $(JOBS) -I{} clang-tidy --quiet {} -- $(TIDY_FLAGS) \
-		-fno-caret-diagnostics
+	@$(call tidy,$(filter $(SOURCES),$(C_FILES)),-ffreestanding)
+	@$(call tidy,$(filter-out $(SOURCES),$(C_FILES)))
 
 format: ## Format the C files
 	@clang-format -i $(C_FILES) $(call tree,*.h)

@@ -118,7 +118,7 @@ static void log_if_chosen(const struct run *run, const struct chosen *chosen)
     const struct survey *user = NULL;
     enum live live = LIVE_YES;
     for (size_t i = 0; i < cpus.count; i++) {
-        if (run->parts[i].update != update)
+        if (!run->parts[i].update || run->parts[i].update != update)
             continue;
         user = user ? user : &run->surveys[i];
         if (live != LIVE_NO && run->parts[i].live != LIVE_YES)

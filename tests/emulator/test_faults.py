@@ -25,14 +25,14 @@ class FailsToLoad(Processor):
         return self.reaction if load.cpu in self.cpus else super().start_load(load)
 
 
-class FailsToRead(FailsToLoad):
+class FailsToRead(Processor):
     def __init__(self, cpus, reaction, at_revision):
-        super().__init__((), None)
-        self.readers, self.read_reaction, self.at_revision = cpus, reaction, at_revision
+        super().__init__()
+        self.cpus, self.reaction, self.at_revision = cpus, reaction, at_revision
 
     def read_msr(self, cpu, msr):
-        if msr == MSR_REVISION and cpu in self.readers and self.revision_of(cpu) == self.at_revision:
-            return self.read_reaction
+        if msr == MSR_REVISION and cpu in self.cpus and self.revision_of(cpu) == self.at_revision:
+            return self.reaction
         return super().read_msr(cpu, msr)
 
 

@@ -109,10 +109,10 @@ def test_no_uart_and_no_screen():
 
 
 @pytest.mark.parametrize("machine", ["pc", "q35"])
-@pytest.mark.parametrize("then, reason", [("reboot", "guest-reset"), ("poweroff", "guest-shutdown")])
+@pytest.mark.parametrize("then, reason", [("reboot", "reset"), ("poweroff", "shutdown")])
 def test_the_log_is_whole_before_the_power_goes(tmp_path, machine, then, reason):
-    command = launcher.lay_out(
-        launcher.Machine(f"then={then}", extra=["-machine", machine, "-S", "-qmp", "stdio"]), tmp_path)
+    extra = ["-machine", machine, "-S", "-qmp", "stdio"]
+    command = launcher.lay_out(launcher.Machine(f"then={then}", extra=extra), tmp_path)
     with subprocess.Popen(command, cwd=tmp_path, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                           stderr=subprocess.DEVNULL, text=True) as process:
         try:
@@ -121,7 +121,7 @@ def test_the_log_is_whole_before_the_power_goes(tmp_path, machine, then, reason)
             process.wait(120)
         finally:
             process.kill()
-        assert f'"reason": "{reason}"' in process.stdout.read()
+        assert f'"reason": "guest-{reason}"' in process.stdout.read()
     assert qemu.finished((tmp_path / "log").read_bytes()).passed
 
 

@@ -145,7 +145,8 @@ class RejectsNewScheme(Processor):
     (Identity(signature=0x306F2, revision=0x30), "intel/microcode-20161104.dat", "",
      "updated", "0x39", "live unknown"),
     (MILAN, "amd/microcode_amd_fam19h.bin", "", "updated", "0xa0011d5", "passed over"),
-    (MILAN, "amd/microcode_amd_fam19h.bin", "revision=0xa0011de", "refused", "0xa0011de", "firmware"),
+    (MILAN, "amd/microcode_amd_fam19h.bin", "revision=0xa0011de",
+     "refused", "0xa0011de", "firmware"),
     (MILAN, "amd/microcode_amd_fam19h.bin", "revision=0xa0011de force=on",
      "faulted", "0xa0011de", "#GP"),
 ])

@@ -94,8 +94,10 @@ def boot(machine: Machine, processor: Processor | None = None) -> Ending:
             command += ["-S", "-chardev", f"socket,id=model,fd={theirs.fileno()}"]
             command += ["-gdb", "chardev:model"]
         try:
-            process = subprocess.Popen(command, cwd=name, pass_fds=[theirs.fileno(), *machine.files],
-                                       stdin=subprocess.DEVNULL, stdout=errors, stderr=errors)
+            process = subprocess.Popen(
+                command, cwd=name, pass_fds=[theirs.fileno(), *machine.files],
+                stdin=subprocess.DEVNULL, stdout=errors, stderr=errors,
+            )
         except FileNotFoundError as error:
             raise Failure(f"{QEMU} is not installed (Debian: qemu-system-x86)") from error
         theirs.close()

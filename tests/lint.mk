@@ -2,7 +2,7 @@
 
 tree = $(sort $(shell find $(wildcard boot kernel smp ucode l1tf tools tests) -type f -name '$(1)'))
 C_FILES = $(call tree,*.c)
-# The analyser's default budget takes five times as long, nearly all of it in loops over tables.
+# The analyser's default budget takes several times as long.
 TIDY_FLAGS = $(COMMON_FLAGS) -D_GNU_SOURCE $(EFI_FLAGS) -fno-caret-diagnostics \
 	-Xclang -analyzer-config -Xclang max-nodes=30000
 

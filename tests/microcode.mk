@@ -8,7 +8,3 @@ $(BUILD)/asan/test_linear_work: $(BUILD)/asan/tests/host/test_linear_work.o \
 		$(patsubst %.c,$(BUILD)/counted/%.o,$(filter ucode/%,$(LIBRARY_SOURCES))) \
 		$(BUILD)/asan/kernel.a
 	$(call step,LD) $(asan_CC) -pthread $^ -lcmocka -o $@
-
-.PHONY: bench-microcode
-bench-microcode: $(BUILD)/libucodebench.so ## Time `ucodebench inspect`; UCODE=folder for real files
-	@PYTHONPATH=tools:tests $(PYTHON) tests/bench/microcode.py $(UCODE)

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import namedtuple
 from pathlib import Path
 
 from support.host_command import COMMAND
@@ -17,6 +18,8 @@ from support.microcode_files import intel
 from ucbench.microcode.files import read_catalog
 
 ROUNDS = 30
+# In milliseconds: iucode_tool, and the three parts of `inspect`.
+Times = namedtuple("Times", "theirs work interpreter imports")
 # Times `inspect` in a fresh interpreter, from the moment its modules are imported.
 TIMED_INSPECT = f"""
 import argparse, sys, time
@@ -68,20 +71,17 @@ def compare_sizes(release, scratch):
 
 
 def compare_with_iucode_tool(release):
+    """None if it is not installed."""
     tool = shutil.which("iucode_tool", path=f"{os.environ['PATH']}:/usr/sbin")
     if not tool:
-        print("iucode_tool is not installed, so there is no comparison")
-        return
+        return None
     theirs, ours, whole, bare = best_ms(
         lambda: timed(run, tool, "-L", release),
         lambda: float(run(sys.executable, "-c", TIMED_INSPECT, release).stderr.split()[-1]),
         lambda: timed(run, sys.executable, COMMAND, "inspect", release),
         lambda: timed(run, sys.executable, "-c", "pass"),
     )
-    print(f"iucode_tool -L: {theirs:.1f} ms")
-    print(f"inspect, once started: {ours:.1f} ms, ratio {ours / theirs:.2f}")
-    print(f"the bare interpreter: {bare:.1f} ms; imports and exit: {whole - ours - bare:.1f} ms")
-    print(f"inspect, in all: {whole:.1f} ms, ratio {whole / theirs:.2f}")
+    return Times(theirs, ours, bare, whole - ours - bare)
 
 
 if __name__ == "__main__":
@@ -89,4 +89,6 @@ if __name__ == "__main__":
         scratch = Path(name)
         release = Path(sys.argv[1]) if sys.argv[1:] else generate_release(scratch / "release")
         compare_sizes(release, scratch)
-        compare_with_iucode_tool(release)
+        times = compare_with_iucode_tool(release)
+        for part, ms in times._asdict().items() if times else ():
+            print(f"{part}: {ms:.1f} ms, ratio {ms / times.theirs:.2f}")

@@ -1,0 +1,17 @@
+# Benchmarks. They print ratios from one run, and are no part of `make test`.
+
+BENCH := PYTHONPATH=tools:tests $(PYTHON) tests/bench
+
+.PHONY: bench bench-microcode bench-report
+
+$(BUILD)/exit_only.bin: tests/bench/exit_only.asm
+	$(call step,NASM) nasm -f bin -Werror $< -o $@
+
+bench: all $(BUILD)/exit_only.bin ## Measure our own overhead; LINUX=vmlinuz is the peer for start-up
+	@$(BENCH)/overhead.py $(BUILD)/exit_only.bin $(LINUX)
+
+bench-microcode: all ## Time `ucodebench inspect`; UCODE=folder for real files
+	@$(BENCH)/microcode.py $(UCODE)
+
+bench-report: ## Time `ucodebench report` on 100 and 1,000 boots of 448 threads
+	@$(BENCH)/report_scale.py

@@ -41,9 +41,11 @@ void machine_identify(struct machine *machine, const struct boot_info *info,
     else if (machine->emulator)
         summary_add("NOTICE: in an emulator (%s). No time here is a real processor's.",
                     machine->emulator);
-    if (names->product[0] || names->firmware_version[0])
+    if (names->product[0])
         summary_add("Machine: %s %s, firmware %s", names->maker, names->product,
                     names->firmware_version);
+    else if (names->firmware_version[0])
+        summary_add("Machine: firmware %s", names->firmware_version);
     summary_add("CPU: %s, signature 0x%x",
                 processor->brand[0] ? processor->brand : processor->vendor_name,
                 processor->signature);

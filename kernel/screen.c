@@ -15,7 +15,11 @@ enum {
     /* Text is doubled only while this much still fits. */
     WANTED_COLUMNS = 80,
     WANTED_ROWS = 36,
+    /* The second line names the machine, or says that it is emulated. */
+    PINNED_ROWS = 2,
 };
+
+static const char shortened[] = "ucodebench, shortened to fit. The serial log has all of it.";
 
 static struct screen_config screen;
 static size_t columns, rows, scale, next_row;
@@ -44,9 +48,9 @@ void screen_open(const struct screen_config *config)
     scale = larger(1, smaller(screen.width / (CELL_WIDTH * WANTED_COLUMNS),
                               screen.height / (CELL_HEIGHT * WANTED_ROWS)));
     columns = smaller(pixels ? screen.width / (CELL_WIDTH * scale) : screen.width, COLUMN_LIMIT);
-    rows = columns
-               ? smaller(pixels ? screen.height / (CELL_HEIGHT * scale) : screen.height, ROW_LIMIT)
-               : 0;
+    rows = smaller(pixels ? screen.height / (CELL_HEIGHT * scale) : screen.height, ROW_LIMIT);
+    if (!columns || rows <= PINNED_ROWS)
+        rows = 0;
     if (pixels)
         erase_framebuffer();
     screen_clear();
@@ -58,13 +62,43 @@ void screen_clear(void)
     next_row = 0;
 }
 
+/* Only a table has a gap between two words. */
+static bool is_table_row(size_t row)
+{
+    bool after_word = false;
+    for (size_t column = 2; column < columns; column++) {
+        const char *cell = &wanted[row][column];
+        if (after_word && cell[-2] == ' ' && cell[-1] == ' ' && *cell != ' ')
+            return true;
+        after_word |= cell[-2] != ' ';
+    }
+    return false;
+}
+
+/* Gives up the oldest table, so that every run's outcome and total stay; else the oldest line. */
+static void make_room(void)
+{
+    size_t first = PINNED_ROWS;
+    while (first < rows && !is_table_row(first))
+        first++;
+    size_t end = first;
+    while (end < rows && is_table_row(end))
+        end++;
+    if (first == end) {
+        first = PINNED_ROWS;
+        end = first + 1;
+    }
+    memmove(wanted + first, wanted + end, (rows - end) * sizeof(wanted[0]));
+    next_row -= end - first;
+    memset(wanted + next_row, ' ', (end - first) * sizeof(wanted[0]));
+    memset(wanted[0], ' ', sizeof(wanted[0]));
+    memcpy(wanted[0], shortened, sizeof(shortened) - 1);
+}
+
 static void add_row(const char *text, size_t length)
 {
-    if (next_row == rows) {
-        next_row--;
-        memmove(wanted[0], wanted[1], next_row * sizeof(wanted[0]));
-        memset(wanted[next_row], ' ', sizeof(wanted[0]));
-    }
+    if (next_row == rows)
+        make_room();
     memcpy(wanted[next_row++], text, length);
 }
 

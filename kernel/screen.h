@@ -1,4 +1,7 @@
-/* The last lines of text, on a VGA text screen or a framebuffer. There may be neither. */
+/*
+ * Lines of text on a VGA text screen or a framebuffer. There may be neither. When they do not fit,
+ * tables go first, then the oldest lines, and the top line says so.
+ */
 #pragma once
 
 #include <stdint.h>

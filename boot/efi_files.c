@@ -55,24 +55,40 @@ void efi_files_open(struct efi_volume *volume, const EFI_LOADED_IMAGE *image)
         volume->folder = NULL;
 }
 
+/* Not every driver takes a slash, or a separator that is doubled or last. */
+static void to_firmware_path(const char *path, CHAR16 wide[PATH_LIMIT])
+{
+    size_t given = unicode_to_utf16(path, wide, PATH_LIMIT);
+    size_t length = 0;
+    for (size_t i = 0; i < given; i++) {
+        CHAR16 unit = wide[i] == '/' ? '\\' : wide[i];
+        if (unit != '\\' || !length || wide[length - 1] != '\\')
+            wide[length++] = unit;
+    }
+    wide[length - (length > 1 && wide[length - 1] == '\\')] = 0;
+}
+
+/* NULL if there is no such file; also after any other failure, which it notes. */
 static EFI_FILE *open_path(const struct efi_volume *volume, const char *path,
                            union file_information *information)
 {
-    CHAR16 wide[PATH_LIMIT];
-    size_t length = unicode_to_utf16(path, wide, PATH_LIMIT);
-    for (size_t i = 0; i < length; i++)
-        wide[i] = wide[i] == '/' ? '\\' : wide[i];
-    if (length > 1 && wide[length - 1] == '\\')
-        wide[length - 1] = 0;
-
-    EFI_GUID kind = EFI_FILE_INFO_ID;
-    UINTN size = sizeof(*information);
-    EFI_FILE *file;
-    if (!volume->folder || volume->folder->Open(volume->folder, &file, wide, EFI_FILE_MODE_READ, 0))
+    if (!volume->folder)
         return NULL;
-    if (!file->GetInfo(file, &kind, &size, information))
-        return file;
-    file->Close(file);
+    CHAR16 wide[PATH_LIMIT];
+    to_firmware_path(path, wide);
+    EFI_FILE *file;
+    EFI_STATUS status = volume->folder->Open(volume->folder, &file, wide, EFI_FILE_MODE_READ, 0);
+    if (!status) {
+        EFI_GUID kind = EFI_FILE_INFO_ID;
+        UINTN size = sizeof(*information);
+        status = file->GetInfo(file, &kind, &size, information);
+        if (!status)
+            return file;
+        file->Close(file);
+    }
+    /* A name that FAT cannot hold is an invalid parameter. */
+    if (status != EFI_NOT_FOUND && status != EFI_INVALID_PARAMETER)
+        boot_info_fail(volume->info, "file", "%s cannot be opened: EFI status 0x%lx", path, status);
     return NULL;
 }
 
@@ -109,7 +125,11 @@ struct bytes efi_files_read_optional(struct efi_volume *volume, const char *name
     EFI_FILE *file = open_path(volume, name, &information);
     if (!file)
         return (struct bytes){0};
-    const uint8_t *data = read_whole(volume, file, information.fields.FileSize, name);
+    const uint8_t *data = NULL;
+    if (information.fields.Attribute & EFI_FILE_DIRECTORY)
+        boot_info_fail(volume->info, "file", "%s is a folder, not a file", name);
+    else
+        data = read_whole(volume, file, information.fields.FileSize, name);
     file->Close(file);
     return (struct bytes){data, data ? information.fields.FileSize : 0};
 }
@@ -128,8 +148,8 @@ static void add_folder(struct efi_volume *volume, EFI_FILE *folder, const char *
             boot_info_fail(volume->info, "file", "the folder %s cannot be read", path);
         if (volume->info->problem_code || !size)
             return;
-        /* Besides . and .., this passes over what a Mac leaves on a stick. */
-        if (entry.fields.FileName[0] == '.')
+        /* Besides . and .., this passes over what macOS and Windows leave on a stick. */
+        if (entry.fields.FileName[0] == '.' || entry.fields.Attribute & EFI_FILE_HIDDEN)
             continue;
 
         char inner[PATH_LIMIT];
@@ -143,15 +163,30 @@ static void add_folder(struct efi_volume *volume, EFI_FILE *folder, const char *
     }
 }
 
+static const char *why_missing(const struct efi_volume *volume, const char *path)
+{
+    if (!volume->folder)
+        return "cannot be read: the application did not come from a file system";
+    for (; *path; path++) {
+        if (*path == ':')
+            return "names a volume: leave that out, since only the application's own is read";
+    }
+    return "is not found from the application's folder";
+}
+
 static void add_path(struct efi_volume *volume, const char *path, unsigned depth)
 {
+    /* One that fills its buffer was cut, and might name another file. */
+    if (strlen(path) == PATH_LIMIT - 1) {
+        boot_info_fail(volume->info, "file", "a path is longer than %u bytes: %s", PATH_LIMIT - 2,
+                       path);
+        return;
+    }
     union file_information information;
     EFI_FILE *file = open_path(volume, path, &information);
     if (!file) {
         boot_info_fail(volume->info, "file", "ucode= names '%s', which %s", path,
-                       volume->folder
-                           ? "is not found from the application's folder"
-                           : "cannot be read: the application did not come from a file system");
+                       why_missing(volume, path));
         return;
     }
     if (information.fields.Attribute & EFI_FILE_DIRECTORY) {
@@ -170,10 +205,15 @@ void efi_files_add_modules(struct efi_volume *volume, struct word paths)
 {
     struct word all = paths;
     while (paths.text && !volume->info->problem_code) {
-        struct word item = word_unquoted(word_split(&paths, ','));
+        struct word item = word_split(&paths, ',');
         char path[PATH_LIMIT];
-        text_format(path, sizeof(path), "%.*s", (int)item.length, item.text);
-        if (item.length)
+        struct text text = text_in(path, sizeof(path));
+        /* No name on FAT has a quote, so the list or any part of it may be quoted. */
+        for (size_t i = 0; i < item.length; i++) {
+            if (item.text[i] != '"')
+                text_put(&text, item.text[i]);
+        }
+        if (text.length)
             add_path(volume, path, 0);
     }
     if (all.text && !volume->info->module_count)

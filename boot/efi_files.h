@@ -14,7 +14,7 @@ struct efi_volume {
 
 void efi_files_open(struct efi_volume *volume, const EFI_LOADED_IMAGE *image);
 
-/* Empty if there is no such file in the application's folder. */
+/* `data` is NULL if the application's folder has no such file, or after a failure. */
 struct bytes efi_files_read_optional(struct efi_volume *volume, const char *name);
 
 /* Adds a module for each file in the comma list, and for each file in and below its folders. */

@@ -1,5 +1,7 @@
 /* The adapter for UEFI: gathers what the kernel needs, then takes the machine from firmware. */
 #include "boot/efi_files.h"
+#include "boot/efi_screen.h"
+#include "boot/uefi_memory.h"
 #include "boot/uefi_options.h"
 #include "boot/unicode.h"
 #include "kernel/memory.h"
@@ -8,7 +10,7 @@
 enum {
     EXIT_ATTEMPTS = 8,
     /* After a failed exit nothing can be allocated, so the buffer must allow for growth. */
-    SPARE_DESCRIPTORS = 64,
+    SPARE_DESCRIPTORS = 256,
     MESSAGE_STALL_US = 10000000,
 };
 
@@ -26,48 +28,19 @@ static void read_input(EFI_BOOT_SERVICES *services, const EFI_LOADED_IMAGE *imag
 {
     struct efi_volume volume = {.services = services, .info = &info};
     efi_files_open(&volume, image);
-    uefi_options_add_file(&info, efi_files_read_optional(&volume, UEFI_OPTIONS_FILE));
-    uefi_options_add_load_options(&info,
-                                  (struct bytes){image->LoadOptions, image->LoadOptionsSize});
+    struct bytes file = efi_files_read_optional(&volume, UEFI_OPTIONS_FILE);
+    /* Notepad adds this ending, and Explorer hides it. */
+    if (!file.data)
+        file = efi_files_read_optional(&volume, UEFI_OPTIONS_FILE ".txt");
+    uefi_options_add_file(&info, file);
+    if (image->LoadOptions)
+        uefi_options_add_load_options(&info,
+                                      (struct bytes){image->LoadOptions, image->LoadOptionsSize});
 
     options_set_defaults(&options);
     options_parse(&options, info.options);
     efi_files_add_modules(&volume, options.ucode);
     info.reads_files = true;
-}
-
-static struct screen_config screen_of(const EFI_GRAPHICS_OUTPUT_PROTOCOL_MODE *mode)
-{
-    if (!mode || !mode->Info || !mode->FrameBufferBase || mode->Info->PixelFormat >= PixelBltOnly)
-        return (struct screen_config){.kind = SCREEN_NONE};
-    const EFI_GRAPHICS_OUTPUT_MODE_INFORMATION *format = mode->Info;
-    const EFI_PIXEL_BITMASK *masks = &format->PixelInformation;
-    uint32_t used = UINT32_MAX;
-    if (format->PixelFormat == PixelBitMask)
-        used = masks->RedMask | masks->GreenMask | masks->BlueMask | masks->ReservedMask;
-    uint32_t pixel_size = (32 - (uint32_t)__builtin_clz(used | 1) + 7) / 8;
-    return (struct screen_config){SCREEN_FRAMEBUFFER,
-                                  mode->FrameBufferBase,
-                                  format->HorizontalResolution,
-                                  format->VerticalResolution,
-                                  format->PixelsPerScanLine * pixel_size,
-                                  pixel_size};
-}
-
-/* The first output may be firmware's console splitter, which has no framebuffer. */
-static void find_screen(EFI_BOOT_SERVICES *services)
-{
-    EFI_GUID protocol = EFI_GRAPHICS_OUTPUT_PROTOCOL_GUID;
-    EFI_HANDLE *handles;
-    UINTN count;
-    if (services->LocateHandleBuffer(ByProtocol, &protocol, NULL, &count, &handles))
-        return;
-    for (UINTN i = 0; i < count && info.screen.kind == SCREEN_NONE; i++) {
-        EFI_GRAPHICS_OUTPUT_PROTOCOL *output;
-        if (!services->HandleProtocol(handles[i], &protocol, (void **)&output))
-            info.screen = screen_of(output->Mode);
-    }
-    services->FreePool(handles);
 }
 
 static EFI_STATUS read_map(EFI_BOOT_SERVICES *services, struct firmware_map *map)
@@ -78,58 +51,32 @@ static EFI_STATUS read_map(EFI_BOOT_SERVICES *services, struct firmware_map *map
                                   &map->step, &version);
 }
 
-static EFI_STATUS allocate_for_exit(EFI_BOOT_SERVICES *services, struct firmware_map *map)
+static EFI_STATUS allocate_page_tables(EFI_BOOT_SERVICES *services)
 {
-    EFI_PHYSICAL_ADDRESS pool = MEMORY_32_BIT.end - 1;
-    EFI_STATUS status = services->AllocatePages(AllocateMaxAddress, EfiLoaderData,
-                                                PAGING_POOL_SIZE / PAGE_SIZE, &pool);
-    if (status)
-        return status;
-    info.page_table_pool = pool;
-
-    read_map(services, map);
-    map->capacity =
-        map->size + SPARE_DESCRIPTORS * larger(map->step, sizeof(EFI_MEMORY_DESCRIPTOR));
-    return services->AllocatePool(EfiLoaderData, map->capacity, (void **)&map->descriptors);
+    info.page_table_pool = MEMORY_32_BIT.end - 1;
+    return services->AllocatePages(AllocateMaxAddress, EfiLoaderData, PAGING_POOL_SIZE / PAGE_SIZE,
+                                   &info.page_table_pool);
 }
 
 /* Any of firmware's timers may change the map, and with it the key, between the two calls. */
 static EFI_STATUS leave_firmware(EFI_BOOT_SERVICES *services, EFI_HANDLE handle,
                                  struct firmware_map *map)
 {
-    EFI_STATUS status = EFI_INVALID_PARAMETER;
-    for (unsigned attempt = 0; attempt < EXIT_ATTEMPTS && status == EFI_INVALID_PARAMETER;
-         attempt++) {
+    read_map(services, map);
+    map->capacity =
+        map->size + SPARE_DESCRIPTORS * larger(map->step, sizeof(EFI_MEMORY_DESCRIPTOR));
+    EFI_STATUS status =
+        services->AllocatePool(EfiLoaderData, map->capacity, (void **)&map->descriptors);
+    if (status)
+        return status;
+
+    unsigned attempts = 0;
+    do {
         status = read_map(services, map);
         if (!status)
             status = services->ExitBootServices(handle, map->key);
-    }
+    } while (status == EFI_INVALID_PARAMETER && ++attempts < EXIT_ATTEMPTS);
     return status;
-}
-
-static void add_ranges(const struct firmware_map *map, EFI_MEMORY_TYPE type, uint64_t limit)
-{
-    for (UINTN at = 0; at + map->step <= map->size; at += map->step) {
-        const EFI_MEMORY_DESCRIPTOR *range = (const void *)(map->descriptors + at);
-        if (range->Type != type || range->PhysicalStart >= limit ||
-            !(range->Attribute & EFI_MEMORY_WB))
-            continue;
-        memory_map_add(&info.free_memory, range->PhysicalStart,
-                       smaller(range->NumberOfPages * PAGE_SIZE, limit - range->PhysicalStart));
-    }
-}
-
-static void take_memory(const struct firmware_map *map)
-{
-    add_ranges(map, EfiConventionalMemory, UINT64_MAX);
-    /* Some firmware still uses its boot-time memory, so that is taken only if APs need it. */
-    uint64_t low_page = memory_map_take(&info.free_memory, PAGE_SIZE, MEMORY_REAL_MODE);
-    if (low_page) {
-        memory_map_add(&info.free_memory, low_page, PAGE_SIZE);
-        return;
-    }
-    add_ranges(map, EfiBootServicesCode, MEMORY_REAL_MODE.end);
-    add_ranges(map, EfiBootServicesData, MEMORY_REAL_MODE.end);
 }
 
 static void say(EFI_SYSTEM_TABLE *system, const char *line)
@@ -157,30 +104,39 @@ __attribute__((visibility("default"))) EFI_STATUS efi_main(EFI_HANDLE handle,
     EFI_BOOT_SERVICES *services = system->BootServices;
     /* Reading a release from a BMC's virtual media can outlast the five-minute watchdog. */
     services->SetWatchdogTimer(0, 0, 0, NULL);
-    say(system, "ucodebench " VERSION " is reading its files.\r\n");
 
     EFI_GUID protocol = LOADED_IMAGE_PROTOCOL;
     EFI_LOADED_IMAGE *image;
     EFI_STATUS status = services->HandleProtocol(handle, &protocol, (void **)&image);
     if (status)
         return give_up(system, "firmware does not describe the image", status);
+    /* First, since the files can go anywhere. */
+    status = allocate_page_tables(services);
+    if (status)
+        return give_up(system, "there is not enough memory below 4 GiB", status);
+
     info.loader = "uefi";
     info.image = (struct memory_range){(uintptr_t)image->ImageBase,
                                        (uintptr_t)image->ImageBase + image->ImageSize};
     info.efi_system_table = (uintptr_t)system;
+    say(system, "ucodebench " VERSION " is reading its files.\r\n");
     read_input(services, image);
-    find_screen(services);
+    say(system, "ucodebench is leaving firmware. Its log goes to the serial port.\r\n");
+    info.screen = efi_screen_find(services);
 
     struct firmware_map map = {0};
-    status = allocate_for_exit(services, &map);
-    if (status)
-        return give_up(system, "there is not enough memory below 4 GiB", status);
     status = leave_firmware(services, handle, &map);
-    if (status)
-        return give_up(system, "firmware refuses ExitBootServices", status);
-
     __asm__ volatile("cli");
-    take_memory(&map);
+    /*
+     * After a failed exit, firmware is half shut down: it may neither print nor be returned to.
+     * The kernel can still log the error, for which it needs no more memory and no other CPU.
+     */
+    if (status)
+        boot_info_fail(&info, "loader",
+                       "firmware does not hand the machine over (ExitBootServices): status 0x%lx",
+                       status);
+    else
+        uefi_memory_take((struct bytes){map.descriptors, map.size}, map.step, &info);
     __asm__ volatile("mov %0, %%rsp; call *%1"
                      :
                      : "r"(stack + sizeof(stack)), "r"(boot_main), "D"(&info)

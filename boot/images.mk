@@ -45,17 +45,25 @@ $(BUILD)/ucodebench.elf: $(filter-out $(EFI_ONLY),$(OBJECTS)) linker.ld
 $(BUILD)/ucodebench.bin: $(BUILD)/ucodebench.elf
 	$(call step,BIN) objcopy -O binary $< $@
 
+link_efi = ld -shared -Bsymbolic --no-undefined -z nocombreloc -z noexecstack -z text -o $@ \
+	-T $(EFI_LIBRARIES)/elf_x86_64_efi.lds $(EFI_LIBRARIES)/crt0-efi-x86_64.o $^ \
+	$(EFI_LIBRARIES)/libgnuefi.a
+
 $(BUILD)/image/efi.so: $(filter-out $(MULTIBOOT_ONLY),$(OBJECTS))
-	$(call step,LD) ld -shared -Bsymbolic --no-undefined -z nocombreloc -z noexecstack \
-		-T $(EFI_LIBRARIES)/elf_x86_64_efi.lds $(EFI_LIBRARIES)/crt0-efi-x86_64.o $^ \
-		$(EFI_LIBRARIES)/libgnuefi.a -o $@ && $(check_relocations)
+	$(call step,LD) $(link_efi) && $(check_relocations)
 
 # Without symbols: bytes after the last section would upset signing. No time stamp either.
 to_efi = SOURCE_DATE_EPOCH=0 objcopy --strip-all --target efi-app-x86_64 \
-	$(addprefix -j ,.text .reloc .data .dynamic .rela '.rela.*' .dynsym) $< $@
+	$(addprefix -j ,.text .reloc .rodata .data .dynamic .rela '.rela.*' .dynsym) $< $@
+
+# No page is both written and run, which strict firmware wants declared: NX_COMPAT, in the PE
+# header's DllCharacteristics. objcopy cannot set it. The optional CheckSum before it becomes 0,
+# and the Subsystem between them stays 10.
+declare_no_execute = printf '\0\0\0\0\12\0\0\1' | dd of=$@ bs=1 conv=notrunc status=none \
+	seek=$$(($$(od -An -tu4 -j60 -N4 $@) + 88))
 
 $(BUILD)/ucodebench.efi: $(BUILD)/image/efi.so
-	$(call step,EFI) $(to_efi)
+	$(call step,EFI) $(to_efi) && $(declare_no_execute)
 
 .PHONY: debug
 debug: all ## Boot in QEMU with ARGS, stopped until GDB attaches

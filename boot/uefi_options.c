@@ -11,6 +11,16 @@ enum {
     UTF16_MARK_SWAPPED = 0xFFFE,
 };
 
+/* UEFI Specification, "Load Options" and "Generic Device Path Structures". */
+enum {
+    ENTRY_PATH_SIZE = 4,
+    ENTRY_DESCRIPTION = 6,
+    ENTRY_KNOWN_ATTRIBUTES = 0x1F0B,
+    NODE_SIZE = 2,
+    NODE_HEAD_SIZE = 4,
+    NODE_END_OF_PATH = 0x0004FF7F,
+};
+
 static char decoded[FILE_LIMIT + 2];
 
 static struct text decode(struct bytes raw)
@@ -42,10 +52,13 @@ void uefi_options_add_file(struct boot_info *info, struct bytes file)
     }
     char *start = decoded + (without_mark(&text) - decoded);
     bool in_comment = false;
+    bool quoted = false;
     for (char *next = start; *next; next++) {
         if (*next == '\r' || *next == '\n')
-            in_comment = false;
-        else if (*next == '#' && (next == start || (uint8_t)next[-1] <= ' '))
+            in_comment = quoted = false;
+        else if (*next == '"')
+            quoted = !quoted;
+        else if (*next == '#' && !quoted && (next == start || (uint8_t)next[-1] <= ' '))
             in_comment = true;
         if (in_comment)
             *next = ' ';
@@ -53,15 +66,51 @@ void uefi_options_add_file(struct boot_info *info, struct bytes file)
     boot_info_add_options(info, start);
 }
 
+/*
+ * Some Dell firmware passes the whole boot entry, not just the data at its end. Linux allows for
+ * that too, in efi_apply_loadoptions_quirk.
+ */
+static struct bytes without_boot_entry(struct bytes given)
+{
+    if (bytes_u32(given, 0) & ~(uint32_t)ENTRY_KNOWN_ATTRIBUTES)
+        return given;
+    size_t at = ENTRY_DESCRIPTION;
+    while (bytes_u16(given, at))
+        at += 2;
+    at += 2;
+    size_t end = at + bytes_u16(given, ENTRY_PATH_SIZE);
+    while (at + NODE_HEAD_SIZE < end && bytes_u16(given, at + NODE_SIZE) >= NODE_HEAD_SIZE)
+        at += bytes_u16(given, at + NODE_SIZE);
+    if (at + NODE_HEAD_SIZE != end || bytes_u32(given, at) != NODE_END_OF_PATH)
+        return given;
+    return bytes_part(given, end, given.size - end);
+}
+
+static bool starts_as_option(struct word word)
+{
+    word = word_unquoted(word);
+    size_t letters = 0;
+    while (letters < word.length && word.text[letters] >= 'a' && word.text[letters] <= 'z')
+        letters++;
+    return letters >= 2 && letters < word.length && word.text[letters] == '=';
+}
+
+/* Binary data can hold an = by chance, but hardly behind a name. */
+static bool is_text(const char *line)
+{
+    bool printable = true;
+    for (struct word word; word_next(&line, &word);) {
+        if (starts_as_option(word))
+            return true;
+        for (size_t i = 0; i < word.length; i++)
+            printable &= word.text[i] >= ' ' && word.text[i] <= '~';
+    }
+    return printable;
+}
+
 void uefi_options_add_load_options(struct boot_info *info, struct bytes load_options)
 {
-    struct text text = decode(load_options);
-    bool has_option = false;
-    bool plain = true;
-    for (size_t i = 0; i < text.length; i++) {
-        has_option |= decoded[i] == '=';
-        plain &= decoded[i] >= ' ' && decoded[i] <= '~';
-    }
-    if (has_option || plain)
+    struct text text = decode(without_boot_entry(load_options));
+    if (is_text(without_mark(&text)))
         boot_info_add_options(info, options_skip_path(without_mark(&text)));
 }

@@ -4,7 +4,7 @@ SOURCES := $(sort $(wildcard boot/*.c kernel/*.c smp/*.c ucode/*.c l1tf/*.c))
 ASSEMBLY := $(sort $(wildcard boot/*.asm kernel/*.asm smp/*.asm l1tf/*.asm))
 # Files that only make sense on bare hardware. Host tests link tests/fake/ in their place.
 BARE_SOURCES := boot/multiboot_main.c $(wildcard boot/efi_*.c) kernel/descriptors.c \
-	kernel/paging.c kernel/string.c smp/trampoline.c
+	kernel/paging.c kernel/string.c smp/trampoline.c l1tf/guest.c l1tf/vmcs.c
 
 LINK_ADDRESS := 0x200000
 KERNEL_FLAGS := $(COMMON_FLAGS) -O2 -ffreestanding -fpie -include kernel/hidden.h \

@@ -12,6 +12,8 @@
 #include "kernel/memory.h"
 #include "kernel/paging.h"
 #include "kernel/power.h"
+#include "l1tf/costs_step.h"
+#include "l1tf/l1tf_step.h"
 #include "smp/acpi_devices.h"
 #include "smp/discover.h"
 #include "smp/memory_types.h"
@@ -141,6 +143,12 @@ static void take_steps(void)
         switch ((enum step)options.steps.values[i]) {
         case STEP_LOAD:
             load_step_take(&options, &catalog, machine.is_virtual);
+            break;
+        case STEP_COSTS:
+            costs_step_take((unsigned)i, machine.is_virtual);
+            break;
+        case STEP_L1TF:
+            l1tf_step_take((unsigned)i, machine.is_virtual);
             break;
         }
     }

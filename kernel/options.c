@@ -22,7 +22,7 @@ struct option {
 
 static const char *const mode_names[] = {"serial", "parallel", "lead", "package",
                                          "empty",  "inspect",  NULL};
-static const char *const step_names[] = {"load", NULL};
+static const char *const step_names[] = {"load", "costs", "l1tf", NULL};
 static const char *const then_names[] = {"halt", "reboot", "poweroff", "exit", NULL};
 static const char *const switch_names[] = {"off", "on", NULL};
 static const char *const cache_names[] = {"clean", "dirty", NULL};

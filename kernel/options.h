@@ -20,6 +20,8 @@ enum mode {
 
 enum step {
     STEP_LOAD,
+    STEP_COSTS,
+    STEP_L1TF,
 };
 
 enum then {

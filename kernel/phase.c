@@ -8,7 +8,8 @@ const char *phase_name(enum phase phase)
         [PHASE_BOOT] = "boot",     [PHASE_CALIBRATE] = "calibrate", [PHASE_DISCOVER] = "discover",
         [PHASE_INIT] = "init",     [PHASE_SIPI] = "sipi",           [PHASE_ONLINE] = "online",
         [PHASE_SURVEY] = "survey", [PHASE_STAGE] = "stage",         [PHASE_PREPARE] = "prepare",
-        [PHASE_REPORT] = "report", [PHASE_IDLE] = "idle",
+        [PHASE_COSTS] = "costs",   [PHASE_GUEST] = "guest",         [PHASE_REPORT] = "report",
+        [PHASE_IDLE] = "idle",
     };
     return names[phase];
 }

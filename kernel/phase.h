@@ -19,6 +19,8 @@ enum phase {
     PHASE_SURVEY,
     PHASE_STAGE,
     PHASE_PREPARE,
+    PHASE_COSTS,
+    PHASE_GUEST,
     PHASE_REPORT,
     PHASE_IDLE,
 };

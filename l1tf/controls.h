@@ -1,0 +1,28 @@
+/* The controls that microcode adds, and whether a CPU needs them against L1TF. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum core_type {
+    CORE_UNIFORM,
+    CORE_PERFORMANCE,
+    CORE_EFFICIENCY,
+};
+
+struct controls {
+    bool flush_msr;
+    bool ibpb;
+    bool verw_clears;
+    const char *immunity; /* why L1TF does not affect this CPU; NULL if it does */
+    enum core_type core_type;
+};
+
+/* Of the calling CPU, as it is now: a load may have changed it. */
+struct controls controls_read(void);
+
+/* False if the CPU refuses the write. */
+bool controls_flush_by_msr(void);
+bool controls_ibpb(void);
+
+const char *controls_core_type_name(enum core_type type);

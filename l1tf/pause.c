@@ -1,0 +1,80 @@
+#include "l1tf/pause.h"
+
+#include "kernel/reporter.h"
+#include "l1tf/instructions.h"
+#include "smp/apic.h"
+#include "smp/watch.h"
+
+enum {
+    /* Far longer than the gap between two requests. */
+    SPINS_BEFORE_WATCHING = 10000,
+};
+
+/* Each counts the pauses that have come so far. */
+static struct {
+    OWN_LINE atomic_uint requested;
+    atomic_uint released;
+    atomic_bool ended;
+    uint32_t target;
+    OWN_LINE atomic_uint stopped;
+    atomic_uint resumed;
+} pauses;
+
+void pause_begin(const struct cpu *target)
+{
+    pauses.requested = pauses.released = pauses.stopped = pauses.resumed = 0;
+    pauses.ended = false;
+    pauses.target = target->local.apic_id;
+}
+
+/* The interrupt that woke this CPU for the job may still be pending, so one proves no request. */
+static void await_request(struct cpu *self, unsigned number)
+{
+    for (;;) {
+        if (instructions_await_interrupt(SPINS_BEFORE_WATCHING)) {
+            apic_acknowledge(self);
+            if (pauses.requested >= number)
+                return;
+        } else if (reporter_is_claimed()) {
+            reporter_park();
+        } else {
+            watch_until(self, &pauses.requested, number);
+        }
+    }
+}
+
+void pause_serve(void)
+{
+    struct cpu *self = cpus_self();
+    for (unsigned number = 1;; number++) {
+        await_request(self, number);
+        if (pauses.ended)
+            return;
+        atomic_store_explicit(&pauses.stopped, number, memory_order_release);
+        watch_until(self, &pauses.released, number);
+        atomic_store_explicit(&pauses.resumed, number, memory_order_release);
+    }
+}
+
+static unsigned request(const struct cpu *self)
+{
+    unsigned number = ++pauses.requested;
+    apic_send(self, pauses.target, APIC_WAKE);
+    return number;
+}
+
+bool pause_and_resume(void)
+{
+    struct cpu *self = cpus_self();
+    unsigned number = request(self);
+    watch_until(self, &pauses.stopped, number);
+    atomic_store_explicit(&pauses.released, number, memory_order_release);
+    watch_until(self, &pauses.resumed, number);
+    return true;
+}
+
+void pause_end(void)
+{
+    pauses.ended = true;
+    request(cpus_self());
+}

@@ -177,7 +177,7 @@ def _machine(boot: Boot) -> Machine:
     if boot.virtual:
         virtual = fields.get("emulator") or fields.get("hypervisor") or UNKNOWN
     return Machine(
-        product=fields.get("product", "").strip(),
+        product=f"{fields.get('maker', '')} {fields.get('product', '')}".strip(),
         model=(fields.get("model") or fields.get("vendor") or "").strip(),
         signature=fields.get("signature", ""),
         platform=fields.get("platform", ""),
@@ -224,8 +224,8 @@ def _staged(
     boot: Boot, machine: Machine, cpus: dict[str | None, list[Fields]]
 ) -> Iterator[tuple[Stage, str, Fields]]:
     """The records of the other steps, each with the revision at that point of the boot."""
-    revision = boot.first("machine").get("revision") or _distinct(cpus.get("0", []), "before")
-    if boot.first("baseline") and "revision" not in boot.first("machine"):
+    revision = _distinct(cpus.get("0", []), "before")
+    if boot.first("baseline"):
         revision = UNKNOWN  # The first run's `before` is the baseline, which came later.
     for record in boot.records:
         if record.type == "result":

@@ -17,6 +17,9 @@ from ucbench.lab.console import READ_SIZE, Closed
 _GREETING = re.compile(rb"\[SOL Session operational[^\n]*\n")
 _LEAVE = b"~."
 _RECONNECT_SECONDS = 180
+_SILENCE_SECONDS = 5
+# IPMI 2.0's Get Payload Activation Status: a capacity, then a bit for each open session.
+_SOL_STATUS = ("raw", "0x06", "0x4a", "0x01")
 
 
 class _Session:
@@ -78,6 +81,7 @@ class SerialOverLan:
 
     def __init__(self, bmc: Bmc, take_over: bool) -> None:
         self._bmc = bmc
+        self._last_sign = time.monotonic()
         self._session: _Session | None = self._connect(take_over)
 
     def _connect(self, take_over: bool) -> _Session:
@@ -86,9 +90,23 @@ class SerialOverLan:
                 self._bmc.run("sol", "deactivate", attempts=1)
         return _Session(self._bmc)
 
+    def _still_open(self) -> bool:
+        """A BMC may end the session without telling ipmitool, so ask it after a silence."""
+        if time.monotonic() - self._last_sign < _SILENCE_SECONDS:
+            return True
+        try:
+            return self._bmc.run(*_SOL_STATUS, attempts=1).split()[1:] != ["00", "00"]
+        except Failure:
+            return True
+        finally:
+            self._last_sign = time.monotonic()
+
     def read(self) -> bytes:
         if self._session and (data := self._session.read()) is not None:
-            return data
+            if data:
+                self._last_sign = time.monotonic()
+            if data or self._still_open():
+                return data
         self.close()
         deadline = time.monotonic() + _RECONNECT_SECONDS
         while not self._session:

@@ -1,0 +1,55 @@
+"""The ISO, under both firmwares, as a CD and as a disk."""
+
+import re
+import subprocess
+
+import pytest
+from support import media
+from support.host_command import ROOT, environment, ucodebench, wait_until
+from ucbench import logs
+
+
+@pytest.mark.parametrize("firmware", media.FIRMWARE)
+@pytest.mark.parametrize("drive", ["cdrom", "disk"])
+def test_it_boots_its_options_unattended(tmp_path, firmware, drive):
+    iso = tmp_path / "a.iso"
+    ucodebench("image", "iso", "-o", iso, "--ucode", media.vendor_folder(tmp_path / "intel-ucode"),
+               "--args", "mode=serial then=exit")
+    found, output = media.boot(*media.FIRMWARE[firmware], *media.OFFLINE,
+                               "-drive", f"file={iso},format=raw,media={drive}", status=media.FAIL)
+    assert media.outcome(found) == ("serial", "ignored", media.NEWER)
+    assert len(found.all("cpu")) == 4
+    assert re.search(rb"Inspect.*serially.*in parallel", output, re.S)
+
+
+def test_make_keeps_odd_options_and_names_as_text(tmp_path):
+    name = tmp_path / "it's $(shell touch pwned) `touch pwned`.bin"
+    name.write_bytes(media.update())
+    options = "then=exit mode=$(shell>pwned);halt;${x}`y`#}"
+    # In the checkout, with a build folder that borrows the files which are already built.
+    subprocess.run(["make", "-o", "all", "iso", f"BUILD={tmp_path}", f"UCODE={name}",
+                    f"ARGS={options}"], cwd=ROOT, env=environment(), check=True)
+    found, _ = media.boot(*media.OFFLINE, "-cdrom", tmp_path / "ucodebench.iso", status=media.FAIL)
+    assert found.first("begin")["options"] == options
+    assert not found.all("result") and not (ROOT / "pwned").exists()
+
+
+@pytest.mark.parametrize("keys, mode", [(b"", "inspect"), (b"\x0e\x0e\r", "parallel")])
+def test_the_menu_works_over_the_serial_port(tmp_path, keys, mode):
+    (tmp_path / "update").write_bytes(media.update())
+    ucodebench("image", "--ucode", "update", cwd=tmp_path)
+    log = tmp_path / "a.log"
+    # Only the second port is there, as on many servers. GRUB must not read keys from the first.
+    command = [*media.QEMU, *media.OFFLINE, "-cdrom", "ucodebench.iso", "-serial", "none",
+               "-chardev", "stdio,id=line,signal=off", "-device", "isa-serial,index=1,chardev=line"]
+    with log.open("wb") as output:
+        qemu = subprocess.Popen(command, cwd=tmp_path, stdin=subprocess.PIPE, stdout=output)
+    try:
+        wait_until(lambda: b"GNU GRUB" in log.read_bytes())
+        qemu.stdin.write(keys)
+        qemu.stdin.close()
+        wait_until(lambda: any(found.ended for found in logs.read(log)))
+    finally:
+        qemu.kill()
+        qemu.wait()
+    assert media.outcome(next(logs.read(log)))[0] == mode

@@ -232,7 +232,8 @@ def _staged(
             revision = _distinct(cpus.get(record.fields.get("run", UNKNOWN), []), "after")
         elif record.type in ("cost", "l1tf"):
             fields = record.fields
-            yield Stage(machine, revision, fields.get("step", UNKNOWN)), record.type, fields
+            stage = Stage(machine, fields.get("revision", revision), fields.get("step", UNKNOWN))
+            yield stage, record.type, fields
 
 
 def _measure_steps(

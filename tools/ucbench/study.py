@@ -92,7 +92,9 @@ class Study:
             for index, (path, must_be_log) in enumerate(files, 1):
                 number = 0
                 try:
-                    for number, boot in enumerate(logs.read(path), 1):
+                    # The kernel's own image holds text that looks like the remains of a record.
+                    boots = (b for b in logs.read(path) if b.records or must_be_log or number)
+                    for number, boot in enumerate(boots, 1):
                         self.add(boot, str(path), number)
                         progress.show(f"file {index} of {len(files)}, {self.boots} boots")
                 except Failure as failure:

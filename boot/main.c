@@ -131,7 +131,7 @@ static bool start_cpus(void)
     machine_log(&machine, list.count);
     if (!all_online)
         return false;
-    memory_types_compare();
+    memory_types_compare(machine.is_virtual);
     tsc_offsets_measure();
     rendezvous_create();
     return true;

@@ -62,10 +62,10 @@ static void take_digests(struct cpu *self, void *context)
     digests[self->index] = (struct digests){{digest_mtrrs(), with_value(0, read_msr(MSR_PAT))}};
 }
 
-void memory_types_compare(void)
+void memory_types_compare(bool is_virtual)
 {
     static const char *const codes[] = {"mtrr-differs", "pat-differs"};
-    static const char *const names[] = {"MTRRs", "PAT"};
+    static const char *const names[] = {"MTRR", "PAT"};
 
     struct digests *digests = memory_allocate(cpus.count * sizeof(*digests), "the CPUs' state");
     dispatch_all(PHASE_SURVEY, take_digests, digests);
@@ -77,8 +77,8 @@ void memory_types_compare(void)
                 first = cpus.all[i].local.apic_id;
         }
         if (count)
-            log_warning(codes[kind],
-                        "firmware set the %s differently from the boot CPU's on %zu of the CPUs, "
+            log_problem(is_virtual ? LOG_NOTE : LOG_WARNING, codes[kind], NULL,
+                        "the %s settings differ from the boot CPU's on %zu of the CPUs, "
                         "first on CPU %u; their times may suffer",
                         names[kind], count, first);
     }

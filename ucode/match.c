@@ -84,6 +84,8 @@ void match_explain_none(const struct catalog *catalog, const struct ucode_cpu *c
         text_add(&message, ": the files are for %s", own_vendor ? "" : "another vendor's ");
         text_add(&message, "signature%s ", signatures.count > 1 ? "s" : "");
         sample_write(&signatures, &message);
+    } else {
+        text_add(&message, ": no microcode was given");
     }
 }
 

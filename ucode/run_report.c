@@ -44,7 +44,7 @@ static void log_cpu(const struct run *run, const struct cpu *cpu)
         log_keys("signature=0x%x", signature);
     if (part->update && (!boot_update || part->update->revision != boot_update->revision))
         log_keys("target=0x%x", part->update->revision);
-    if (!was_read && run->writes)
+    if (!was_read && (run->writes || run->surveys[cpu->index].revision_faults))
         log_keys("read=no");
     log_close();
 }

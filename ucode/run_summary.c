@@ -16,7 +16,7 @@ static void add_heading(const struct run *run, struct text *line)
     const struct part *boot = &run->parts[cpus.boot->index];
     text_add(line, "Run %u, %s: %s", run->number, options_mode_name(run->mode),
              outcome_name(run->outcome));
-    if (run->mode == MODE_EMPTY)
+    if (run->mode == MODE_EMPTY || run->surveys[cpus.boot->index].revision_faults)
         return;
     text_add(line, "; revision 0x%x", boot->before);
     if (boot->update)

@@ -5,12 +5,13 @@ import random
 import struct
 
 from support.host_command import ucodebench
+from ucbench.model.updates import word_sum
 
 DATE = 0x04022019
 
 
 def _negated_sum(data):
-    return -sum(memoryview(data).cast("I")) & 0xFFFFFFFF
+    return -word_sum(data) & 0xFFFFFFFF
 
 
 def intel(signature=0x50654, platforms=0xB7, revision=0x200005E, minimum=0, size=2048, extended=()):

@@ -1,5 +1,7 @@
 #include "smp/strategy.h"
 
+#include "kernel/bytes.h"
+
 static const struct strategy rows[] = {
     [MODE_SERIAL] = {.scope = LEVEL_SYSTEM, .width = 1},
     [MODE_PARALLEL] = {.scope = LEVEL_SYSTEM},
@@ -30,23 +32,24 @@ static size_t rank_before(const struct strategy *strategy, size_t rank)
 
 void strategy_order(const struct strategy *strategy, size_t *predecessors, size_t *scratch)
 {
+    enum topology_level lane = (enum topology_level)larger(strategy->scope, strategy->reach);
     size_t *last_thread_of_rank = scratch;
     size_t rank = 0;
-    size_t first_rank_in_reach = 0;
+    size_t end_of_first_core = STRATEGY_NO_ONE;
     for (size_t position = 0; position < cpus.threads; position++) {
-        if (!cpus_begins(position, LEVEL_CORE)) {
+        /* Cores within one reach share a rank, since the first one's work serves them all. */
+        if (cpus_begins(position, strategy->reach)) {
+            rank = cpus_begins(position, lane) ? 0 : rank + 1;
+            size_t before = rank_before(strategy, rank);
+            predecessors[position] =
+                before == STRATEGY_NO_ONE ? before : last_thread_of_rank[before];
+            end_of_first_core = STRATEGY_NO_ONE;
+        } else if (cpus_begins(position, LEVEL_CORE) && !strategy->width) {
+            end_of_first_core = smaller(end_of_first_core, position - 1);
+            predecessors[position] = end_of_first_core;
+        } else {
             predecessors[position] = position - 1;
-            last_thread_of_rank[rank] = position;
-            continue;
         }
-        rank = cpus_begins(position, strategy->scope) ? 0 : rank + 1;
         last_thread_of_rank[rank] = position;
-
-        size_t before = rank_before(strategy, rank);
-        if (cpus_begins(position, strategy->reach))
-            first_rank_in_reach = rank;
-        else if (!strategy->width)
-            before = first_rank_in_reach;
-        predecessors[position] = before == STRATEGY_NO_ONE ? before : last_thread_of_rank[before];
     }
 }

@@ -8,6 +8,12 @@ static uint64_t end_of(uint64_t start, uint64_t size)
     return smaller(start, ADDRESS_LIMIT) + smaller(size, ADDRESS_LIMIT);
 }
 
+/* Memory below 1 MiB is small, but APs cannot start without it. */
+static uint64_t worth(struct memory_range range)
+{
+    return range.start < MIB ? UINT64_MAX : range.end - range.start;
+}
+
 static void insert(struct memory_map *map, struct memory_range range)
 {
     if (range.start >= range.end)
@@ -16,14 +22,12 @@ static void insert(struct memory_map *map, struct memory_range range)
         map->ranges[map->count++] = range;
         return;
     }
-    struct memory_range *smallest = &range;
+    struct memory_range *least = &range;
     for (size_t i = 0; i < map->count; i++) {
-        struct memory_range *other = &map->ranges[i];
-        /* Memory below 1 MiB is small, but APs cannot start without it. */
-        if (other->start >= MIB && other->end - other->start < smallest->end - smallest->start)
-            smallest = other;
+        if (worth(map->ranges[i]) < worth(*least))
+            least = &map->ranges[i];
     }
-    *smallest = range;
+    *least = range;
 }
 
 void memory_map_remove(struct memory_map *map, uint64_t start, uint64_t size)

@@ -15,6 +15,7 @@ struct local {
     atomic_uint phase;
     atomic_uint beats;
     atomic_bool trapped;
+    atomic_bool parked;
     /* Run once by the next NMI, which is then not stray. */
     void (*_Atomic nmi_work)(void);
 };

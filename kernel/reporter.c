@@ -50,6 +50,7 @@ void reporter_leave(void)
 
 void reporter_park(void)
 {
+    local_self()->parked = true;
     uint64_t deadline = clock_deadline_ms(PARK_LIMIT_MS);
     while (!log_finished && !clock_has_passed(deadline))
         hardware_relax();

@@ -42,10 +42,15 @@ static uint64_t total_progress(void)
     return total;
 }
 
+static bool is_idle(const struct cpu *cpu)
+{
+    return cpu != cpus.boot && cpu->ordered == cpu->completed;
+}
+
 /* A CPU that has work and is not waiting for anybody else is the one that others wait for. */
 static bool is_working(const struct cpu *cpu)
 {
-    if (cpu != cpus.boot && cpu->ordered == cpu->completed)
+    if (is_idle(cpu))
         return false;
     const atomic_uint *awaited = cpu->awaited;
     return !awaited || *awaited >= cpu->awaited_value;
@@ -129,13 +134,21 @@ void watch_keep_vigil(struct cpu *self, const atomic_uint *signal, unsigned valu
     }
 }
 
-/* A trap's report waits for the loads under way, whose results it can then give. */
+static bool has_stopped(const struct cpu *cpu)
+{
+    return cpu->local.trapped || cpu->local.parked || is_idle(cpu);
+}
+
+/*
+ * A trap's report waits for every other CPU to stop. Loads that are under way, or just about to
+ * be, then have their results, and the boot CPU no longer changes what is to be reported.
+ */
 static void settle(void)
 {
     uint64_t deadline = clock_deadline_ms(timeout);
     for (size_t i = 0; i < cpus.count; i++) {
         const struct cpu *cpu = &cpus.all[i];
-        while (is_loading(cpu) && !cpu->local.trapped && !clock_has_passed(deadline))
+        while (!has_stopped(cpu) && !clock_has_passed(deadline))
             hardware_relax();
     }
     if (clock_has_passed(deadline))

@@ -3,7 +3,6 @@
 #include "kernel/finish.h"
 #include "kernel/log.h"
 #include "kernel/memory.h"
-#include "kernel/string.h"
 #include "kernel/summary.h"
 #include "ucode/changes.h"
 #include "ucode/run_judge.h"
@@ -21,7 +20,7 @@ static struct {
     struct option_list modes;
     const struct sequence *sequence;
     struct survey *surveys, *earlier_surveys;
-    struct part *parts;
+    struct part *parts, *spare_parts;
 
     struct run run;
     bool run_is_owed; /* it has begun, and is not reported yet */
@@ -59,9 +58,8 @@ void load_step_check(const struct options *options, const struct catalog *catalo
                   "boot module, or under UEFI with ucode=");
 }
 
-static struct run *begin(enum mode mode, uint32_t width)
+static struct run *begin(struct run *run, enum mode mode, uint32_t width)
 {
-    struct run *run = &step.run;
     *run = (struct run){
         .mode = mode,
         .options = step.options,
@@ -77,10 +75,10 @@ static struct run *begin(enum mode mode, uint32_t width)
     return run;
 }
 
-static struct run *begin_next_run(void)
+static struct run *begin_next_run(struct run *run)
 {
     size_t item = step.runs_begun % step.modes.count;
-    struct run *run = begin(step.modes.values[item], step.options->width);
+    begin(run, step.modes.values[item], step.options->width);
     run->number = step.runs_begun++;
     run->request.has_revision = step.options->revisions.count;
     run->request.revision = step.options->revisions.values[item];
@@ -88,17 +86,31 @@ static struct run *begin_next_run(void)
     return run;
 }
 
+static void judge(struct run *run)
+{
+    run_judge(run);
+    /* If the boot is cut short, no survey comes between this run and the report of the next. */
+    for (size_t i = 0; i < cpus.count; i++) {
+        if (run_judge_was_read(run, &cpus.all[i]))
+            step.surveys[i].cpu.running = run->parts[i].after.number;
+    }
+    run->is_judged = true;
+    run_judge_explain(run, step.is_virtual);
+}
+
+/* Printing takes seconds. If a trap falls into them, a second call gives what is still missing. */
 static void report(struct run *run)
 {
-    step.run_is_owed = false;
-    run_judge(run);
-    run_judge_explain(run, step.is_virtual);
+    if (!run->is_judged)
+        judge(run);
     if (run->is_baseline) {
         log_record("baseline", "revision=0x%x outcome=%s", run->request.revision,
                    outcome_name(run->outcome));
+        step.run_is_owed = false;
         summary_add("Baseline 0x%x: %s", run->request.revision, outcome_name(run->outcome));
     } else {
         run_report(run);
+        step.run_is_owed = false;
         run_summary(run, step.is_virtual);
     }
     step.writes_are_over |=
@@ -109,10 +121,27 @@ static void report(struct run *run)
 static void report_what_is_owed(void *context)
 {
     (void)context;
+    /* One run bears the failure: the one under way, or else the one that it holds up. */
+    bool is_borne = step.run_is_owed;
     if (step.run_is_owed)
         report(&step.run);
-    while (step.runs_begun < step.runs_wanted)
-        report(begin_next_run());
+
+    /* A CPU that seems hung may come back, and must then find its run and part as they were. */
+    step.parts = step.spare_parts;
+    for (; step.runs_begun < step.runs_wanted; is_borne = true) {
+        struct run run;
+        begin_next_run(&run)->is_cancelled = is_borne;
+        report(&run);
+    }
+}
+
+/* Into the other array, so that the report of a hang never reads a survey that is half made. */
+static void survey_anew(void)
+{
+    struct survey *fresh = step.earlier_surveys;
+    survey_all(fresh);
+    step.earlier_surveys = step.surveys;
+    step.surveys = fresh;
 }
 
 static void carry_out(struct run *run)
@@ -128,8 +157,7 @@ static void carry_out(struct run *run)
     if (!run->writes)
         return;
 
-    memcpy(step.earlier_surveys, step.surveys, cpus.count * sizeof(struct survey));
-    survey_all(step.surveys);
+    survey_anew();
     if (!run->is_baseline)
         changes_report(run->number, step.earlier_surveys, step.surveys);
 }
@@ -138,7 +166,7 @@ static void load_baseline(void)
 {
     /* With nothing but `inspect` asked for, nothing at all is written. */
     struct run *run =
-        begin(has_mode_besides(&step.modes, MODE_INSPECT) ? MODE_LEAD : MODE_INSPECT, 0);
+        begin(&step.run, has_mode_besides(&step.modes, MODE_INSPECT) ? MODE_LEAD : MODE_INSPECT, 0);
     run->is_baseline = true;
     run->request.has_revision = true;
     run->request.revision = step.options->baseline.values[0];
@@ -157,18 +185,19 @@ void load_step_take(const struct options *options, const struct catalog *catalog
         step.surveys = memory_allocate(cpus.count * sizeof(struct survey), "the CPUs' state");
         step.earlier_surveys =
             memory_allocate(cpus.count * sizeof(struct survey), "the CPUs' state");
-        step.parts = memory_allocate(cpus.count * sizeof(struct part), "the CPUs' state");
+        step.parts = memory_allocate(2 * cpus.count * sizeof(struct part), "the CPUs' state");
+        step.spare_parts = step.parts + cpus.count;
     }
     step.runs_wanted += (unsigned)step.modes.count * options->repeat;
     finish_on_abort(report_what_is_owed, NULL);
 
     if (first) {
-        survey_all(step.surveys);
+        survey_anew();
         survey_log_uniform(&step.surveys[cpus.boot->index]);
     }
     if (first && options->baseline.count)
         load_baseline();
     while (step.runs_begun < step.runs_wanted)
-        carry_out(begin_next_run());
+        carry_out(begin_next_run(&step.run));
     finish_on_abort(NULL, NULL);
 }

@@ -52,8 +52,11 @@ struct run {
     bool opened; /* its window, so that the engine's stamps are this run's */
     struct rendezvous_result window;
 
+    bool is_cancelled; /* by a hang or trap in an earlier run */
+    bool is_judged;
     enum outcome outcome;
     size_t writes;
+    size_t records_logged;
 };
 
 static inline bool run_mode_loads(enum mode mode)

@@ -56,7 +56,9 @@ void run_judge(struct run *run)
             served = part->wrote && did_its_part(run, cpu) && !part->faulted;
         run->writes += part->wrote;
 
-        if (cpu->hung)
+        if (run->is_cancelled)
+            part->outcome = OUTCOME_NOT_REACHED;
+        else if (cpu->hung)
             part->outcome = OUTCOME_HUNG;
         else if (cpu->local.trapped)
             part->outcome = OUTCOME_FAULTED;

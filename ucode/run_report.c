@@ -16,13 +16,15 @@ void run_report_finding(const struct finding *finding, const char *place)
     log_problem(levels[finding->severity], finding->code, place, "%s", finding->message);
 }
 
-static void log_phases(const struct run *run)
+static void log_phases(struct run *run)
 {
     struct phase_times times[WINDOW_PHASES];
     run_times_of_phases(run, times);
-    for (enum phase phase = PHASE_GATHER; phase <= PHASE_RELEASE; phase++)
+    for (; run->records_logged < WINDOW_PHASES; run->records_logged++) {
+        enum phase phase = (enum phase)run->records_logged;
         log_record("phase", "run=%u name=%s ticks=%lu sum=%lu max=%lu", run->number,
                    phase_name(phase), times[phase].span, times[phase].sum, times[phase].max);
+    }
 }
 
 static void log_cpu(const struct run *run, const struct cpu *cpu)
@@ -71,10 +73,10 @@ static void log_result(const struct run *run)
     log_close();
 }
 
-void run_report(const struct run *run)
+void run_report(struct run *run)
 {
     log_phases(run);
-    for (size_t i = 0; i < cpus.count; i++)
-        log_cpu(run, &cpus.all[i]);
+    for (; run->records_logged < WINDOW_PHASES + cpus.count; run->records_logged++)
+        log_cpu(run, &cpus.all[run->records_logged - WINDOW_PHASES]);
     log_result(run);
 }

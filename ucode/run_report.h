@@ -2,8 +2,8 @@
 
 #include "ucode/run.h"
 
-/* Logs the `phase`, `cpu` and `result` records of a judged run. */
-void run_report(const struct run *run);
+/* Logs the `phase`, `cpu` and `result` records of a judged run, or those still missing. */
+void run_report(struct run *run);
 
 /* `place` is NULL, or keys that say which CPU it concerns. */
 void run_report_finding(const struct finding *finding, const char *place);

@@ -68,7 +68,6 @@ void fake_observe(uint64_t ticks)
     follow_phase(self);
     fake.now += ticks;
     self->fenced = false;
-    fake_maybe_preempt();
 
     unsigned earlier_calls = self->calls_in_phase++;
     for (size_t i = 0; i < COUNT_OF(fake.machine.quirks); i++) {
@@ -97,6 +96,7 @@ uint64_t hardware_tsc(void)
 {
     struct fake_cpu *self = fake_self;
     fake_observe(TSC_TICKS);
+    fake_maybe_preempt();
     if (!self->clock_reads++)
         self->clock_reads_began = fake.now;
     if (self->clock_reads > CLOCK_READS_IN_A_ROW)
@@ -109,7 +109,7 @@ void hardware_relax(void)
     fake_observe(0);
     fake_self->clock_reads = 0;
     fake_serve_mailbox();
-    fake_spend(0);
+    fake_poll();
 }
 
 void hardware_sleep(void)

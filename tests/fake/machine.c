@@ -10,6 +10,8 @@
 
 #include "tests/fake/state.h"
 
+#define FIRMWARE_TICKS (30 * FAKE_HZ)
+
 enum {
     /* For a loop that never calls the seam. It counts CPU time, so a busy host cannot trip it. */
     CPU_SECONDS_LIMIT = 120,
@@ -38,7 +40,7 @@ static __attribute__((constructor)) void remember_handlers(void)
 void fake_end(enum fake_ending ending)
 {
     fake.trace->ending = ending;
-    fake.trace->ticks = fake.now;
+    fake.trace->ticks = fake.now - FIRMWARE_TICKS;
     for (;;)
         syscall(SYS_exit_group, 0);
 }
@@ -149,8 +151,7 @@ static _Noreturn void run_child(const struct fake_machine *wanted, void (*progra
     fake_memory_create();
     fake_firmware(&info);
     fake_memory_unmap();
-    /* Firmware has taken its time. */
-    fake.now = 30 * FAKE_HZ;
+    fake.now = FIRMWARE_TICKS;
     fake_power_on(fake_find(machine->boot_cpu), program ? program : boot_kernel);
 }
 

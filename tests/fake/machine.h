@@ -28,6 +28,7 @@
 enum {
     FAKE_CPU_LIMIT = 2048,
     FAKE_UART_LIMIT = 2,
+    FAKE_FIRMWARE_DIVISOR = 26,
     FAKE_SCREEN_ROWS = 25,
     FAKE_SCREEN_COLUMNS = 80,
     /* The fake counts windows from 1, and an empty one comes before each timed load. */
@@ -114,7 +115,7 @@ struct fake_machine {
     const char *options;
     struct fake_update updates[3];
     struct fake_quirk quirks[4];
-    unsigned seed; /* unless 0, turns are shuffled, and cut short at random calls of the seam */
+    unsigned seed; /* unless 0, turns are shuffled, and cut short at random stamps and MSRs */
 
     unsigned packages, cores, threads;
     unsigned small_cores;   /* further cores in each package, of one thread */
@@ -178,6 +179,7 @@ struct fake_load {
 struct fake_output {
     size_t size;
     unsigned divisor;
+    uint32_t last_writer; /* its APIC ID */
     char text[MIB];
 };
 
@@ -185,7 +187,7 @@ struct fake_output {
 struct fake_trace {
     enum fake_ending ending;
     char broken_rule[200];
-    uint64_t ticks;
+    uint64_t ticks; /* from the hand-over to the ending */
     unsigned events, inits, sipis;
     size_t load_count;
     struct fake_load loads[2 * FAKE_CPU_LIMIT];

@@ -101,6 +101,7 @@ static bool access_msr(uint32_t msr, bool write, uint64_t *value)
 {
     bool fenced = fake_self->fenced;
     fake_act(MSR_TICKS);
+    fake_maybe_preempt();
     fake_self->fenced = fenced;
     fake_require_quiet_core("an MSR access beside a loading sibling");
     if (has_quirk_on(QUIRK_MSR_FAULTS, msr))

@@ -22,6 +22,7 @@ struct scenario {
     unsigned uart;           /* which one carries the log */
     bool fails;              /* the verdict */
     bool log_is_lost;
+    bool cuts_a_record;
     void (*check)(const struct fake_trace *trace);
 };
 

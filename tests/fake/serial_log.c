@@ -18,8 +18,10 @@ static uint32_t checksum_of(const char *text)
 static const char *add_record(struct serial_log *log, char *line)
 {
     char *star = strchr(line, '*');
-    if (!star)
-        return "a record without a checksum";
+    if (!star) {
+        log->cut_records++;
+        return NULL;
+    }
     star[-1] = '\0';
     char expected[16];
     snprintf(expected, sizeof(expected), "*%08x", checksum_of(line));
@@ -37,6 +39,7 @@ static const char *add_record(struct serial_log *log, char *line)
 const char *serial_log_parse(struct serial_log *log, const char *text)
 {
     log->count = 0;
+    log->cut_records = 0;
     log->summary[0] = '\0';
     snprintf(log->storage, sizeof(log->storage), "%s", text);
     char *stop = log->storage + strlen(log->storage);
@@ -56,7 +59,7 @@ const char *serial_log_parse(struct serial_log *log, const char *text)
         const char *problem = add_record(log, line);
         if (problem)
             return problem;
-        has_ended = serial_log_matches(log->records[log->count - 1], "end");
+        has_ended = log->count && serial_log_matches(log->records[log->count - 1], "end");
     }
     return has_ended ? NULL : "no `end`";
 }

@@ -6,6 +6,7 @@
 struct serial_log {
     char *records[16384]; /* each from its type to its last key */
     size_t count;
+    size_t cut_records; /* which end before their checksum, and are left out */
     char summary[32768];
     char storage[MIB];
 };

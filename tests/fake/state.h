@@ -83,8 +83,9 @@ uint64_t fake_quirk_value(const struct fake_cpu *cpu, enum fake_quirk_kind kind,
 _Noreturn void fake_power_on(struct fake_cpu *boot, void (*entry)(void));
 void fake_start(struct fake_cpu *cpu, void (*entry)(void));
 void fake_wake(struct fake_cpu *cpu);
-/* Lets the others run while the caller is busy for so long; 0 is one round of polling. */
+/* Lets the others run while the caller is busy for so long. */
 void fake_spend(uint64_t ticks);
+void fake_poll(void);
 /* Returns once another CPU has called fake_wake. */
 void fake_stop(enum fake_state state);
 /* Something has happened that a polling CPU may be waiting for. */

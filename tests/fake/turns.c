@@ -21,6 +21,8 @@ enum {
     /* Unless a CPU is busy: CPUs may answer each other through memory alone, which is not seen. */
     QUIET_ROUNDS = 24,
     QUIET_ROUNDS_WHILE_BUSY = 2,
+    /* Once all is quiet, which saves most of the turns of a time-out. */
+    POLLS_PER_TURN = 128,
     CALLS_PER_PREEMPTION = 4,
 };
 
@@ -108,6 +110,13 @@ void fake_spend(uint64_t ticks)
 {
     fake_self->busy_until = fake.now + ticks;
     pass_turn();
+}
+
+void fake_poll(void)
+{
+    static unsigned polls;
+    if (quiet_rounds <= QUIET_ROUNDS || ++polls % POLLS_PER_TURN == 0)
+        pass_turn();
 }
 
 void fake_maybe_preempt(void)

@@ -17,7 +17,6 @@ enum {
     RECEIVED = 0x01,
     FIFO_EMPTY = 0x20,
     IDLE = 0x40,
-    FIRMWARE_DIVISOR = 26,
     ACCESS_TICKS = 1000,
 };
 
@@ -55,6 +54,7 @@ static void transmit(size_t index, char byte)
         fake_break("more output than the trace holds");
     uart->idle_at = larger(uart->idle_at, fake.now) + BYTE_TICKS;
     output->text[output->size++] = byte;
+    output->last_writer = fake_self->apic_id;
 }
 
 static uint32_t line_status(size_t index)
@@ -68,8 +68,9 @@ static uint32_t line_status(size_t index)
         return status | FIFO_EMPTY | IDLE;
     if (uart->idle_at <= fake.now + BYTE_TICKS)
         return status | FIFO_EMPTY;
-    /* Saves the caller a thousand polls. */
-    fake_spend(uart->idle_at - BYTE_TICKS - fake.now);
+    /* Saves the caller a thousand polls, and the others as many turns. */
+    fake.now = uart->idle_at - BYTE_TICKS;
+    fake_spend(0);
     return status;
 }
 
@@ -86,7 +87,7 @@ static void access_register(size_t index, unsigned number, bool write, uint32_t 
     struct uart *uart = &uarts[index];
     struct fake_output *output = &fake.trace->outputs[index];
     if (!output->divisor)
-        output->divisor = FIRMWARE_DIVISOR;
+        output->divisor = FAKE_FIRMWARE_DIVISOR;
 
     if (number == LINE_STATUS) {
         fake_observe(ACCESS_TICKS);

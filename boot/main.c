@@ -22,6 +22,7 @@
 #include "smp/tsc_offsets.h"
 #include "smp/watch.h"
 #include "ucode/load_step.h"
+#include "ucode/survey.h"
 
 static struct options options;
 static struct acpi acpi;
@@ -76,8 +77,7 @@ static void arrange_ending(void)
 static void begin_log(struct boot_info *info)
 {
     bool console_found = open_console();
-    log_record("begin", "version=%s loader=%s options=%s image=%lu", VERSION, info->loader,
-               info->options, info->image.start);
+    log_begin(info->loader, info->options, info->image.start);
     screen_open(&info->screen);
     screen_announce("ucodebench " VERSION " is starting. The full log goes to the serial port.");
     machine_identify(&machine, info, &acpi);
@@ -145,9 +145,11 @@ static void take_steps(void)
             load_step_take(&options, &catalog, machine.is_virtual);
             break;
         case STEP_COSTS:
+            survey_log_revision((unsigned)i);
             costs_step_take((unsigned)i, machine.is_virtual);
             break;
         case STEP_L1TF:
+            survey_log_revision((unsigned)i);
             l1tf_step_take((unsigned)i, machine.is_virtual);
             break;
         }

@@ -17,6 +17,7 @@ enum {
 static char record_buffer[RECORD_SIZE];
 static struct text record;
 static unsigned sequence;
+static uint64_t boot_mark;
 static char first_error[MESSAGE_SIZE];
 
 static void percent_encode(struct text *text, char character)
@@ -131,9 +132,18 @@ const char *log_first_error(void)
     return first_error[0] ? first_error : NULL;
 }
 
+void log_begin(const char *loader, const char *options, uint64_t image_address)
+{
+    /* A loss that hides a reset may leave no gap in the numbers, so both ends name their boot. */
+    boot_mark = hardware_tsc();
+    log_record("begin", "version=%s loader=%s options=%s image=%lu boot=%lu", VERSION, loader,
+               options, image_address, boot_mark);
+}
+
 void log_end(void)
 {
     log_open("end");
-    log_keys("verdict=%s records=%u", log_first_error() ? "fail" : "pass", sequence);
+    log_keys("verdict=%s records=%u boot=%lu", log_first_error() ? "fail" : "pass", sequence,
+             boot_mark);
     log_close();
 }

@@ -135,8 +135,8 @@ def edited(log, edits):
     return log
 
 
-def study_of(log):
-    study = Study()
+def study_of(log, salvage=False):
+    study = Study(salvage=salvage)
     for found in logs.parse(log):
         study.add(found, "log", 1)
     return study
@@ -164,5 +164,6 @@ def test_a_boot_is_either_whole_or_named_as_damaged(edit):
 @pytest.mark.parametrize("resume", [10, 11])
 def test_a_loss_that_hides_a_reset_gives_no_number(resume):
     slow, fast = lines("serial", 40 * MS, hz=HZ // 2), lines("parallel", 10 * MS)
-    study = study_of(b"".join(slow[:10] + fast[resume:]))
-    assert study.damaged == 1 and not study.freezes()
+    for salvage in (False, True):
+        study = study_of(b"".join(slow[:10] + fast[resume:]), salvage)
+        assert study.damaged == 1 and not study.freezes()

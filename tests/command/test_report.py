@@ -104,6 +104,15 @@ def test_budget(report, log, budget, complaint):
     assert (complaint or "budget of 100.0 ms is met") in text
 
 
+def test_costs_of_different_revisions_are_never_pooled(report):
+    def at(revision, verw):
+        running = ("running", {"step": 0, "revision": revision})
+        return boot(ticks=[], late=[running, *boot_logs.costs(0, verw=verw)], options=revision)
+
+    found = report(at("0x43", 30) + at("0x5e", 500))
+    assert pick(found["costs"], "revision", "median") == [("0x43", 0.015), ("0x5e", 0.25)]
+
+
 def test_costs_and_slowdowns(report):
     late = [*boot_logs.costs(2, verw=500), *boot_logs.l1tf()]
     log = boot(early=boot_logs.costs(0, verw=30), late=late)

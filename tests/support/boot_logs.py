@@ -1,7 +1,6 @@
 """Generates logs as the kernel prints them, with times that a test chooses."""
 
 import random
-import zlib
 
 from ucbench import records
 
@@ -41,9 +40,11 @@ def lines(mode="parallel", ticks=10 * MS, *, threads=4, kind="upgrade", outcome=
           before="0x43", target="0x5e", machine={}, result={}, early=(), late=(), options=None):
     """One boot, a record to a line. `ticks` may be a list, for as many runs."""
     seed = random.Random(repr((mode, ticks)))
+    mark = seed.randrange(1 << 40)
     runs = ticks if isinstance(ticks, list) else [ticks]
     body = [
-        ("begin", dict(version="0.1.0", loader="multiboot2", options=options or f"mode={mode}")),
+        ("begin", dict(version="0.1.0", loader="multiboot2", options=options or f"mode={mode}",
+                       boot=mark)),
         ("clock", dict(hz=hz, source="hpet")),
         *[("phase", dict(name=name, ticks=seed.randrange(MS, 9 * MS)))
           for name in ("calibrate", "discover", "init", "sipi", "online")],
@@ -57,8 +58,7 @@ def lines(mode="parallel", ticks=10 * MS, *, threads=4, kind="upgrade", outcome=
     body += late
     passed = outcome in ("updated", "reloaded", "done") and "error" not in dict(body)
     log = [records.encode(seq, *record) for seq, record in enumerate(body)]
-    chain = zlib.crc32(b"".join(line[-10:-2] for line in log))
-    end = dict(verdict="pass" if passed else "fail", records=len(log), chain=f"{chain:08x}")
+    end = dict(verdict="pass" if passed else "fail", records=len(log), boot=mark)
     return [*log, records.encode(len(log), "end", end)]
 
 

@@ -14,7 +14,7 @@ from io import BufferedIOBase
 from pathlib import Path
 
 from ucbench.errors import Failure
-from ucbench.records import Record, chain
+from ucbench.records import Record
 from ucbench.scanner import Found, Fragment, Scanner
 
 _CHUNK = 1 << 18
@@ -48,6 +48,11 @@ class Boot:
     def passed(self) -> bool:
         """Whether the kernel's verdict arrived and is `pass`, whatever else was lost."""
         return self.first("end").get("verdict") == "pass"
+
+    @property
+    def spliced(self) -> bool:
+        """A loss that ends at the same place in a later boot leaves no gap in the numbers."""
+        return len({self.first(name).get("boot") for name in ("begin", "end")} - {None}) > 1
 
     @property
     def virtual(self) -> bool:
@@ -112,11 +117,9 @@ class Splitter:
                 self.boot.damage.append(f"before line {line}: {which} lost")
         if not self.boot.records:
             self.boot.line = line
-        # A loss that ends at the same place in a later boot leaves no gap in the numbers.
-        if record.type == "end" and not self.boot.damage and "chain" in record.fields:
-            if record.fields["chain"] != chain(self.boot.records):
-                self.boot.damage.append(f"line {line}: the records are from more than one boot")
         self.boot.records.append(record)
+        if record.type == "end" and self.boot.spliced:
+            self.boot.damage.append(f"line {line}: the records are from more than one boot")
         self._seen[record.seq] = record
         self._undecided.clear()
 

@@ -230,9 +230,11 @@ def _staged(
     for record in boot.records:
         if record.type == "result":
             revision = _distinct(cpus.get(record.fields.get("run", UNKNOWN), []), "after")
+        elif record.type == "running":
+            revision = record.fields.get("revision", UNKNOWN)
         elif record.type in ("cost", "l1tf"):
             fields = record.fields
-            stage = Stage(machine, fields.get("revision", revision), fields.get("step", UNKNOWN))
+            stage = Stage(machine, revision, fields.get("step", UNKNOWN))
             yield stage, record.type, fields
 
 

@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from urllib.parse import quote, unquote
 
@@ -17,7 +17,6 @@ class Record:
     seq: int
     type: str
     body: str
-    crc: bytes
 
     @property
     def fields(self) -> dict[str, str]:
@@ -32,12 +31,7 @@ def parse(text: bytes) -> Record | None:
     match = _RECORD.match(text)
     if not match or zlib.crc32(match[1]) != int(match[5], 16):
         return None
-    return Record(int(match[2]), match[3].decode(), match[4].decode(), match[5])
-
-
-def chain(earlier: Iterable[Record]) -> str:
-    """What `end` carries as `chain`: the CRC-32 of every earlier record's eight CRC digits."""
-    return f"{zlib.crc32(b''.join(record.crc for record in earlier)):08x}"
+    return Record(int(match[2]), match[3].decode(), match[4].decode())
 
 
 def encode(seq: int, record_type: str, fields: Mapping[str, object]) -> bytes:

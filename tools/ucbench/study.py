@@ -180,8 +180,8 @@ def _salvageable(boot: Boot) -> bool:
     """Whether the records that give a result its meaning all arrived."""
     described = {fields.get("run") for fields in boot.all("update")}
     loads = {fields.get("run") for fields in boot.all("result") if fields.get("kind") in FREEZES}
-    has_gap = boot.ended and len(boot.records) <= boot.records[-1].seq
-    return has_gap and all(map(boot.first, ("clock", "machine"))) and loads <= described
+    one_boot = boot.ended and not boot.spliced
+    return one_boot and all(map(boot.first, ("clock", "machine"))) and loads <= described
 
 
 def _files(paths: Iterable[Path]) -> list[tuple[Path, bool]]:

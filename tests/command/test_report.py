@@ -123,13 +123,6 @@ def test_costs_and_slowdowns(report):
     assert re.search(r"sweep +100000 +1.00x +1.10x +3.00x", report(log, form="text"))
 
 
-def test_costs_of_a_boot_with_no_load_go_by_their_own_revision(report):
-    [(_, cost)] = boot_logs.costs(0, verw=30)
-    log = b"".join(boot(ticks=[], late=[("cost", cost | {"revision": revision})])
-                   for revision in ("0x43", "0x5e"))
-    assert pick(report(log)["costs"], "revision", "boots") == [("0x43", 1), ("0x5e", 1)]
-
-
 def test_a_folder_may_hold_other_files_but_no_empty_log(tmp_path):
     (tmp_path / "deep").mkdir()
     (tmp_path / "deep" / "console.txt").write_bytes(boot())

@@ -38,6 +38,7 @@ static size_t take_samples(bool (*volatile operation)(void), bool walks)
     uint64_t deadline = clock_deadline_ms(SERIES_LIMIT_MS);
     size_t count = 0;
     for (unsigned turn = 0; count < MOST_SAMPLES; turn++) {
+        hardware_fence(); /* or the last walk's stores would drain inside the sample */
         uint64_t start = hardware_tsc();
         bool accepted = operation();
         uint64_t middle = hardware_tsc();
@@ -106,6 +107,7 @@ static void measure_pause(unsigned thread, void *context)
         pause_serve();
         return;
     }
+    pause_await_target();
     measure(context, COST_SIBLING_PAUSE, pause_and_resume, false);
     pause_end();
 }

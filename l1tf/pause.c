@@ -18,11 +18,12 @@ static struct {
     uint32_t target;
     OWN_LINE atomic_uint stopped;
     atomic_uint resumed;
+    atomic_uint is_serving;
 } pauses;
 
 void pause_begin(const struct cpu *target)
 {
-    pauses.requested = pauses.released = pauses.stopped = pauses.resumed = 0;
+    pauses.requested = pauses.released = pauses.stopped = pauses.resumed = pauses.is_serving = 0;
     pauses.ended = false;
     pauses.target = target->local.apic_id;
 }
@@ -46,6 +47,7 @@ static void await_request(struct cpu *self, unsigned number)
 void pause_serve(void)
 {
     struct cpu *self = cpus_self();
+    pauses.is_serving = 1;
     for (unsigned number = 1;; number++) {
         await_request(self, number);
         if (pauses.ended)
@@ -54,6 +56,12 @@ void pause_serve(void)
         watch_until(self, &pauses.released, number);
         atomic_store_explicit(&pauses.resumed, number, memory_order_release);
     }
+}
+
+/* An earlier request could merge with the interrupt that wakes the target, and be lost. */
+void pause_await_target(void)
+{
+    watch_until(cpus_self(), &pauses.is_serving, 1);
 }
 
 static unsigned request(const struct cpu *self)

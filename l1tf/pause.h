@@ -7,6 +7,8 @@
 void pause_begin(const struct cpu *target);
 void pause_serve(void);
 
-/* On another CPU. Returns once the target has stopped and is running again. Always true. */
+/* The rest are for one other CPU, in this order. */
+void pause_await_target(void);
+/* Returns once the target has stopped and is running again. Always true. */
 bool pause_and_resume(void);
 void pause_end(void);

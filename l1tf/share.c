@@ -6,6 +6,17 @@
 #include "l1tf/bench.h"
 #include "smp/watch.h"
 
+static void set_timer(struct share *share)
+{
+    uint32_t period = share->timer_count;
+    share->state.timer = period;
+    if (share->cursor.workload->kind == WORKLOAD_TIMER) {
+        uint32_t past = (uint32_t)share->exits;
+        share->state.timer += workload_earliness(share->cursor.share, past, period) -
+                              workload_earliness(share->cursor.share, past + 1, period);
+    }
+}
+
 void share_begin(struct share *share, const struct workload *workload, unsigned number)
 {
     bool timed = workload->kind == WORKLOAD_TIMER;
@@ -16,7 +27,7 @@ void share_begin(struct share *share, const struct workload *workload, unsigned 
     };
     share->state = guest_working(working_set_ring(number), &share->progress,
                                  workload_next_slice(&share->cursor));
-    share->state.timer = share->timer_count >> number; /* out of step, as the slices are */
+    set_timer(share);
 }
 
 /* Exits that keep the guest from ever taking a step are a hang, however busy the host is. */
@@ -52,11 +63,11 @@ void share_handle(struct share *share, enum guest_exit exit, const struct share 
         count_exit(share);
         break;
     case GUEST_TIMER:
-        share->state.timer = share->timer_count;
         if (share->cursor.workload->kind == WORKLOAD_TIMER)
             count_exit(share);
         else
             share->strays++;
+        set_timer(share);
         break;
     case GUEST_KICKED:
         break;

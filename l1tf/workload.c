@@ -3,14 +3,16 @@
 #include "kernel/bytes.h"
 #include "l1tf/guest_layout.h"
 
+#define GOLDEN_FRACTION UINT32_C(0x9E3779B9)
+
 enum {
     /* An idle server's timer tick. */
     COMPUTE_RATE = 250,
     /* Past this many in a share, more exits only take longer. */
-    MOST_SLICES = 2000,
+    MOST_SLICES = 1000,
     LULL_RATE = 1000,
     LULL_SLICES = 4,
-    STORM_SLICES = 500,
+    STORM_SLICES = 250,
     US_PER_SECOND = 1000000,
 };
 
@@ -54,6 +56,13 @@ const char *workload_name(const struct workload *workload)
     return names[workload->kind];
 }
 
+/* Multiples of the golden ratio cover the period evenly, however few are taken. */
+uint32_t workload_earliness(unsigned share, uint32_t exit_number, uint32_t period)
+{
+    uint32_t fraction = exit_number * GOLDEN_FRACTION;
+    return share ? (uint32_t)((uint64_t)fraction * period >> 32) : 0;
+}
+
 uint32_t workload_next_slice(struct workload_cursor *cursor)
 {
     if (cursor->stretch == WORKLOAD_STRETCH_LIMIT)
@@ -65,10 +74,9 @@ uint32_t workload_next_slice(struct workload_cursor *cursor)
             (struct workload_cursor){cursor->workload, cursor->share, cursor->stretch + 1, 0, 0};
         return stretch.steps - start;
     }
-    /* The second share exits half a slice early. In step, one pause would serve two exits. */
     cursor->steps = (uint32_t)((uint64_t)stretch.steps * cursor->slice / stretch.slices);
-    if (cursor->share)
-        cursor->steps -= stretch.steps / stretch.slices / 2;
+    cursor->steps -=
+        workload_earliness(cursor->share, cursor->slice, stretch.steps / stretch.slices);
     return cursor->steps - start;
 }
 

@@ -42,6 +42,12 @@ size_t workload_plan(uint64_t steps_per_second, struct workload workloads[WORKLO
 
 const char *workload_name(const struct workload *workload);
 
+/*
+ * By how much, less than a period, an exit comes early. The second share's exits are scattered so,
+ * like an unrelated guest's: two steady beats can fall into step, and one pause then serves both.
+ */
+uint32_t workload_earliness(unsigned share, uint32_t exit_number, uint32_t period);
+
 struct workload_cursor {
     const struct workload *workload;
     unsigned share;

@@ -1,0 +1,194 @@
+/* Percentiles, the crossover, adaptive's hysteresis, and the shape of the workloads. */
+#include "kernel/bytes.h"
+#include "l1tf/adaptive.h"
+#include "l1tf/statistics.h"
+#include "l1tf/workload.h"
+#include "tests/support/unit.h"
+
+static void percentiles_are_by_nearest_rank_less_the_overhead(void **state)
+{
+    (void)state;
+    static uint64_t samples[1000];
+    for (size_t i = 0; i < COUNT_OF(samples); i++)
+        samples[i] = 101 + i * 337 % 1000;
+    struct spread spread = statistics_spread(samples, COUNT_OF(samples), 100);
+    assert_int_equal(spread.min, 1);
+    assert_int_equal(spread.median, 500);
+    assert_int_equal(spread.p99, 990);
+    assert_int_equal(spread.samples, 1000);
+    for (size_t i = 0; i < COUNT_OF(samples); i++)
+        assert_int_equal(samples[i], 101 + i);
+}
+
+static void few_samples_and_a_large_overhead_stay_in_range(void **state)
+{
+    (void)state;
+    struct spread one = statistics_spread((uint64_t[]){7}, 1, 0);
+    assert_true(one.min == 7 && one.median == 7 && one.p99 == 7);
+    struct spread five = statistics_spread((uint64_t[]){UINT64_MAX, 30, 10, 40, 20}, 5, 25);
+    assert_true(five.min == 0 && five.median == 5 && five.p99 == UINT64_MAX - 25);
+}
+
+/* A second of work at 3 GHz takes gang 1 + rate * 3 us, and smt-off 1.4 + rate * 1 us. */
+static struct contest modelled(uint64_t rate, uint64_t parts_of_a_second)
+{
+    return (struct contest){rate, 300000000 / parts_of_a_second,
+                            (3000000000 + rate * 9000) / parts_of_a_second,
+                            (4200000000 + rate * 3000) / parts_of_a_second};
+}
+
+static void the_crossover_is_exact_for_a_fixed_cost_per_exit(void **state)
+{
+    (void)state;
+    const struct contest contests[] = {modelled(1000, 100), modelled(100000, 100),
+                                       modelled(1000000, 500), modelled(300000000, 150000)};
+    assert_in_range(statistics_crossover(contests, 4), 199900, 200100);
+    const struct contest far_apart[] = {contests[0], contests[3]};
+    assert_in_range(statistics_crossover(far_apart, 2), 199900, 200100);
+}
+
+static void the_crossover_may_be_never_or_always_and_ignores_a_fluke(void **state)
+{
+    (void)state;
+    const struct contest contests[] = {{100, 1, 10, 20}, {200, 1, 21, 20}, {300, 1, 20, 20},
+                                       {400, 1, 10, 20}, {500, 1, 50, 20}, {600, 1, 60, 20}};
+    assert_int_equal(statistics_crossover(contests, 0), CROSSOVER_NEVER);
+    assert_int_equal(statistics_crossover(contests, 4), CROSSOVER_NEVER);
+    assert_int_equal(statistics_crossover(contests, 6), 425);
+    assert_int_equal(statistics_crossover(contests + 4, 2), CROSSOVER_ALWAYS);
+}
+
+static void ratios_round_to_two_places(void **state)
+{
+    (void)state;
+    assert_string_equal(statistics_ratio(780, 6).number, "130.00");
+    assert_string_equal(statistics_ratio(1045, 1000).number, "1.05");
+    assert_string_equal(statistics_ratio(1999, 1000).number, "2.00");
+    assert_string_equal(statistics_ratio(1, 0).number, "-");
+}
+
+enum {
+    PACE = 300000000,
+};
+
+struct observed {
+    struct adaptive adaptive;
+    uint64_t exits, steps;
+};
+
+static bool after_exits(struct observed *observed, unsigned count, uint64_t rate)
+{
+    bool smt_off = false;
+    while (count--) {
+        observed->steps += PACE / rate;
+        smt_off = adaptive_observe(&observed->adaptive, ++observed->exits, observed->steps);
+    }
+    return smt_off;
+}
+
+static void adaptive_switches_above_the_threshold_and_back_below_half(void **state)
+{
+    (void)state;
+    struct observed observed = {.adaptive = {.threshold = 100000, .steps_per_second = PACE}};
+    assert_false(after_exits(&observed, 200, 100000));
+    assert_true(after_exits(&observed, 200, 101000));
+    for (unsigned i = 0; i < 5; i++) {
+        assert_true(after_exits(&observed, 200, 51000));
+        assert_true(after_exits(&observed, 200, 200000));
+    }
+    assert_false(after_exits(&observed, 200, 49000));
+    assert_false(after_exits(&observed, 200, 99000));
+    assert_int_equal(observed.adaptive.to_smt_off, 1);
+    assert_int_equal(observed.adaptive.to_gang, 1);
+}
+
+static void adaptive_ignores_a_few_quick_exits_and_sees_a_lull_at_once(void **state)
+{
+    (void)state;
+    struct observed observed = {.adaptive = {.threshold = 100000, .steps_per_second = PACE}};
+    assert_false(after_exits(&observed, 31, PACE));
+    assert_true(after_exits(&observed, 1, PACE));
+    assert_false(after_exits(&observed, 1, 1000));
+}
+
+static void adaptive_without_a_crossover_keeps_to_the_winner(void **state)
+{
+    (void)state;
+    struct observed never = {.adaptive = {.threshold = CROSSOVER_NEVER, .steps_per_second = PACE}};
+    assert_false(after_exits(&never, 1000, PACE));
+    struct observed always = {.adaptive = {CROSSOVER_ALWAYS, PACE}};
+    assert_true(after_exits(&always, 10, 250));
+    assert_int_equal(always.adaptive.to_gang, 0);
+}
+
+static struct stretch add_up(const struct workload *workload, unsigned share)
+{
+    struct workload_cursor cursor = {.workload = workload, .share = share};
+    struct stretch total = {0};
+    for (uint32_t slice; (slice = workload_next_slice(&cursor)); total.slices++)
+        total.steps += slice;
+    return total;
+}
+
+static void check_workload(const struct workload *workload, uint64_t pace)
+{
+    struct stretch planned = {0};
+    for (size_t i = 0; i < WORKLOAD_STRETCH_LIMIT; i++) {
+        planned.slices += workload->stretches[i].slices;
+        planned.steps += workload->stretches[i].steps;
+    }
+    for (unsigned share = 0; share < SHARES; share++) {
+        assert_int_equal(add_up(workload, share).slices, planned.slices);
+        assert_int_equal(add_up(workload, share).steps, planned.steps);
+    }
+    if (workload->kind <= WORKLOAD_PIO)
+        assert_in_range(planned.slices * pace / planned.steps, workload->rate * 99 / 100,
+                        workload->rate * 101 / 100);
+}
+
+static void both_shares_do_the_planned_work_at_the_stated_rate(void **state)
+{
+    (void)state;
+    static const struct {
+        uint64_t pace;
+        size_t count;
+    } rows[] = {{80000, 8}, {1000000, 10}, {1000001, 11}, {PACE, 11}, {3000000000, 11}};
+    for (size_t row = 0; row < COUNT_OF(rows); row++) {
+        struct workload workloads[WORKLOAD_LIMIT];
+        assert_int_equal(workload_plan(rows[row].pace, workloads), rows[row].count);
+        for (size_t i = 0; i < rows[row].count; i++) {
+            check_workload(&workloads[i], rows[row].pace);
+            if (i && workloads[i].kind <= WORKLOAD_PIO)
+                assert_true(workloads[i].rate > workloads[i - 1].rate);
+        }
+    }
+}
+
+static void the_second_share_exits_evenly_over_the_period_of_the_first(void **state)
+{
+    (void)state;
+    unsigned tenths[10] = {0};
+    for (uint32_t exit = 0; exit < 100; exit++) {
+        assert_int_equal(workload_earliness(0, exit, 1000), 0);
+        tenths[workload_earliness(1, exit, 1000) / 100]++;
+    }
+    for (size_t i = 0; i < COUNT_OF(tenths); i++)
+        assert_in_range(tenths[i], 8, 12);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(percentiles_are_by_nearest_rank_less_the_overhead),
+        cmocka_unit_test(few_samples_and_a_large_overhead_stay_in_range),
+        cmocka_unit_test(the_crossover_is_exact_for_a_fixed_cost_per_exit),
+        cmocka_unit_test(the_crossover_may_be_never_or_always_and_ignores_a_fluke),
+        cmocka_unit_test(ratios_round_to_two_places),
+        cmocka_unit_test(adaptive_switches_above_the_threshold_and_back_below_half),
+        cmocka_unit_test(adaptive_ignores_a_few_quick_exits_and_sees_a_lull_at_once),
+        cmocka_unit_test(adaptive_without_a_crossover_keeps_to_the_winner),
+        cmocka_unit_test(both_shares_do_the_planned_work_at_the_stated_rate),
+        cmocka_unit_test(the_second_share_exits_evenly_over_the_period_of_the_first),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -162,7 +162,9 @@ static void measure_all(unsigned step)
 void l1tf_step_take(unsigned step, bool is_virtual)
 {
     uint32_t timeout_ms = watch_timeout_ms();
-    watch_start((uint32_t)larger(timeout_ms, SHORTEST_TIMEOUT_MS));
+    bool is_too_short = timeout_ms < SHORTEST_TIMEOUT_MS;
+    if (is_too_short)
+        watch_start(SHORTEST_TIMEOUT_MS);
     const char *obstacle = bench_open();
     remarks_begin(step, "the L1TF remedies", &bench.core, &bench.controls, is_virtual);
     if (obstacle) {
@@ -171,5 +173,6 @@ void l1tf_step_take(unsigned step, bool is_virtual)
         measure_all(step);
         bench_close();
     }
-    watch_start(timeout_ms);
+    if (is_too_short)
+        watch_start(timeout_ms);
 }

@@ -22,7 +22,7 @@ endef
 $(foreach variant,asan tsan fuzz,$(eval $(call host_variant,$(variant))))
 
 # test_boot_* boot the fake machine, where threads are CPUs, so they run under TSan too.
-HOST_TESTS := $(patsubst tests/host/%.c,$(BUILD)/asan/%,$(wildcard tests/host/test_*.c)) \
+HOST_TESTS += $(patsubst tests/host/%.c,$(BUILD)/asan/%,$(wildcard tests/host/test_*.c)) \
 	$(patsubst tests/host/%.c,$(BUILD)/tsan/%,$(wildcard tests/host/test_boot_*.c))
 
 .PHONY: test test-programs

@@ -12,7 +12,7 @@
 
 #include "tests/fake/state.h"
 
-#define ROUND_TICKS 100
+#define TURN_TICKS 50
 #define LEAP_TICKS (5 * FAKE_MS)
 #define TIME_LIMIT (300 * FAKE_HZ)
 #define STACK_SIZE (256 * KIB)
@@ -24,6 +24,8 @@ enum {
     /* Once all is quiet, which saves most of the turns of a time-out. */
     POLLS_PER_TURN = 128,
     CALLS_PER_PREEMPTION = 4,
+    /* Each preemption costs a turn of every CPU that polls. */
+    PREEMPTED_CPU_LIMIT = 64,
 };
 
 static struct fake_cpu *queue[FAKE_CPU_LIMIT];
@@ -68,8 +70,12 @@ static void pass_time(void)
             any_polls = true;
     }
     unsigned patience = next_event == UINT64_MAX ? QUIET_ROUNDS : QUIET_ROUNDS_WHILE_BUSY;
-    uint64_t step = quiet_rounds++ < patience ? ROUND_TICKS : LEAP_TICKS;
-    fake.now = any_polls ? smaller(fake.now + step, next_event) : next_event;
+    if (!any_polls)
+        fake.now = next_event;
+    else if (quiet_rounds++ < patience)
+        fake.now += queue_length * TURN_TICKS;
+    else
+        fake.now = smaller(fake.now + LEAP_TICKS, next_event);
 }
 
 static struct fake_cpu *next_cpu(void)
@@ -121,7 +127,8 @@ void fake_poll(void)
 
 void fake_maybe_preempt(void)
 {
-    if (fake.machine.seed && queue_length > 1 && !random_below(CALLS_PER_PREEMPTION))
+    if (fake.machine.seed && queue_length > 1 && fake.cpu_count <= PREEMPTED_CPU_LIMIT &&
+        !random_below(CALLS_PER_PREEMPTION))
         pass_turn();
 }
 
@@ -163,11 +170,12 @@ void fake_start(struct fake_cpu *cpu, void (*entry)(void))
 
 void fake_power_on(struct fake_cpu *boot, void (*entry)(void))
 {
-    /* Handing over is several times quicker within one of the host's CPUs. */
+    /* Handing over is several times quicker within one of the host's CPUs, with no preemption. */
     cpu_set_t here;
     CPU_ZERO(&here);
     CPU_SET(sched_getcpu(), &here);
     sched_setaffinity(0, sizeof(here), &here);
+    sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
 
     fake_self = boot;
     fake_wake(boot);

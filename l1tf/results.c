@@ -99,7 +99,9 @@ static struct ratio_text ipc_cell(const struct result_row *row, const struct tri
 static struct ratio_text misses_cell(const struct result_row *row, const struct trial *trial)
 {
     (void)row;
-    return statistics_ratio(trial->counts.of[EVENT_L1D_MISSES], trial->exits);
+    struct ratio_text text;
+    text_format(text.number, sizeof(text.number), "%lu", trial->counts.of[EVENT_L1D_MISSES]);
+    return text;
 }
 
 static void add_row(const struct result_row *row, cell_maker make_cell)
@@ -108,13 +110,13 @@ static void add_row(const struct result_row *row, cell_maker make_cell)
     struct text text = text_in(line, sizeof(line));
     text_add(&text, "%-8s", workload_name(&row->workload));
     if (row->workload.rate)
-        text_add(&text, "%10lu", row->workload.rate);
+        text_add(&text, " %9lu", row->workload.rate);
     else
         text_add(&text, "%10s", "varies");
     for (enum policy policy = 0; policy < POLICY_COUNT; policy++) {
         const struct result *result = &row->results[policy];
         if (result->rounds)
-            text_add(&text, policy == POLICY_GANG_FLUSH ? "%12s" : "%9s",
+            text_add(&text, policy == POLICY_GANG_FLUSH ? " %11s" : " %8s",
                      make_cell(row, &result->median).number);
     }
     summary_add("  %s", line);
@@ -127,7 +129,7 @@ static void add_table(const char *title, const struct result_row *rows, size_t c
     struct text text = text_in(line, sizeof(line));
     for (enum policy policy = 0; policy < POLICY_COUNT; policy++) {
         if (rows[0].results[policy].rounds)
-            text_add(&text, policy == POLICY_GANG_FLUSH ? "%12s" : "%9s", policies[policy].name);
+            text_add(&text, policy == POLICY_GANG_FLUSH ? " %11s" : " %8s", policies[policy].name);
     }
     summary_add("  %s:", title);
     summary_add("  %-8s%10s%s", "workload", "exits/s", line);
@@ -169,7 +171,7 @@ void results_summarise(const struct result_row *rows, size_t count, uint64_t cro
     if (!why_no_ipc())
         add_table("Instructions per cycle of the core", rows, count, ipc_cell);
     if (!why_not_counted(EVENT_L1D_MISSES))
-        add_table("L1D misses for each exit", rows, count, misses_cell);
+        add_table("L1D misses", rows, count, misses_cell);
     summary_add("  L1D is flushed by %s.", bench.flushes_by_msr ? "MSR" : "software");
     if (bench.core.thread_count > 1) {
         add_crossover(crossover);

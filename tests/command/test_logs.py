@@ -135,8 +135,8 @@ def edited(log, edits):
     return log
 
 
-def study_of(log, salvage=False):
-    study = Study(salvage=salvage)
+def study_of(log):
+    study = Study()
     for found in logs.parse(log):
         study.add(found, "log", 1)
     return study
@@ -164,6 +164,18 @@ def test_a_boot_is_either_whole_or_named_as_damaged(edit):
 @pytest.mark.parametrize("resume", [10, 11])
 def test_a_loss_that_hides_a_reset_gives_no_number(resume):
     slow, fast = lines("serial", 40 * MS, hz=HZ // 2), lines("parallel", 10 * MS)
-    for salvage in (False, True):
-        study = study_of(b"".join(slow[:10] + fast[resume:]), salvage)
-        assert study.damaged == 1 and not study.freezes()
+    study = study_of(b"".join(slow[:10] + fast[resume:]))
+    assert study.damaged == 1 and not study.freezes()
+
+
+def test_without_marks_only_a_short_gap_is_bridged():
+    log = lines(marked=False)
+    assert study_of(b"".join(log[:10] + log[11:])).freezes()
+    assert not study_of(b"".join(log[:10] + log[12:])).freezes()
+
+
+def test_equal_boots_are_one_only_if_their_mark_says_so():
+    assert contents(logs.parse(boot(marked=False) * 3)) == contents(
+        logs.parse(boot(marked=False))) * 3
+    study = study_of(boot() * 3)
+    assert study.boots == 1 and "counts once" in "".join(study.notices)

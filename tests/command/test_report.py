@@ -77,14 +77,15 @@ def test_failures_are_counted_and_give_no_time(report):
     ]
 
 
-def test_a_damaged_boot_counts_only_if_salvaged(report):
-    log = boot().replace(b"apic=2", b"apic=7")
-    found = report(log, status=1)
-    assert pick(found["groups"], "damaged", "median") == [(1, None)]
-    assert "record 11 is cut or garbled" in found["problems"][0]["message"]
-    assert pick(report(log, "--salvage", status=1)["groups"], "median") == [(10_000,)]
-    assert not any(row["runs"] for row in report(
-        log.replace(b"hz=2", b"hz=3"), "--salvage", status=1)["groups"])
+@pytest.mark.parametrize("word, counted", [
+    (b"apic=2", True), (b"sha256", True), (b"hz=", False), (b"vendor=", False),
+    (b"kind=", False), (b"loader=", False),
+])
+def test_a_damaged_boot_gives_the_numbers_that_are_still_certain(report, word, counted):
+    found = report(boot(ticks=20 * MS) + boot().replace(word, b"#"), status=1)
+    assert found["damaged"] == 1 and "is cut or garbled" in found["problems"][0]["message"]
+    timed = [row for row in found["groups"] if row["runs"]]
+    assert pick(timed, "target", "median") == [("0x5e", 15_000 if counted else 20_000)]
 
 
 @pytest.mark.parametrize("ticks", ["-5", "1e9", "", "9" * 5000])
@@ -111,6 +112,8 @@ def test_costs_of_different_revisions_are_never_pooled(report):
 
     found = report(at("0x43", 30) + at("0x5e", 500))
     assert pick(found["costs"], "revision", "median") == [("0x43", 0.015), ("0x5e", 0.25)]
+    lost = report(at("0x43", 30).replace(b"running", b"#"), status=1)
+    assert pick(lost["costs"], "revision") == [("-",)]
 
 
 def test_costs_and_slowdowns(report):

@@ -37,14 +37,15 @@ def run_records(number, mode, ticks, threads, kind, outcome, before, target, res
 
 
 def lines(mode="parallel", ticks=10 * MS, *, threads=4, kind="upgrade", outcome="updated", hz=HZ,
-          before="0x43", target="0x5e", machine={}, result={}, early=(), late=(), options=None):
+          before="0x43", target="0x5e", machine={}, result={}, early=(), late=(), options=None,
+          marked=True):
     """One boot, a record to a line. `ticks` may be a list, for as many runs."""
     seed = random.Random(repr((mode, ticks)))
-    mark = seed.randrange(1 << 40)
+    mark = {"boot": seed.randrange(1 << 40)} if marked else {}
     runs = ticks if isinstance(ticks, list) else [ticks]
     body = [
         ("begin", dict(version="0.1.0", loader="multiboot2", options=options or f"mode={mode}",
-                       boot=mark)),
+                       **mark)),
         ("clock", dict(hz=hz, source="hpet")),
         *[("phase", dict(name=name, ticks=seed.randrange(MS, 9 * MS)))
           for name in ("calibrate", "discover", "init", "sipi", "online")],
@@ -58,7 +59,7 @@ def lines(mode="parallel", ticks=10 * MS, *, threads=4, kind="upgrade", outcome=
     body += late
     passed = outcome in ("updated", "reloaded", "done") and "error" not in dict(body)
     log = [records.encode(seq, *record) for seq, record in enumerate(body)]
-    end = dict(verdict="pass" if passed else "fail", records=len(log), boot=mark)
+    end = dict(verdict="pass" if passed else "fail", records=len(log), **mark)
     return [*log, records.encode(len(log), "end", end)]
 
 

@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from io import BufferedIOBase
+from itertools import pairwise
 from pathlib import Path
 
 from ucbench.errors import Failure
@@ -32,6 +33,7 @@ class Boot:
     line: int
     records: list[Record] = field(default_factory=list)
     damage: list[str] = field(default_factory=list)
+    replayed: bool = False  # The log has all of it again, right after it.
 
     def all(self, record_type: str) -> list[dict[str, str]]:
         return [record.fields for record in self.records if record.type == record_type]
@@ -50,9 +52,17 @@ class Boot:
         return self.first("end").get("verdict") == "pass"
 
     @property
-    def spliced(self) -> bool:
-        """A loss that ends at the same place in a later boot leaves no gap in the numbers."""
-        return len({self.first(name).get("boot") for name in ("begin", "end")} - {None}) > 1
+    def marks(self) -> set[str | None]:
+        """What `begin` and `end` call this boot. None stands for a mark that is not there."""
+        return {self.first(name).get("boot") for name in ("begin", "end")}
+
+    @property
+    def coherent(self) -> bool:
+        """Whether all records are of one boot. A gap may hide a reset, and so join two."""
+        if not self.ended or len(self.marks) > 1:
+            return False
+        numbers = pairwise([-1, *(record.seq for record in self.records)])
+        return None not in self.marks or all(after - before <= 2 for before, after in numbers)
 
     @property
     def virtual(self) -> bool:
@@ -94,9 +104,14 @@ class Splitter:
         return boots
 
     def _end_again(self) -> list[Boot]:
-        """An unbroken stretch up to `end` is a repeat. One with holes may be another boot."""
+        """An unbroken stretch up to `end` is a repeat. One with holes may be another boot.
+
+        So is a whole boot, unless a mark shows that it is the same one.
+        """
         numbers = {item.seq for _, item in self._undecided if isinstance(item, Record)}
-        if len(numbers) == self._expected() - min(numbers):
+        unbroken, whole = len(numbers) == self._expected() - min(numbers), 0 in numbers
+        if unbroken and not (whole and self.boot.marks == {None}):
+            self.boot.replayed |= whole
             self._undecided.clear()
             return []
         return self._next_boot(self._expected())
@@ -118,7 +133,8 @@ class Splitter:
         if not self.boot.records:
             self.boot.line = line
         self.boot.records.append(record)
-        if record.type == "end" and self.boot.spliced:
+        # A loss that ends at the same place in a later boot leaves no gap in the numbers.
+        if record.type == "end" and len(self.boot.marks - {None}) > 1:
             self.boot.damage.append(f"line {line}: the records are from more than one boot")
         self._seen[record.seq] = record
         self._undecided.clear()

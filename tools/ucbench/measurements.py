@@ -204,11 +204,16 @@ def _distinct(records: Iterable[Fields], name: str) -> str:
 def _key(machine: Machine, result: Fields, cpus: list[Fields], updates: list[Fields]) -> Key:
     mode, width = result.get("mode", UNKNOWN), result.get("width", "")
     changed = [name for name, usual in _SETTINGS.items() if result.get(name, usual) != usual]
+    # These show the target even if its `update` record was lost.
+    reached = [
+        {"revision": cpu["after"]} for cpu in cpus
+        if cpu.get("outcome") in ("updated", "reloaded") and "after" in cpu
+    ]
     return Key(
         machine,
         before=_distinct(cpus, "before"),
         # The target, not what was read back, so that a failed load counts against its group.
-        target=_distinct(updates, "revision"),
+        target=_distinct(updates + reached, "revision"),
         kind=result.get("kind", UNKNOWN),
         settings=" ".join(f"{name}={result[name]}" for name in changed),
         mode=mode,
@@ -227,15 +232,14 @@ def _staged(
     revision = _distinct(cpus.get("0", []), "before")
     if boot.first("baseline"):
         revision = UNKNOWN  # The first run's `before` is the baseline, which came later.
+    stated = {fields.get("step"): fields.get("revision") for fields in boot.all("running")}
     for record in boot.records:
         if record.type == "result":
             revision = _distinct(cpus.get(record.fields.get("run", UNKNOWN), []), "after")
-        elif record.type == "running":
-            revision = record.fields.get("revision", UNKNOWN)
         elif record.type in ("cost", "l1tf"):
             fields = record.fields
-            stage = Stage(machine, revision, fields.get("step", UNKNOWN))
-            yield stage, record.type, fields
+            step, inferred = fields.get("step", UNKNOWN), UNKNOWN if boot.damage else revision
+            yield Stage(machine, stated.get(step) or inferred, step), record.type, fields
 
 
 def _measure_steps(

@@ -34,7 +34,7 @@ class Group:
     damaged: int = 0
     # The runs that count, a list for each boot.
     timed: list[list[Run]] = field(default_factory=list)
-    # A failed run of an intact log, to draw if there is nothing better.
+    # A failed run, to draw if there is nothing better.
     failed_example: Run | None = None
 
     @property
@@ -60,11 +60,8 @@ def _times(runs: list[Run]) -> list[float]:
 
 
 class Study:
-    """`salvage` also counts the intact results of boots that lost other records."""
-
-    def __init__(self, keep_cpus: bool = False, salvage: bool = False) -> None:
+    def __init__(self, keep_cpus: bool = False) -> None:
         self._keep_cpus = keep_cpus
-        self._salvage = salvage
         self.boots = self.failures = self.damaged = 0
         self.problems: list[Problem] = []
         self.notices: dict[str, int] = defaultdict(int)
@@ -109,9 +106,7 @@ class Study:
 
     def add(self, boot: Boot, file: str, number: int | None) -> None:
         damage = list(boot.damage)
-        # Nothing ties the two sides of a gap to one boot: it may hide a reset. So by default a
-        # damaged boot gives no number at all.
-        trusted = not damage or self._salvage and _salvageable(boot)
+        trusted = not damage or boot.coherent and all(map(boot.first, ("clock", "machine")))
         try:
             found = measurements.measure(boot, self._keep_cpus)
         except measurements.Malformed as error:
@@ -128,6 +123,8 @@ class Study:
         self.problems += [Problem(file, number, message) for message in reasons + damage]
         for message in dict.fromkeys(fields.get("message", "") for fields in boot.all("warning")):
             self.notices[message] += 1
+        if boot.replayed:
+            self.notices[f"{file} repeats a boot byte for byte, which counts once"] += 1
         # A failure that no run accounts for is laid on all of them.
         blame_all = not boot.ended or failed and not failed_runs
         self._add_runs(found.runs, trusted, blame_all, bool(damage) and boot.ended)
@@ -174,14 +171,6 @@ def failure_reasons(boot: Boot) -> list[str]:
     if not reasons and boot.ended and not boot.passed:
         reasons.append("the verdict is fail")
     return reasons
-
-
-def _salvageable(boot: Boot) -> bool:
-    """Whether the records that give a result its meaning all arrived."""
-    described = {fields.get("run") for fields in boot.all("update")}
-    loads = {fields.get("run") for fields in boot.all("result") if fields.get("kind") in FREEZES}
-    one_boot = boot.ended and not boot.spliced
-    return one_boot and all(map(boot.first, ("clock", "machine"))) and loads <= described
 
 
 def _files(paths: Iterable[Path]) -> list[tuple[Path, bool]]:

@@ -29,8 +29,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--max-regress", type=units.percentage, default="10%", metavar="N%",
                         help="how much longer a freeze may get (default: %(default)s)")
     parser.add_argument("--format", choices=("text", "markdown", "json"), default="text")
-    parser.add_argument("--salvage", action="store_true",
-                        help="also count the intact results of boots that lost other records")
 
 
 def _cells(row: Row) -> list[str]:
@@ -67,9 +65,7 @@ def _judge(rows: list[Row], problems: list[str], limit: float) -> Verdict:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    old, new = (
-        Study(salvage=arguments.salvage).read([path]) for path in (arguments.old, arguments.new)
-    )
+    old, new = Study().read([arguments.old]), Study().read([arguments.new])
     rows = list(regression.compare(old, new, arguments.max_regress))
     problems = [str(problem) for problem in old.problems + new.problems]
     verdict = _judge(rows, problems, arguments.max_regress)

@@ -25,8 +25,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--kind", choices=("timeline", "costs", "l1tf"),
                         help="draw only this (default: all that the logs have)")
     parser.add_argument("--title", help="in place of the machine's name")
-    parser.add_argument("--salvage", action="store_true",
-                        help="also draw the intact CPUs of boots that lost records")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -36,7 +34,7 @@ def run(arguments: argparse.Namespace) -> int:
     file_format = first.suffix.lower()[1:]
     if file_format not in ("svg", "png"):
         raise UsageError(f"{first}: the name must end in .svg or .png")
-    study = Study(keep_cpus=True, salvage=arguments.salvage).read(arguments.logs)
+    study = Study(keep_cpus=True).read(arguments.logs)
     for problem in study.problems:
         terminal.complain(terminal.printable(str(problem)))
     chosen = [found for found in pictures.collect(study) if arguments.kind in (None, found.kind)]

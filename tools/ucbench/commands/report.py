@@ -32,8 +32,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--table", choices=figures.SECTIONS, metavar="TABLE",
                         help=f"the table that CSV holds: {', '.join(figures.SECTIONS)} "
                              "(default: groups)")
-    parser.add_argument("--salvage", action="store_true",
-                        help="also count the intact results of boots that lost other records")
 
 
 def _problems(study: Study, verdict: Verdict) -> list[str]:
@@ -70,7 +68,7 @@ def run(arguments: argparse.Namespace) -> int:
     form = arguments.format or _SUFFIXES.get(path.suffix.lower() if path else "", "text")
     if arguments.table and form != "csv":
         raise UsageError("--table goes with --format csv")
-    study = Study(form in ("html", "trace"), arguments.salvage).read(arguments.logs)
+    study = Study(form in ("html", "trace")).read(arguments.logs)
     verdict = judge(study, arguments.budget and arguments.budget * 1e6)
     if path or form in ("csv", "trace"):
         for problem in _problems(study, verdict):

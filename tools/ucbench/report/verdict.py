@@ -29,6 +29,8 @@ def judge(study: Study, budget_us: float | None) -> Verdict:
         return Verdict(not study.problems, tally(study), [])
     over = _check_budget(study, budget_us)
     summary = f"{tally(study)}; the budget of {units.show(budget_us)} is {'not ' * bool(over)}met"
+    if study.problems and not over:
+        summary += " by the runs that gave a time"
     if any(key.machine.virtual for key, _ in study.freezes()):
         summary += " (by virtual times)"
     return Verdict(not study.problems and not over, summary, over)

@@ -1,7 +1,8 @@
-/* What libucodebench.so exports to tools/ucbench/microcode/library.py. Only scalars and callbacks
+/* What libucodebench.so exports to tools/ucbench/library.py. Only scalars and callbacks
  * cross, so that no layout is written twice. */
 #include <stdlib.h>
 
+#include "kernel/options.h"
 #include "ucode/choose.h"
 #include "ucode/cpio.h"
 #include "ucode/packing.h"
@@ -110,6 +111,19 @@ EXPORT const char *library_choose(struct library *library, bool is_intel, uint32
     *update = choice.update;
     *live = choose_live_name(choice.live);
     return outcomes[choice.decision];
+}
+
+/* Reports each option that a boot would refuse. */
+EXPORT void library_check_options(const char *line, finding_callback on_finding)
+{
+    struct options options;
+    options_set_defaults(&options);
+    options_parse(&options, line);
+    /* An answer to ask= may leave the modes to the image. */
+    if (options.modes.count)
+        options_check(&options);
+    for (size_t i = 0; i < options.problem_count; i++)
+        on_finding("error", "option", options.problems[i]);
 }
 
 /* Passes zeros and whole cpio archives from *offset on. Names the compression there, if any. */

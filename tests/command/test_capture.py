@@ -86,7 +86,7 @@ def test_a_socket_that_sends_and_hangs_up(tmp_path, data, status, message):
     (["capture", "./absent"], "no such device"),
     (["campaign", "logs"], "--bmc"),
     (["campaign", "logs", "--bmc", ""], "is not HOST"),
-    (["campaign", "logs", "--bmc", "127.0.0.1:1", "--modes", "fast"], "not one of serial"),
+    (["campaign", "logs", "--bmc", "127.0.0.1:1", "--modes", "fast"], "takes serial"),
 ])
 def test_wrong_usage_touches_nothing(tmp_path, words, message):
     assert message in ucodebench(*words, cwd=tmp_path, status=2).stderr

@@ -65,8 +65,10 @@ def test_menu_entries_keep_the_console_but_not_the_modes():
 
 
 @pytest.mark.parametrize("words, message", [
-    (["ipxe", "--args", "mode=${x}"], "cannot carry"),
-    (["iso", "--args", "parallel"], "key=value"),
+    (["ipxe", "--args", "ucode=${x}"], "cannot carry"),
+    (["iso", "--args", "parallel"], "unknown option 'parallel'"),
+    (["uefi", "--args", "mode=paralel"], "mode= takes serial, parallel"),
+    (["iso", "--args", "mode=serial,lead revision=0x5e"], "one revision for each mode"),
     (["iso", "-o", "."], "not a regular file"),
     (["uefi", "-o", "."], "is not from ucodebench"),
 ])

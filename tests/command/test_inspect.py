@@ -14,7 +14,7 @@ from support.host_command import ucodebench
 from support.microcode_files import as_json, as_text, intel, milan_patch
 
 from ucbench.errors import Failure
-from ucbench.microcode import library
+from ucbench import library
 from ucbench.microcode.files import read_catalog, read_modules
 
 

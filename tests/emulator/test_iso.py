@@ -25,7 +25,7 @@ def test_it_boots_its_options_unattended(tmp_path, firmware, drive):
 def test_make_keeps_odd_options_and_names_as_text(tmp_path):
     name = tmp_path / "it's $(shell touch pwned) `touch pwned`.bin"
     name.write_bytes(media.update())
-    options = "then=exit mode=$(shell>pwned);halt;${x}`y`#}"
+    options = "then=exit ucode=$(shell>pwned);halt;${x}`y`#}"
     # In the checkout, with a build folder that borrows the files which are already built.
     subprocess.run(["make", "-o", "all", "iso", f"BUILD={tmp_path}", f"UCODE={name}",
                     f"ARGS={options}"], cwd=ROOT, env=environment(), check=True)

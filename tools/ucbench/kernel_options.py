@@ -1,7 +1,8 @@
-"""The kernel's `key=value` options, as the host passes them on. The kernel judges their meaning."""
+"""The kernel's `key=value` options, as the host passes them on."""
 
-import re
 from argparse import ArgumentTypeError
+
+from ucbench import library, terminal
 
 Options = dict[str, str]
 
@@ -12,10 +13,9 @@ def split(text: str) -> Options:
 
 
 def checked(text: str) -> Options:
-    """An argparse type."""
-    for word in text.split():
-        if not re.match(r"[a-z0-9_]+=", word):
-            raise ArgumentTypeError(f"{word!r} is not a kernel option of the form key=value")
+    """An argparse type. The kernel's own parser judges, so that a slip costs no reboot."""
+    if problems := library.option_problems(" ".join(text.split())):
+        raise ArgumentTypeError("\n".join(map(terminal.printable, problems)))
     return split(text)
 
 

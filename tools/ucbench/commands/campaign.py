@@ -16,7 +16,6 @@ from ucbench.lab.serial_over_lan import SerialOverLan
 from ucbench.report.verdict import judge
 from ucbench.study import Problem, Study
 
-_MODES = ("serial", "parallel", "lead", "package", "empty", "inspect")
 _BOOT_DEVICES = ("pxe", "cdrom", "disk", "floppy")
 
 _EXAMPLES = """\
@@ -24,17 +23,14 @@ This cuts the server's power before each boot. The server must boot an image tha
 has ask= among its options. To resume, or to add boots, run the command again.
 
 example:
-  ucodebench image ipxe -o /srv/tftp/ucodebench --ucode new/ --args "ask=30"
+  ucodebench image ipxe -o /srv/tftp/ucodebench --ucode new/ --args "ask=30 mode=inspect"
   ucodebench campaign logs/r740 --bmc bmc7.example.com --user admin \\
       --password-file secret --boot-device pxe --boots 10"""
 
 
 def _modes(text: str) -> list[str]:
-    modes = re.split(r"\s*,\s*", text.strip())
-    for mode in modes:
-        if mode not in _MODES:
-            raise argparse.ArgumentTypeError(f"{mode!r} is not one of {', '.join(_MODES)}")
-    return modes
+    modes = re.split(r"[\s,]+", text.strip())
+    return [kernel_options.checked(f"mode={mode}")["mode"] for mode in modes]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

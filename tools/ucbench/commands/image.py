@@ -22,7 +22,7 @@ kinds:
 
 examples:
   ucodebench image iso --ucode intel-ucode/ --args "mode=parallel"
-  ucodebench image ipxe -o /srv/tftp/ucodebench --args "ask=30\""""
+  ucodebench image ipxe -o /srv/tftp/ucodebench --args "ask=30 mode=inspect\""""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -58,5 +58,6 @@ def run(arguments: argparse.Namespace) -> int:
     options = arguments.args or {"mode": "inspect"}
     build(output, options, microcode)
     terminal.say(f"Wrote {output}, with {contents}.")
-    terminal.say(f"Left alone, it boots with {kernel_options.join(options)}")
+    default = ", and so with mode=parallel" if microcode and "mode" not in options else ""
+    terminal.say(f"Left alone, it boots with {kernel_options.join(options)}{default}")
     return 0

@@ -3,7 +3,7 @@
 import ctypes
 import os
 
-from ucbench.microcode import library
+from ucbench import library
 
 # These are plain classes because importing dataclasses takes longer than reading a whole release.
 

@@ -6,8 +6,8 @@ import os
 import stat
 from collections.abc import Iterable, Iterator
 
+from ucbench import library
 from ucbench.errors import Failure
-from ucbench.microcode import library
 from ucbench.microcode.catalog import Catalog, Finding
 
 Paths = Iterable[str | os.PathLike[str]]

@@ -7,9 +7,9 @@ import zlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from ucbench import library
 from ucbench.errors import Failure
-from ucbench.microcode import library
-from ucbench.microcode.library import Buffer
+from ucbench.library import Buffer
 
 _MOST_LAYERS = 4
 _NOT_ZERO = re.compile(rb"[^\0]")

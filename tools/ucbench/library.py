@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import mmap
+import os
 from ctypes import CFUNCTYPE, POINTER, c_bool, c_char_p, c_size_t, c_uint32, c_uint64, c_void_p
 
 from ucbench.errors import Failure
@@ -26,6 +27,7 @@ _FUNCTIONS: dict[str, tuple[type | None, list[type]]] = {
         c_char_p,
         [c_void_p, c_bool, *[c_uint32] * 3, c_uint64, c_bool, POINTER(c_void_p), POINTER(c_char_p)],
     ),
+    "library_check_options": (None, [c_char_p, FindingCallback]),
     "library_find_compression": (c_char_p, [c_void_p, c_size_t, POINTER(c_size_t)]),
 }
 
@@ -50,6 +52,13 @@ def address_of(data: Buffer) -> int:
 def size_limit() -> int:
     """For all files together, once unpacked."""
     return int(load().library_size_limit())
+
+
+def option_problems(line: str) -> list[str]:
+    problems: list[bytes] = []
+    collect = FindingCallback(lambda _severity, _code, message: problems.append(message))
+    load().library_check_options(os.fsencode(line), collect)
+    return [os.fsdecode(problem) for problem in problems]
 
 
 def find_compression(data: Buffer, offset: int) -> tuple[str | None, int]:

@@ -11,11 +11,11 @@ from ucbench import cli
 IMAGES = ("ucodebench.bin", "ucodebench.elf", "ucodebench.efi")
 
 # Stands in for grub-probe, which cannot describe a container's disk.
-PROBE = """#!/bin/sh
+UUID = "5c0de000-0000-4000-8000-000000000001"
+PROBE = f"""#!/bin/sh
 case "$*" in
 *=device*|*"-t device"*) echo /dev/sda ;;
-*=fs_uuid*) exit 1 ;;
-*=compatibility_hint*) echo hd0 ;;
+*=fs_uuid*) echo {UUID} ;;
 *=fs*) echo ext2 ;;
 esac
 """
@@ -49,8 +49,22 @@ def menu_entry(root, tmp_path):
     probe = tmp_path / "grub-probe"
     probe.write_text(PROBE)
     probe.chmod(0o755)
+    relative = tmp_path / "grub-mkrelpath"
+    relative.write_text(f'#!/bin/sh\necho "/$(realpath --relative-to="{root}" "$1")"\n')
+    relative.chmod(0o755)
     return run(root / "etc/grub.d/60_ucodebench",
-               env=environment(grub_probe=str(probe), grub_mkrelpath="realpath"))
+               env=environment(grub_probe=str(probe), grub_mkrelpath=str(relative)))
+
+
+def boot_entry(root, entry, folder):
+    """GRUB starts from a CD, so the entry must find the installed system's disk by itself."""
+    (folder / "cd/boot/grub").mkdir(parents=True)
+    (folder / "cd/boot/grub/grub.cfg").write_text(
+        f"set timeout=0\nset default=ucodebench\nmenuentry Linux {{ halt; }}\n{entry}")
+    run("grub-mkrescue", "-d", "/usr/lib/grub/i386-pc", "-o", "cd.iso", "cd", cwd=folder)
+    run("/sbin/mke2fs", "-t", "ext4", "-U", UUID, "-d", root, "disk", "32M", cwd=folder)
+    return media.boot(*media.OFFLINE, "-cdrom", folder / "cd.iso", "-boot", "d",
+                      "-drive", f"file={folder}/disk,format=raw", status=media.PASS)[0]
 
 
 def test_installations_outlive_their_source(tmp_path):
@@ -72,12 +86,12 @@ def test_installations_outlive_their_source(tmp_path):
     manual = (stage / "opt/u/share/man/man1/ucodebench.1").read_text()
     assert all(f"usage: ucodebench {command} " in manual for command in cli.COMMANDS)
 
-    (tmp_path / "update").write_bytes(media.update())
+    (root / "boot/update").write_bytes(media.update())
     with (root / "etc/default/ucodebench").open("a") as settings:
-        print(f"UCODEBENCH_UCODE={tmp_path}/update", file=settings)
+        print(f"UCODEBENCH_UCODE={root}/boot/update", file=settings)
+        print('UCODEBENCH_OPTIONS="$UCODEBENCH_OPTIONS then=exit"', file=settings)
     entry = menu_entry(root, tmp_path)
-    run("grub-script-check", input=entry)
-    assert f"multiboot2 '{root}/boot/ucodebench.bin' 'mode=inspect'\n" in entry
-    assert f"module2 '{tmp_path}/update'" in entry and "default" not in entry
+    assert "default" not in entry
+    assert media.outcome(boot_entry(root, entry, tmp_path)) == ("inspect", "ready", media.NEWER)
     dpkg(root, "--remove", "ucodebench")
     assert menu_entry(root, tmp_path) == "" and not (root / "usr").exists()

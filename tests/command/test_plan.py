@@ -27,6 +27,10 @@ SAVED_FORMS = {
         "Microcode,Owner,Platform_ID,CPUID (hex),Server Type\n"
         '0X0200005A,"a, b",7.0,0x00050654, café \n0x0a0011d1,,N/A,0xA00F11,milan'
     ).encode(),
+    "as Linux has it": (
+        "host,sig,processor_flags,installed revision,version\n"
+        "café,0x50654,0x80,0x200005a,2\nmilan,0xa00f11,0x0,0xa0011d1,2\n"
+    ).encode(),
     "bare hex": (HEADING + 'café,="50654",07,200005Ah\nmilan,19-01-01,-,\'0a0011d1\n').encode(),
 }
 
@@ -67,7 +71,8 @@ def test_the_fleet_reads_however_it_was_saved(fleet, content):
         (HEADING + "a,0x50654,0x80,0x1", "line 2: the platform ID '0x80' is not 0 to 7"),
         (HEADING + "a,0x50654,,0x1", "line 2: the platform ID"),
         (PLAIN + "\na,0x50654", "line 5: expected type, signature"),
-        ("type,signature,revision\n", "line 1: expected one platform column, found 0"),
+        ("type,signature,revision\na,0x50654,0x1", "line 2: the platform ID is missing"),
+        ("type,signature,pf,revision\na,0x50654,0xb7,0x1", "line 2: .* not one bit"),
         ("type,signature,platform,revision,microcode\n", "one revision column, found 2"),
         (HEADING, "no server type"),
         (b"PK\3\4", "save it as CSV"),

@@ -6,19 +6,23 @@ import io
 import re
 import unicodedata
 from dataclasses import dataclass
+from pathlib import Path
 
 from ucbench.errors import Failure
 
 _SIZE_LIMIT = 16 << 20
 _DELIMITERS = ",;\t|"
-_REQUIRED = ("type", "signature", "platform", "revision")
+_USUAL_ORDER = ("type", "signature", "platform", "revision")
+_REVISION = "(microcode|ucode)?(rev|revision|version)?"
 # The first pattern found in a heading, reduced to its letters and digits, decides.
 _HEADINGS = {
     "cache": r"^(cache|llc|l3).*core",
     "vendor": r"^(cpu)?vendor(id)?$",
     "signature": r"signature|^(cpu)?sig$|^cpuid",
+    "mask": r"^(pf|platform)mask$|^(processor|platform)flags$|^pf$",
     "platform": r"^(cpu)?platform(id|$)|^(pf|plat)id$",
-    "revision": r"^(running|current)?(microcode|ucode)?(rev|revision|version)?(running|hex)?$",
+    "running": rf"^(running|current|installed|loaded|active){_REVISION}$|^{_REVISION}running$",
+    "revision": rf"^{_REVISION}(hex)?$",
     "type": r"^(server|machine|host|system)?(type|name)$|^(server|machine|host|system|model|sku)$",
 }
 _NOTHING = ("", "-", "n/a", "na", "none")
@@ -60,6 +64,8 @@ def _columns(cells: list[str]) -> dict[str, list[int]]:
             if heading and re.search(pattern, heading):
                 columns.setdefault(column, []).append(index)
                 break
+    if "running" in columns:  # It is surer than a bare "version" beside it.
+        columns["revision"] = columns.pop("running")
     return columns
 
 
@@ -95,13 +101,20 @@ def _revision(cell: str, signature_cell: str) -> int:
     return _hexadecimal("revision", cell)
 
 
-def _platform(cell: str, signature: int, vendor: str | None) -> int | None:
+def _platform(cell: str, mask: str, signature: int, vendor: str | None) -> int | None:
     text = _plain(cell)
-    if text in _NOTHING and signature >> 8 & 0xF == 0xF and vendor != "intel":
-        return None
+    if text in _NOTHING:
+        bits = 0 if _plain(mask) in _NOTHING else _hexadecimal("platform mask", mask)
+        if bits.bit_count() > 1 or bits > 0x80:
+            raise ValueError(f"the platform mask {mask!r} is not one bit, from 0x01 to 0x80")
+        if bits:
+            return bits.bit_length() - 1
+        if signature >> 8 & 0xF == 0xF and vendor != "intel":
+            return None
+        raise ValueError("the platform ID is missing, and an Intel CPU needs it")
     match = re.fullmatch(r"(?:0x)?0*([0-7])(?:[.,]0+)?", text)
     if not match:
-        raise ValueError(f"the platform ID {cell!r} is not 0 to 7 (a mask of 0x80 means ID 7)")
+        raise ValueError(f"the platform ID {cell!r} is not 0 to 7: head a column of masks 'pf'")
     return int(match[1])
 
 
@@ -120,7 +133,7 @@ def _server_type(cell: dict[str, str]) -> ServerType:
     return ServerType(
         name=unicodedata.normalize("NFC", cell["type"]),
         signature=signature,
-        platform=_platform(cell["platform"], signature, vendor),
+        platform=_platform(cell["platform"], cell["mask"], signature, vendor),
         running=_revision(cell["revision"], cell["signature"]),
         vendor=vendor,
         cache_per_core=_cache(cell["cache"]),
@@ -137,14 +150,15 @@ def _find_table(text: str) -> tuple[dict[str, int], list[tuple[int, list[str]]]]
                 continue
             if "type" not in columns and all(0 not in found for found in columns.values()):
                 columns["type"] = [0]
-            for column in _REQUIRED:
+            for column in _USUAL_ORDER:
                 count = len(columns.get(column, []))
-                if count == 0 or count > 1 and column != "type":
+                # AMD has no platform ID, and any of several names will do.
+                if count == 0 and column != "platform" or count > 1 and column != "type":
                     raise ValueError(f"line {line}: expected one {column} column, found {count}")
             below = [row for row in rows[index + 1:] if row[1] != cells]
             return {column: found[0] for column, found in columns.items()}, below
-    rows = max(readings, key=lambda rows: sum(len(cells) >= len(_REQUIRED) for _, cells in rows))
-    return {column: index for index, column in enumerate(_REQUIRED)}, rows
+    rows = max(readings, key=lambda rows: sum(len(row) >= len(_USUAL_ORDER) for _, row in rows))
+    return {column: index for index, column in enumerate(_USUAL_ORDER)}, rows
 
 
 def _parse(text: str) -> list[ServerType]:
@@ -166,7 +180,7 @@ def _parse(text: str) -> list[ServerType]:
     return fleet
 
 
-def read_fleet(path: str) -> list[ServerType]:
+def read_fleet(path: Path) -> list[ServerType]:
     try:
         with open(path, "rb") as file:
             data = file.read(_SIZE_LIMIT + 1)

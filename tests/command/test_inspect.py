@@ -106,12 +106,11 @@ def test_a_vendor_folder_is_listed_with_notes(save, tmp_path):
         (b"Read me.\n", "no microcode update"),
         (gzip.compress(bytes(257) + b"ustar" + bytes(250)), "tar archive"),
         (b"\x89LZO\0\r\n", "lzo-compressed"),
-        (None, "No such file"),
     ],
-    ids=["cut", "readme", "tar", "lzo", "missing"],
+    ids=["cut", "readme", "tar", "lzo"],
 )
-def test_bad_input_exits_1_with_its_cause(save, tmp_path, data, words):
-    result = ucodebench("inspect", save(data) if data else tmp_path / "missing", status=1)
+def test_bad_input_exits_1_with_its_cause(save, data, words):
+    result = ucodebench("inspect", save(data), status=1)
     assert words in result.stderr
 
 

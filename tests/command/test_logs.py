@@ -1,6 +1,8 @@
 """Reading logs as they really arrive."""
 
+import bz2
 import gzip
+import lzma
 import zlib
 
 import pytest
@@ -66,9 +68,10 @@ def test_it_reads_as_the_clean_log_does(name, step):
     assert contents(boots) == expected
 
 
-def test_a_compressed_log_is_read(tmp_path):
-    (tmp_path / "a.log.gz").write_bytes(gzip.compress(CLEAN))
-    assert contents(logs.read(tmp_path / "a.log.gz")) == contents(logs.parse(CLEAN))
+@pytest.mark.parametrize("packer", [gzip, lzma, bz2])
+def test_a_compressed_log_is_known_by_its_content(tmp_path, packer):
+    (tmp_path / "a").write_bytes(packer.compress(CLEAN))
+    assert contents(logs.read(tmp_path / "a")) == contents(logs.parse(CLEAN))
 
 
 def test_lost_and_garbled_records_are_named():

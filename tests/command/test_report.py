@@ -1,6 +1,7 @@
 """`ucodebench report`, on generated logs."""
 
 import csv
+import gzip
 import html.parser
 import io
 import json
@@ -12,6 +13,7 @@ from hypothesis import given, strategies as st
 from support import boot_logs
 from support.boot_logs import MS, boot, lines
 from support.host_command import finish, start, ucodebench
+from ucbench import units
 from ucbench.report import document, export
 
 HOSTILE = '=cmd|"/c x"!A1;@SUM(1) <script>alert(1)</script> [a](http://b) $\\x$ \x1b[2J\n# h'
@@ -130,10 +132,27 @@ def test_a_folder_may_hold_other_files_but_no_empty_log(tmp_path):
     (tmp_path / "deep").mkdir()
     (tmp_path / "deep" / "console.txt").write_bytes(boot())
     (tmp_path / "notes.txt").write_text("rack 7")
+    (tmp_path / "racks.xlsx").write_bytes(b"PK\3\4")
     (tmp_path / "ucodebench.bin").write_bytes(b"\0UCB1 0 options\0")
     assert "PASS: 1 boot," in ucodebench("report", tmp_path, tmp_path / "deep").stdout
     (tmp_path / "dead.log").write_text("Press F2 for setup")
-    assert "dead.log: no records" in ucodebench("report", tmp_path, status=1).stdout
+    (tmp_path / "old.log.zst").write_bytes(b"\x28\xb5\x2f\xfd")
+    text = ucodebench("report", tmp_path, status=1).stdout
+    assert "dead.log: no records" in text and "old.log.zst: packed with zstd" in text
+
+
+def test_it_works_in_a_pipe_and_with_its_output_closed(tmp_path):
+    (tmp_path / "a").write_bytes(gzip.compress(boot()))
+    with (tmp_path / "a").open() as log:
+        assert "PASS: 1 boot" in ucodebench("report", "-", "-o", "-", stdin=log).stdout
+    ucodebench("report", tmp_path, preexec_fn=lambda: os.close(1))
+
+
+@pytest.mark.parametrize("time, text", [
+    (9_999.85, "10.00 ms"), (999.97, "1.000 ms"), (0.05, "50.0 ns"), (366_449, "366.4 ms"),
+])
+def test_times_have_four_digits(time, text):
+    assert units.show(time) == text
 
 
 def test_a_log_is_not_overwritten_by_its_report(tmp_path):
@@ -144,7 +163,10 @@ def test_a_log_is_not_overwritten_by_its_report(tmp_path):
 
 
 @pytest.mark.parametrize("words, message", [
-    ([], "COMMAND"), (["report", "absent"], "no such file"),
+    ([], "COMMAND"), (["report", ".", "-o", "absent/a.html"], "a folder that exists"),
+    *[([*words.split(), "absent"], "absent: no such file") for words in (
+        "report", "plot", "compare .", "inspect", "plan . --fleet", "image --ucode", "run --ucode",
+    )],
     (["report", ".", "--budget", "100"], "such as"), (["plot", ".", "-o", "a.gif"], ".svg"),
 ])
 def test_wrong_usage(words, message):

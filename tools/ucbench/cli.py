@@ -67,6 +67,9 @@ def _run() -> int:
 
 
 def main() -> int:
+    for stream in ("stdout", "stderr"):
+        if getattr(sys, stream) is None:  # The caller closed it.
+            setattr(sys, stream, open(os.devnull, "w"))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     # Unwind on these too, so that child processes and temporary files are cleaned up.
@@ -85,7 +88,8 @@ def main() -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
     except OSError as error:
-        terminal.complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        reason = error.strerror or str(error)
+        terminal.complain(f"{error.filename}: {reason}" if error.filename else reason)
         return 1
     except ModuleNotFoundError as error:
         terminal.complain(f"this needs the Python module {error.name}, which is not installed")

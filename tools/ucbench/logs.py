@@ -10,7 +10,7 @@ import lzma
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from io import BufferedIOBase
+from io import BufferedIOBase, BufferedReader
 from itertools import pairwise
 from pathlib import Path
 
@@ -19,11 +19,16 @@ from ucbench.records import Record
 from ucbench.scanner import Found, Fragment, Scanner
 
 _CHUNK = 1 << 18
-_OPENERS: dict[str, Callable[[Path], BufferedIOBase]] = {
-    ".gz": gzip.GzipFile,
-    ".xz": lzma.LZMAFile,
-    ".bz2": bz2.BZ2File,
+_OPENERS: dict[bytes, Callable[[BufferedReader], BufferedIOBase]] = {
+    b"\x1f\x8b\x08": lambda file: gzip.GzipFile(fileobj=file),
+    b"\xfd7zXZ\0": lzma.LZMAFile,
+    b"BZh": bz2.BZ2File,
 }
+_NOT_OPENED = {b"PK\3\4": "zip", b"\x28\xb5\x2f\xfd": "zstd", b"\x04\x22\x4d\x18": "lz4"}
+
+
+class Unopened(Failure):
+    """The file is packed in a way that we do not read."""
 
 
 @dataclass
@@ -200,10 +205,21 @@ def parse(data: bytes) -> list[Boot]:
     return list(split([data]))
 
 
+def _unpacked(path: Path, file: BufferedReader) -> BufferedIOBase:
+    start = file.peek()
+    for magic, name in _NOT_OPENED.items():
+        if start.startswith(magic):
+            raise Unopened(f"{path}: packed with {name}: unpack it first")
+    for magic, opener in _OPENERS.items():
+        if start.startswith(magic):
+            return opener(file)
+    return file
+
+
 def read(path: Path) -> Iterator[Boot]:
     """The boots of a file, which may be compressed. Only one is in memory at a time."""
     try:
-        with _OPENERS[path.suffix](path) if path.suffix in _OPENERS else path.open("rb") as file:
+        with path.open("rb") as raw, _unpacked(path, raw) as file:
             yield from split(iter(lambda: file.read(_CHUNK), b""))
     except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
         raise Failure(f"{path}: {getattr(error, 'strerror', None) or error}") from error

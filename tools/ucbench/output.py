@@ -8,6 +8,14 @@ from ucbench import logs
 from ucbench.errors import Failure, UsageError
 
 
+def destination(text: str) -> Path | None:
+    """An argparse type, where - is standard output. It fails before the logs have been read."""
+    path = Path(text)
+    if path.is_dir() or not path.parent.is_dir():
+        raise UsageError(f"{text} does not name a file in a folder that exists")
+    return None if text == "-" else path
+
+
 def write(path: Path | None, content: str | bytes) -> None:
     """Replaces an earlier result, but never a log: that took a reboot to get."""
     data = content.encode(errors="backslashreplace") if isinstance(content, str) else content

@@ -1,11 +1,21 @@
-"""Finds the product's own files, in a checkout or in an installation."""
+"""Finds files: the user's, and the product's own, in a checkout or in an installation."""
 
+import os
 import shutil
 from pathlib import Path
 
-from ucbench.errors import Failure
+from ucbench.errors import Failure, UsageError
 
 _HOME = Path(__file__).resolve().parent.parent
+
+
+def existing(text: str) -> Path:
+    """An argparse type for input, where - is standard input."""
+    if text == "-":
+        return Path("/dev/stdin")
+    if not os.path.lexists(text):
+        raise UsageError(f"{text}: no such file or folder")
+    return Path(text)
 
 
 def built_file(name: str) -> Path:

@@ -1,6 +1,7 @@
 """Pools the boots of many logs, and decides which of their numbers can be trusted."""
 
 import os
+import re
 import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,12 +10,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ucbench import logs, measurements, terminal
-from ucbench.errors import Failure, UsageError
+from ucbench.errors import Failure
 from ucbench.logs import Boot
 from ucbench.measurements import FREEZES, GOOD_OUTCOMES, Key, Machine, Measurements, Run, Stage
 
 # A campaign's boots that the operator, not the machine, cut short.
 UNFINISHED_SUFFIXES = (".partial", ".interrupted")
+_LOG_NAME = re.compile(r"\.log(\.(gz|xz|bz2|zst|lz4|zip))?$")
 NO_RECORDS = "no records: the boot never returned, or its console is another port"
 
 
@@ -95,8 +97,9 @@ class Study:
                         self.add(boot, str(path), number)
                         progress.show(f"file {index} of {len(files)}, {self.boots} boots")
                 except Failure as failure:
-                    reason = str(failure).removeprefix(f"{path}: ")
-                    self.problems.append(Problem(str(path), None, reason))
+                    if must_be_log or not isinstance(failure, logs.Unopened):
+                        reason = str(failure).removeprefix(f"{path}: ")
+                        self.problems.append(Problem(str(path), None, reason))
                     continue
                 if must_be_log and not number:
                     self.add(Boot(1, damage=[NO_RECORDS]), str(path), None)
@@ -177,12 +180,9 @@ def _files(paths: Iterable[Path]) -> list[tuple[Path, bool]]:
     """Each file once, and whether it is a fault for it to hold no records."""
     files: dict[str, tuple[Path, bool]] = {}
     for path in paths:
-        if str(path) == "-":
-            path = Path("/dev/stdin")
-        if not path.exists():
-            raise UsageError(f"{path}: no such file or folder")
         for file in _walk(path) if path.is_dir() else [path]:
-            files.setdefault(os.path.realpath(file), (file, file == path or file.suffix == ".log"))
+            must_be_log = file == path or bool(_LOG_NAME.search(file.name))
+            files.setdefault(os.path.realpath(file), (file, must_be_log))
     return list(files.values())
 
 

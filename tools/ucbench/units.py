@@ -53,6 +53,7 @@ def show(value: float | None, unit: str = "us") -> str:
         return f"{value:.0f} ticks"
     if not value:
         return "0"
+    value = float(f"{value:.4g}")  # Rounding may carry into the next digit or unit.
     size, name = scale(value)
     decimals = 1 if name == "ns" else 3 - (value >= 10 * size) - (value >= 100 * size)
     return f"{value / size:.{decimals}f} {name}"

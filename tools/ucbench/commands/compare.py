@@ -4,9 +4,8 @@ import argparse
 import sys
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
 
-from ucbench import output, terminal, units
+from ucbench import output, paths, terminal, units
 from ucbench.report import document, export, layout, regression
 from ucbench.report.document import Block, Items, Table
 from ucbench.report.figures import Row
@@ -24,8 +23,8 @@ example:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = _EXAMPLES
-    parser.add_argument("old", type=Path, metavar="OLD", help="a log, or a folder of logs")
-    parser.add_argument("new", type=Path, metavar="NEW", help="the same, for the new release")
+    parser.add_argument("old", type=paths.existing, metavar="OLD", help="a log or a folder of logs")
+    parser.add_argument("new", type=paths.existing, metavar="NEW", help="the new release's logs")
     parser.add_argument("--max-regress", type=units.percentage, default="10%", metavar="N%",
                         help="how much longer a freeze may get (default: %(default)s)")
     parser.add_argument("--format", choices=("text", "markdown", "json"), default="text")
@@ -58,6 +57,8 @@ def _judge(rows: list[Row], problems: list[str], limit: float) -> Verdict:
     parts = [f"{number} {verdict}" for verdict, number in counts.items()]
     if not any(row["old_boots"] and row["new_boots"] for row in rows):
         parts.insert(0, "OLD and NEW have no passing upgrade or reload in common")
+    if any(row["verdict"] == regression.TOO_FEW and row["change_low"] is None for row in rows):
+        parts.append("it takes three boots on each side")
     if problems:
         parts.append(f"{terminal.count(len(problems), 'problem')} in the logs")
     passed = not problems and set(counts) - {regression.NEW} == {regression.OK}

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from ucbench import kernel_options, terminal
+from ucbench import kernel_options, paths, terminal
 from ucbench.errors import UsageError
 from ucbench.media import folders, iso, payload
 
@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
                         help="iso, uefi or ipxe (default: %(default)s)")
     parser.add_argument("-o", "--output", type=Path, metavar="PATH",
                         help="default: ucodebench.iso, or the folder ucodebench-KIND")
-    parser.add_argument("--ucode", type=Path, action="extend", nargs="+", metavar="PATH",
+    parser.add_argument("--ucode", type=paths.existing, action="extend", nargs="+", metavar="PATH",
                         help="microcode files or folders (default: that of /lib/firmware)")
     parser.add_argument("--args", type=kernel_options.checked, default={}, metavar="TEXT",
                         help="the kernel options to boot unattended (default: mode=inspect)")

@@ -2,6 +2,7 @@
 
 import argparse
 
+from ucbench import paths
 from ucbench.microcode import output
 from ucbench.microcode.catalog import Update
 from ucbench.microcode.files import read_catalog
@@ -10,7 +11,8 @@ _HEADING = ("vendor", "signature", "platforms", "revision", "date", "size", "min
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", metavar="PATH", help="a file, an initrd or a folder")
+    parser.add_argument("paths", nargs="+", type=paths.existing, metavar="PATH",
+                        help="a file, an initrd or a folder")
     parser.add_argument("--format", choices=("text", "json"), default="text")
 
 

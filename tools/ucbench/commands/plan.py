@@ -2,6 +2,7 @@
 
 import argparse
 
+from ucbench import paths
 from ucbench.microcode import output
 from ucbench.microcode.catalog import Catalog, Choice
 from ucbench.microcode.files import read_catalog
@@ -15,10 +16,11 @@ Plan = list[tuple[ServerType, Choice]]
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--fleet", required=True, metavar="FILE.csv",
+        "--fleet", required=True, type=paths.existing, metavar="FILE.csv",
         help="columns: type, signature, platform ID, running revision",
     )
-    parser.add_argument("paths", nargs="+", metavar="PATH", help="a file, an initrd or a folder")
+    parser.add_argument("paths", nargs="+", type=paths.existing, metavar="PATH",
+                        help="a file, an initrd or a folder")
     parser.add_argument("--force", action="store_true", help="plan as the kernel's force=on would")
     parser.add_argument("--format", choices=("text", "json"), default="text")
 

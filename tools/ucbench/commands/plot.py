@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from ucbench import output, terminal
+from ucbench import output, paths, terminal
 from ucbench.errors import Failure, UsageError
 from ucbench.study import Study
 
@@ -18,7 +18,7 @@ examples:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = _EXAMPLES
-    parser.add_argument("logs", nargs="+", type=Path, metavar="LOG",
+    parser.add_argument("logs", nargs="+", type=paths.existing, metavar="LOG",
                         help="a file with any number of boots, a folder of them, or -")
     parser.add_argument("-o", "--output", type=Path, default=Path("plot.svg"), metavar="FILE",
                         help="ends in .svg or .png (default: %(default)s)")

@@ -22,11 +22,12 @@ examples:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = _EXAMPLES
-    parser.add_argument("logs", nargs="+", type=Path, metavar="LOG",
+    parser.add_argument("logs", nargs="+", type=paths.existing, metavar="LOG",
                         help="a file with any number of boots, a folder of them, or -")
     parser.add_argument("--format", choices=_FORMATS, metavar="FORMAT",
                         help=f"{', '.join(_FORMATS)} (default: by the suffix of FILE, else text)")
-    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="write to this file")
+    parser.add_argument("-o", "--output", type=output.destination, metavar="FILE",
+                        help="write to this file")
     parser.add_argument("--budget", type=units.duration, metavar="TIME",
                         help="fail if any freeze is longer, as in 100ms")
     parser.add_argument("--table", choices=figures.SECTIONS, metavar="TABLE",

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from ucbench import logs, terminal, units
+from ucbench import logs, paths, terminal, units
 from ucbench.errors import Failure, UsageError
+from ucbench.measurements import PHASES
 from ucbench.microcode import files
 from ucbench.model import qemu, updates
 from ucbench.model.processor import Identity, Processor
 
 _MODES = ("serial", "parallel")
-_PHASES = ("gather", "wait", "flush", "load", "siblings", "release")
 _GENERATED_REVISION = 0x200005E
 # 842.9 million ticks over 36 cores: Carabas, Linux kernel mailing list, 22 August 2019.
 _LOAD_TICKS = 23_400_000
@@ -39,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = _EXAMPLES
     parser.add_argument("--smp", default="72,sockets=2,threads=2", metavar="SHAPE",
                         help="the machine, as QEMU's -smp takes it (default: %(default)s)")
-    parser.add_argument("--ucode", type=Path, action="append", metavar="PATH",
+    parser.add_argument("--ucode", type=paths.existing, action="extend", nargs="+", metavar="PATH",
                         help="microcode files or a folder (default: a generated update)")
     parser.add_argument("--load-ticks", type=units.positive, default=_LOAD_TICKS, metavar="N",
                         help="what the model charges for one load (default: %(default)s)")
@@ -47,12 +47,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
                         help="keep the two logs there, as serial.log and parallel.log")
 
 
-def _microcode(paths: list[Path] | None) -> tuple[list[bytes], Identity]:
+def _microcode(sources: list[Path] | None) -> tuple[list[bytes], Identity]:
     """The modules, and a CPU that is one revision behind one of their updates."""
     usual = Identity()
-    if not paths:
+    if not sources:
         return [updates.intel(usual.signature, _GENERATED_REVISION)], usual
-    modules, catalog = files.read_modules(paths)
+    modules, catalog = files.read_modules(sources)
     update = max(catalog.updates, key=lambda one: (one.signature == usual.signature, one.date))
     platform = next((bit for bit in range(8) if update.platforms >> bit & 1), 0)
     identity = Identity(update.vendor, update.signature, platform, max(update.revision - 1, 0))
@@ -106,7 +106,7 @@ def _print_comparison(trials: list[_Trial], arguments: argparse.Namespace) -> No
     print(f"Update:  {trials[0].boot.first('cpu')['before']} to {update['revision']}"
           f"{'' if arguments.ucode else ' (generated)'}\n")
     row("modelled ticks", lambda trial: trial.boot.first("result")["mode"])
-    for name in _PHASES:
+    for name in PHASES:
         row(f"  {name}, slowest CPU", lambda trial: f"{slowest(trial, name):,}")
     row("freeze", lambda trial: f"{freeze(trial):,}")
     row("  in loads", lambda trial: f"{freeze(trial) / arguments.load_ticks:.3f}")

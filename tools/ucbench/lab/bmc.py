@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser, required: bool) -> None:
     group.add_argument("--bmc", required=required, metavar="HOST[:PORT]",
                        help="the server's BMC; there is no default")
     group.add_argument("--user", help="the account on the BMC")
-    group.add_argument("--password-file", type=Path, metavar="FILE",
+    group.add_argument("--password-file", type=paths.existing, metavar="FILE",
                        help="holds the password (default: $IPMI_PASSWORD, else a prompt)")
     group.add_argument("--cipher", type=int, choices=range(18), metavar="N",
                        help="the RMCP+ cipher suite, often 3 or 17 (default: ipmitool's choice)")

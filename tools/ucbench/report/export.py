@@ -74,8 +74,8 @@ def as_trace(study: Study) -> str:
     """A process for each group's median run, and a thread for each CPU."""
     events: list[Row] = []
     for key, group in study.ordered_groups():
-        if group.typical and key.machine.unit == "us":
+        if group.typical and group.typical.packed_cpus and key.machine.unit == "us":
             events += _trace_events(len(events) + 1, group.typical)
     if not events:
-        raise Failure("nothing to trace: no intact boot has a timed run and a known TSC rate")
+        raise Failure("nothing to trace: no boot has a timed run, its CPUs and a known TSC rate")
     return json.dumps({"displayTimeUnit": "ms", "traceEvents": events}) + "\n"

@@ -8,6 +8,7 @@
 #include "kernel/console.h"
 #include "kernel/descriptors.h"
 #include "kernel/finish.h"
+#include "kernel/firmware_bytes.h"
 #include "kernel/log.h"
 #include "kernel/memory.h"
 #include "kernel/paging.h"
@@ -17,12 +18,12 @@
 #include "smp/acpi_devices.h"
 #include "smp/discover.h"
 #include "smp/memory_types.h"
+#include "smp/quirks.h"
 #include "smp/rendezvous.h"
 #include "smp/startup.h"
 #include "smp/tsc_offsets.h"
 #include "smp/watch.h"
 #include "ucode/load_step.h"
-#include "ucode/survey.h"
 
 static struct options options;
 static struct acpi acpi;
@@ -36,12 +37,15 @@ static void take_over(struct boot_info *info)
     descriptors_load();
     early.apic_id = processor_leaf(1, 0).ebx >> 24;
     local_adopt(&early);
+    quirks_apply();
 
     memory_start(&info->free_memory);
     if (info->page_table_pool)
         paging_start(info->page_table_pool, info->image);
     else
         boot_info_fail(info, "memory", "the loader left no memory below 4 GiB for page tables");
+    if (!info->efi_system_table)
+        memory_spare_bios_area(firmware_ebda(paging_read));
 }
 
 /* False if `console=` names a UART that is not there. */
@@ -131,6 +135,7 @@ static bool start_cpus(void)
     machine_log(&machine, list.count);
     if (!all_online)
         return false;
+    load_step_open(&options, &catalog, machine.is_virtual);
     memory_types_compare(machine.is_virtual);
     tsc_offsets_measure();
     rendezvous_create();
@@ -139,17 +144,18 @@ static bool start_cpus(void)
 
 static void take_steps(void)
 {
+    load_step_take_stand();
     for (size_t i = 0; i < options.steps.count; i++) {
         switch ((enum step)options.steps.values[i]) {
         case STEP_LOAD:
-            load_step_take(&options, &catalog, machine.is_virtual);
+            load_step_take();
             break;
         case STEP_COSTS:
-            survey_log_revision((unsigned)i);
+            load_step_log_revision((unsigned)i);
             costs_step_take((unsigned)i, machine.is_virtual);
             break;
         case STEP_L1TF:
-            survey_log_revision((unsigned)i);
+            load_step_log_revision((unsigned)i);
             l1tf_step_take((unsigned)i, machine.is_virtual);
             break;
         }

@@ -1,5 +1,6 @@
 #include "boot/multiboot.h"
 
+#include "boot/uefi_memory.h"
 #include "kernel/memory.h"
 #include "kernel/paging.h"
 
@@ -42,6 +43,7 @@ enum {
     TAG_EFI_64_SYSTEM_TABLE = 12,
     TAG_OLD_RSDP = 14,
     TAG_NEW_RSDP = 15,
+    TAG_EFI_MEMORY_MAP = 17,
     TAG_HEAD_SIZE = 8,
 };
 
@@ -193,6 +195,7 @@ static void take_tag(physical_reader read, uint32_t type, struct bytes body, uin
 static void parse_v2(physical_reader read, uint32_t address, struct boot_info *info)
 {
     struct bytes tags = read_bounded(read, address, bytes_u32(read(address, 4), 0), info);
+    struct bytes efi_map = {0};
     for (size_t at = 8;;) {
         size_t size = bytes_u32(tags, at + 4);
         if (size < TAG_HEAD_SIZE || !bytes_hold(tags, at, size)) {
@@ -201,10 +204,16 @@ static void parse_v2(physical_reader read, uint32_t address, struct boot_info *i
         }
         if (bytes_u32(tags, at) == TAG_END)
             break;
-        take_tag(read, bytes_u32(tags, at),
-                 bytes_part(tags, at + TAG_HEAD_SIZE, size - TAG_HEAD_SIZE),
-                 (uint64_t)address + at + TAG_HEAD_SIZE, info);
+        struct bytes body = bytes_part(tags, at + TAG_HEAD_SIZE, size - TAG_HEAD_SIZE);
+        if (bytes_u32(tags, at) == TAG_EFI_MEMORY_MAP && body.size > 8)
+            efi_map = body;
+        take_tag(read, bytes_u32(tags, at), body, (uint64_t)address + at + TAG_HEAD_SIZE, info);
         at += align_up(size, 8);
+    }
+    /* GRUB's own map calls firmware's boot-time memory free, though some firmware still uses it. */
+    if (efi_map.size) {
+        info->free_memory.count = 0;
+        uefi_memory_take(bytes_part(efi_map, 8, efi_map.size - 8), bytes_u32(efi_map, 0), info);
     }
     memory_map_remove(&info->free_memory, address, tags.size);
     if (info->screen.kind == SCREEN_NONE && !info->efi_system_table)

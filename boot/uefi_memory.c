@@ -40,7 +40,8 @@ static void remove_own(struct boot_info *info)
 {
     struct memory_map *map = &info->free_memory;
     memory_map_remove(map, info->image.start, info->image.end - info->image.start);
-    memory_map_remove(map, info->page_table_pool, PAGING_POOL_SIZE);
+    if (info->page_table_pool)
+        memory_map_remove(map, info->page_table_pool, PAGING_POOL_SIZE);
     for (size_t i = 0; i < info->module_count; i++) {
         memory_map_remove(map, info->modules[i].address, info->modules[i].size);
         memory_map_remove(map, info->modules[i].name_address, info->modules[i].name_length);

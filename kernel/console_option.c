@@ -46,7 +46,7 @@ static bool parse_line_settings(struct word settings, struct uart_config *config
         word_strip(&rest, "n");
     bool seven_bits = !word_strip(&rest, "8") && word_strip(&rest, "7");
     config->line_control = parity | (seven_bits ? LINE_7_BITS : LINE_8_BITS);
-    word_strip(&rest, "r");
+    config->flow_control = word_strip(&rest, "r");
     return !rest.length;
 }
 

@@ -22,6 +22,7 @@ struct uart_config {
     uint32_t baud;        /* 0 keeps firmware's divisor */
     uint32_t clock_hz;    /* 0 if not stated */
     uint8_t line_control; /* 0 means 8N1 */
+    bool flow_control;    /* RTS/CTS */
 };
 
 struct timer_devices {

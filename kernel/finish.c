@@ -14,8 +14,8 @@ enum {
 
 static enum then final_action;
 static struct power_devices power_devices;
-static void (*_Atomic abort_report)(void *context);
-static void *abort_context;
+static void (*_Atomic step_clean_up)(void);
+static void (*_Atomic owed_report)(void);
 
 void finish_configure(enum then then, const struct power_devices *power)
 {
@@ -23,19 +23,28 @@ void finish_configure(enum then then, const struct power_devices *power)
     power_devices = *power;
 }
 
-void finish_on_abort(void (*report)(void *context), void *context)
+void finish_owe(void (*report)(void))
 {
-    if (report)
-        abort_context = context;
-    abort_report = report;
+    owed_report = report;
+}
+
+void finish_on_abort(void (*clean_up)(void))
+{
+    step_clean_up = clean_up;
+}
+
+/* Taken, so that a trap inside it still reaches the end of the log. */
+static void call_once(void (*_Atomic *hook)(void))
+{
+    void (*function)(void) = atomic_exchange(hook, NULL);
+    if (function)
+        function();
 }
 
 void finish_abort(void)
 {
-    /* Taken, so that a trap inside the report still reaches the end of the log. */
-    void (*report)(void *) = atomic_exchange(&abort_report, NULL);
-    if (report)
-        report(abort_context);
+    call_once(&step_clean_up);
+    call_once(&owed_report);
     finish_boot();
 }
 

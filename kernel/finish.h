@@ -8,8 +8,12 @@ void finish_configure(enum then then, const struct power_devices *power);
 
 _Noreturn void finish_boot(void);
 
-/* `report` prints what the current step still owes if the boot is cut short. NULL clears it. */
-void finish_on_abort(void (*report)(void *context), void *context);
+/* If the boot is cut short, `report` prints the records that the log still owes. */
+void finish_owe(void (*report)(void));
+
+/* If the boot is cut short, `clean_up` first undoes what the current step set up. NULL clears it.
+ */
+void finish_on_abort(void (*clean_up)(void));
 
 /* For the CPU that holds the reporter's claim, after it has logged the cause. */
 _Noreturn void finish_abort(void);

@@ -7,12 +7,21 @@
 
 #define SMALL_ALIGNMENT 128
 #define SMALL_CHUNK (64 * KIB)
+#define LOWEST_BIOS_AREA (128 * KIB)
 
 static struct memory_map *map;
 
 void memory_start(struct memory_map *free_pages)
 {
     map = free_pages;
+}
+
+void memory_spare_bios_area(uint64_t start)
+{
+    uint64_t end = MEMORY_REAL_MODE.end;
+    if (start < LOWEST_BIOS_AREA || start > end - PAGE_SIZE)
+        start = end - PAGE_SIZE;
+    memory_map_remove(map, start, end - start);
 }
 
 void *memory_try_pages(size_t size)

@@ -9,6 +9,9 @@
 
 void memory_start(struct memory_map *free_pages);
 
+/* Some BIOSes do not reserve their extended data area, which SMM may use. `start` may be 0. */
+void memory_spare_bios_area(uint64_t start);
+
 /* Page-aligned, mapped and not cleared; NULL if there is not enough. */
 void *memory_try_pages(size_t size);
 

@@ -1,6 +1,8 @@
 /* What a CPU is doing. Timings and error reports use these names. */
 #pragma once
 
+#include <stdbool.h>
+
 enum phase {
     /* A CPU's time in the window, in order. */
     PHASE_GATHER,
@@ -28,5 +30,10 @@ enum phase {
 enum {
     WINDOW_PHASES = PHASE_RELEASE + 1,
 };
+
+static inline bool phase_is_loading(enum phase phase)
+{
+    return phase == PHASE_FLUSH || phase == PHASE_LOAD || phase == PHASE_SIBLINGS;
+}
 
 const char *phase_name(enum phase phase);

@@ -1,15 +1,43 @@
 #include "kernel/trap.h"
 
+#include "kernel/bytes.h"
+#include "kernel/clock.h"
 #include "kernel/finish.h"
 #include "kernel/local.h"
 #include "kernel/log.h"
 #include "kernel/reporter.h"
+
+#define BANK_VALID_UNCORRECTED (BIT(63) | BIT(61))
+
+enum {
+    MSR_MACHINE_CHECK_BANKS = 0x179,
+    MSR_FIRST_BANK_STATUS = 0x401,
+    MSRS_PER_BANK = 4,
+    BANK_LIMIT = 32,
+    HEAD_START_US = 1000,
+};
 
 static void (*settle_others)(void);
 
 void trap_set_settle(void (*settle)(void))
 {
     settle_others = settle;
+}
+
+/* A cold reset clears the banks, so this may be the only record of the cause. */
+static void describe_machine_check(struct text *what)
+{
+    uint64_t banks;
+    hardware_msr_read(MSR_MACHINE_CHECK_BANKS, &banks);
+    text_add(what, "a machine check");
+    for (unsigned bank = 0; bank < smaller(bit_field(banks, 7, 0), BANK_LIMIT); bank++) {
+        uint64_t status;
+        hardware_msr_read(MSR_FIRST_BANK_STATUS + MSRS_PER_BANK * bank, &status);
+        if ((status & BANK_VALID_UNCORRECTED) == BANK_VALID_UNCORRECTED) {
+            text_add(what, " (bank %u, status 0x%lx)", bank, status);
+            return;
+        }
+    }
 }
 
 static void report(const struct trap *trap, const struct local *self)
@@ -21,7 +49,8 @@ static void report(const struct trap *trap, const struct local *self)
         text_format(what, sizeof(what), "a stray NMI");
     } else if (trap->vector == VECTOR_MACHINE_CHECK) {
         code = "machine-check";
-        text_format(what, sizeof(what), "a machine check");
+        struct text text = text_in(what, sizeof(what));
+        describe_machine_check(&text);
     } else if (trap->vector == VECTOR_PAGE_FAULT) {
         text_format(what, sizeof(what), "a page fault on 0x%lx", trap->page_fault_address);
     }
@@ -46,8 +75,13 @@ void trap_handle(const struct trap *trap)
         }
     }
 
-    /* A machine check or NMI may hit every CPU at once, so one of the victims has to report. */
+    /*
+     * A machine check or NMI may hit every CPU at once, so one of the victims has to report. One
+     * that was loading is the likely cause, and gets a head start.
+     */
     bool again = atomic_exchange(&self->trapped, true);
+    if (trap->vector == VECTOR_MACHINE_CHECK && !phase_is_loading(self->phase))
+        clock_delay_us(HEAD_START_US);
     if (!reporter_claim())
         reporter_park();
 

@@ -10,6 +10,7 @@ enum uart_register {
     LINE_CONTROL,
     MODEM_CONTROL,
     LINE_STATUS,
+    MODEM_STATUS,
     REGISTER_COUNT = 8,
     DIVISOR_LOW = DATA,
     DIVISOR_HIGH = INTERRUPT_ENABLE,
@@ -24,14 +25,15 @@ enum {
     LINE_8N1 = 0x03,
     LINE_DIVISOR_ACCESS = 0x80,
     MODEM_DTR_RTS = 0x03,
+    MODEM_CLEAR_TO_SEND = 0x10,
     STATUS_RECEIVED = 0x01,
     STATUS_FIFO_EMPTY = 0x20,
     STATUS_IDLE = 0x40,
 
     PORT_CLOCK_HZ = 1843200,
     DEFAULT_BAUD = 115200,
-    /* A BMC may hold output back for a moment. */
-    STALL_LIMIT_MS = 1000,
+    STALL_MS = 1000,
+    STALL_ALLOWANCE = 15,
 };
 
 static uint8_t get(const struct uart *uart, enum uart_register index)
@@ -44,14 +46,19 @@ static void set(const struct uart *uart, enum uart_register index, uint8_t value
     device_write(&uart->base, index * uart->base.width, value);
 }
 
-/* A UART that has stalled once is not waited for again until it recovers. */
-static bool await_status(struct uart *uart, uint8_t bit)
+/*
+ * A BMC may hold output back for seconds, and the log cannot be had again. Once a port has used up
+ * its allowance of stalls, it is not waited for until it recovers.
+ */
+static bool await_bit(struct uart *uart, enum uart_register status, uint8_t bit)
 {
-    uint64_t deadline = clock_deadline_ms(STALL_LIMIT_MS);
-    while (!(get(uart, LINE_STATUS) & bit)) {
-        if (uart->stalled || clock_has_passed(deadline)) {
-            uart->stalled = true;
+    uint64_t deadline = clock_deadline_ms(STALL_MS);
+    while (!(get(uart, status) & bit)) {
+        if (uart->stalled)
             return false;
+        if (clock_has_passed(deadline)) {
+            uart->stalled = ++uart->stalls >= STALL_ALLOWANCE;
+            deadline = clock_deadline_ms(STALL_MS);
         }
     }
     uart->stalled = false;
@@ -87,7 +94,7 @@ static void set_line(const struct uart *uart, const struct uart_config *config)
 
 bool uart_open(struct uart *uart, const struct uart_config *config)
 {
-    *uart = (struct uart){.base = config->base};
+    *uart = (struct uart){.base = config->base, .flow_control = config->flow_control};
     if (!device_open(&uart->base, REGISTER_COUNT * uart->base.width))
         return false;
     set(uart, LINE_CONTROL, get(uart, LINE_CONTROL) & ~LINE_DIVISOR_ACCESS);
@@ -106,8 +113,12 @@ bool uart_open(struct uart *uart, const struct uart_config *config)
 void uart_put(struct uart *uart, char character)
 {
     if (!uart->room) {
-        if (!await_status(uart, STATUS_FIFO_EMPTY))
+        if (!await_bit(uart, LINE_STATUS, STATUS_FIFO_EMPTY))
             return;
+        /* A cable with no CTS wire must not silence the log. */
+        if (uart->flow_control)
+            uart->flow_control = await_bit(uart, MODEM_STATUS, MODEM_CLEAR_TO_SEND);
+        uart->stalled = false;
         uart->room = uart->fifo_size;
     }
     uart->room--;
@@ -124,5 +135,5 @@ bool uart_get(struct uart *uart, char *character)
 
 void uart_drain(struct uart *uart)
 {
-    await_status(uart, STATUS_IDLE);
+    await_bit(uart, LINE_STATUS, STATUS_IDLE);
 }

@@ -7,6 +7,8 @@ struct uart {
     struct device_register base;
     unsigned fifo_size;
     unsigned room; /* bytes that can be written without asking */
+    bool flow_control;
+    unsigned stalls;
     bool stalled;
 };
 

@@ -97,9 +97,8 @@ static void leave_vmx(void)
 }
 
 /* A CPU in VMX operation ignores INIT, by which many machines reboot. */
-static void leave_vmx_everywhere(void *context)
+static void leave_vmx_everywhere(void)
 {
-    (void)context;
     leave_vmx();
     uint64_t deadline = clock_deadline_ms(LEAVE_LIMIT_MS);
     for (unsigned i = 0; i < bench.core.thread_count; i++) {
@@ -123,7 +122,7 @@ const char *bench_open(void)
     for (unsigned i = 0; i < THREAD_LIMIT; i++)
         bench.threads[i].guest.pages = pages + i * GUEST_PAGES * PAGE_SIZE;
 
-    finish_on_abort(leave_vmx_everywhere, NULL);
+    finish_on_abort(leave_vmx_everywhere);
     core_run(&bench.core, bench.core.thread_count, PHASE_GUEST, open_thread, NULL);
     for (unsigned i = 0; i < bench.core.thread_count; i++) {
         if (bench.threads[i].obstacle) {
@@ -139,5 +138,5 @@ const char *bench_open(void)
 void bench_close(void)
 {
     core_run(&bench.core, bench.core.thread_count, PHASE_GUEST, close_thread, NULL);
-    finish_on_abort(NULL, NULL);
+    finish_on_abort(NULL);
 }

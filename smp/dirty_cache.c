@@ -43,6 +43,10 @@ void dirty_cache_prepare(void)
     if (!buffers)
         buffers = memory_pages(share * cpus.count, "cache=dirty");
 
+    if (cpus.packages > 1)
+        log_warning("cache-dirty-remote",
+                    "cache=dirty takes its memory from one place, so some packages "
+                    "flush across the socket link, and may take longer than under an OS");
     if (share < wanted)
         log_warning("cache-dirty",
                     "memory is short, so each CPU dirties %lu KiB instead of %lu KiB", share / KIB,

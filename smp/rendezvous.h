@@ -40,7 +40,7 @@ struct timeline {
 /* Once, when every CPU is online. */
 void rendezvous_create(void);
 
-/* `job` may be NULL. Does not return if a CPU hangs: see finish_on_abort. */
+/* `job` may be NULL. Does not return if a CPU hangs: see finish_owe. */
 struct rendezvous_result rendezvous_run(const struct strategy *strategy, const struct job *job,
                                         bool in_nmi);
 

@@ -10,12 +10,10 @@
 #include "kernel/summary.h"
 #include "smp/apic.h"
 #include "smp/dispatch.h"
+#include "smp/quirks.h"
 #include "smp/smi.h"
 #include "smp/trampoline.h"
 #include "smp/watch.h"
-
-#define MSR_AMD_DECODE_CONFIGURATION 0xC0011029
-#define DECODE_LFENCE_ORDERS BIT(1)
 
 enum {
     /* Intel SDM, "Typical BSP Initialization Sequence". Each is paid once for all APs. */
@@ -33,23 +31,11 @@ struct mailbox {
 };
 _Static_assert(offsetof(struct mailbox, entry) == 8, "ACPI 6.4, Multiprocessor Wakeup Mailbox");
 
-/* On AMD, LFENCE holds RDTSC back only with this bit set. Families 0xF and 0x11 always do. */
-static void make_stamps_ordered(void)
-{
-    enum vendor vendor = processor_vendor();
-    unsigned family = processor_family(processor_leaf(1, 0).eax);
-    uint64_t value;
-    if ((vendor == VENDOR_AMD || vendor == VENDOR_HYGON) && family >= 0x10 && family != 0x11 &&
-        hardware_msr_read(MSR_AMD_DECODE_CONFIGURATION, &value) && !(value & DECODE_LFENCE_ORDERS))
-        hardware_msr_write(MSR_AMD_DECODE_CONFIGURATION, value | DECODE_LFENCE_ORDERS);
-}
-
 static void come_online(struct cpu *self, bool x2apic)
 {
     self->x2apic = x2apic;
     self->topology = topology_read();
     self->counts_smis = smi_is_counted();
-    make_stamps_ordered();
     local_enter(&self->local, PHASE_IDLE);
     self->online = true;
 }
@@ -59,6 +45,7 @@ static void enter_ap(void)
     descriptors_load();
     struct local unknown = {.apic_id = processor_leaf(1, 0).ebx >> 24, .phase = PHASE_ONLINE};
     local_adopt(&unknown);
+    quirks_apply();
 
     bool x2apic;
     struct cpu *self = cpus_find(apic_start(&x2apic));

@@ -85,8 +85,7 @@ static bool has_expired(struct vigil *vigil, const struct cpu *self)
 
 static bool is_loading(const struct cpu *cpu)
 {
-    enum phase phase = cpu->local.phase;
-    return phase == PHASE_FLUSH || phase == PHASE_LOAD || phase == PHASE_SIBLINGS;
+    return phase_is_loading(cpu->local.phase);
 }
 
 /* All are marked before any is named: printing takes long, and the picture must be one instant's.

@@ -45,8 +45,23 @@ static bool has_mode_besides(const struct option_list *modes, enum mode mode)
     return false;
 }
 
+static unsigned load_steps_in(const struct options *options)
+{
+    unsigned count = 0;
+    for (size_t i = 0; i < options->steps.count; i++)
+        count += options->steps.values[i] == STEP_LOAD;
+    return count;
+}
+
+static unsigned runs_per_step(void)
+{
+    return (unsigned)step.modes.count * step.options->repeat;
+}
+
 void load_step_check(const struct options *options, const struct catalog *catalog)
 {
+    if (!load_steps_in(options) && (options->modes.count || options->revisions.count))
+        log_warning("no-load-step", "mode= and revision= have no effect, since steps= has no load");
     if (catalog->count)
         return;
     bool loads = options->baseline.count || options->revisions.count;
@@ -118,9 +133,8 @@ static void report(struct run *run)
 }
 
 /* Runs on whichever CPU reports the hang or trap. */
-static void report_what_is_owed(void *context)
+static void report_what_is_owed(void)
 {
-    (void)context;
     /* One run bears the failure: the one under way, or else the one that it holds up. */
     bool is_borne = step.run_is_owed;
     if (step.run_is_owed)
@@ -173,31 +187,38 @@ static void load_baseline(void)
     carry_out(run);
 }
 
-void load_step_take(const struct options *options, const struct catalog *catalog, bool is_virtual)
+void load_step_open(const struct options *options, const struct catalog *catalog, bool is_virtual)
 {
-    bool first = !step.options;
-    if (first) {
-        step.options = options;
-        step.catalog = catalog;
-        step.is_virtual = is_virtual;
-        step.modes = modes_of(options, catalog);
-        step.sequence = sequence_for(processor_vendor());
-        step.surveys = memory_allocate(cpus.count * sizeof(struct survey), "the CPUs' state");
-        step.earlier_surveys =
-            memory_allocate(cpus.count * sizeof(struct survey), "the CPUs' state");
-        step.parts = memory_allocate(2 * cpus.count * sizeof(struct part), "the CPUs' state");
-        step.spare_parts = step.parts + cpus.count;
-    }
-    step.runs_wanted += (unsigned)step.modes.count * options->repeat;
-    finish_on_abort(report_what_is_owed, NULL);
+    step.options = options;
+    step.catalog = catalog;
+    step.is_virtual = is_virtual;
+    step.modes = modes_of(options, catalog);
+    step.sequence = sequence_for(processor_vendor());
+    step.surveys = memory_allocate(2 * cpus.count * sizeof(struct survey), "the CPUs' state");
+    step.earlier_surveys = step.surveys + cpus.count;
+    step.parts = memory_allocate(2 * cpus.count * sizeof(struct part), "the CPUs' state");
+    step.spare_parts = step.parts + cpus.count;
+    step.runs_wanted = load_steps_in(options) * runs_per_step();
+    finish_owe(report_what_is_owed);
+}
 
-    if (first) {
-        survey_anew();
-        survey_log_uniform(&step.surveys[cpus.boot->index]);
-    }
-    if (first && options->baseline.count)
+void load_step_take_stand(void)
+{
+    survey_anew();
+    survey_log_uniform(&step.surveys[cpus.boot->index]);
+    if (step.options->baseline.count)
         load_baseline();
-    while (step.runs_begun < step.runs_wanted)
+}
+
+void load_step_take(void)
+{
+    for (unsigned i = 0; i < runs_per_step(); i++)
         carry_out(begin_next_run(&step.run));
-    finish_on_abort(NULL, NULL);
+}
+
+void load_step_log_revision(unsigned step_number)
+{
+    const struct survey *boot = &step.surveys[cpus.boot->index];
+    if (!boot->revision_faults)
+        log_record("running", "step=%u revision=0x%x", step_number, boot->cpu.running);
 }

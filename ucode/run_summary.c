@@ -89,6 +89,7 @@ void run_summary(const struct run *run, bool is_virtual)
         reload_explained = true;
     }
     if (run->window.smis)
-        log_warning("smi", "SMIs fell inside the window of run %u and lengthened it: %u on one CPU",
+        log_warning("smi",
+                    "SMIs fell inside the window of run %u, or just beside it: %u on one CPU",
                     run->number, run->window.smis);
 }

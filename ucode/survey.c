@@ -85,20 +85,6 @@ void survey_all(struct survey *surveys)
     dispatch_all(PHASE_SURVEY, survey_self, surveys);
 }
 
-static void read_on_boot_cpu(struct cpu *self, void *revision)
-{
-    if (self == cpus.boot)
-        *(struct revision *)revision = sequence_for(processor_vendor())->read_revision();
-}
-
-void survey_log_revision(unsigned step)
-{
-    struct revision revision = {0};
-    dispatch_all(PHASE_SURVEY, read_on_boot_cpu, &revision);
-    if (revision.is_valid)
-        log_record("running", "step=%u revision=0x%x", step, revision.number);
-}
-
 void survey_log_uniform(const struct survey *boot)
 {
     if (!boot->has_enumeration)

@@ -25,8 +25,5 @@ void survey_all(struct survey *surveys);
 /* The calling CPU's platform ID. */
 uint32_t survey_platform(enum vendor vendor);
 
-/* Logs `running`, so that the figures of a step that loads nothing belong to a revision. */
-void survey_log_revision(unsigned step);
-
 /* Logs `uniform`, if the boot CPU enumerates how it loads. */
 void survey_log_uniform(const struct survey *boot);

@@ -84,6 +84,7 @@ struct fake_uart {
     uint64_t address;    /* above the ports, it is in memory and has 32-bit registers */
     size_t stalls_after; /* so many bytes; 0 for never */
     const char *typed;
+    uint64_t recovers_at; /* ticks; 0 for never */
 };
 
 enum fake_tables {

@@ -29,7 +29,8 @@ static struct uart {
 static bool has_stalled(size_t index)
 {
     size_t limit = fake.machine.uarts[index].stalls_after;
-    return limit && fake.trace->outputs[index].size >= limit;
+    uint64_t recovery = fake.machine.uarts[index].recovers_at;
+    return limit && fake.trace->outputs[index].size >= limit && (!recovery || fake.now < recovery);
 }
 
 bool fake_uarts_are_drained(void)

@@ -97,7 +97,12 @@ static void second_alone_at_firmware_speed(const struct fake_trace *trace)
 static void waits_for_the_stall_once(const struct fake_trace *trace)
 {
     assert_int_equal(trace->outputs[0].size, 100);
-    assert_in_range(trace->ticks, FAKE_HZ, 15 * FAKE_HZ);
+    assert_in_range(trace->ticks, 15 * FAKE_HZ, 45 * FAKE_HZ);
+}
+
+static void waited_for_clear_to_send(const struct fake_trace *trace)
+{
+    assert_in_range(trace->ticks, 15 * FAKE_HZ, 45 * FAKE_HZ);
 }
 
 static void verdict_is_on_screen(const struct fake_trace *trace)
@@ -144,6 +149,12 @@ static const struct scenario consoles[] = {
      .loads = 4,
      .uart = 1,
      .check = waits_for_the_stall_once},
+    {"a BMC holds output back for seconds",
+     {UPDATE, .uarts = {{0x3F8, 100, .recovers_at = 8 * FAKE_HZ}}},
+     .loads = 4},
+    {"flow control on a cable with no CTS",
+     {"console=ttyS0,115200n8r"},
+     .check = waited_for_clear_to_send},
     {"the only UART stalls",
      {"then=exit", UPDATE, .uarts = {{0x3F8, 100}}},
      .loads = 4,

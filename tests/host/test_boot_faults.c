@@ -110,6 +110,14 @@ static const struct scenario hangs[] = {
      .fails = true},
 };
 
+static bool has_error_in_bank_1(uint32_t msr, bool write, uint64_t *value)
+{
+    if (write || (msr != 0x179 && msr != 0x405))
+        return false;
+    *value = msr == 0x179 ? 4 : 0xB200000000000005;
+    return true;
+}
+
 static const struct scenario traps[] = {
     {"a machine check in a load lets the other loads finish",
      {"flush=on", UPDATE, .quirks = {{EVENT_MACHINE_CHECK, 2, MID_LOAD}}},
@@ -121,6 +129,17 @@ static const struct scenario traps[] = {
      {UPDATE, .quirks = {{EVENT_BROADCAST_MACHINE_CHECK, 4, MID_LOAD}}},
      {"1 error", "error code=machine-check", "result outcome=faulted", "8 cpu"},
      ANY_LOADS,
+     .fails = true},
+    {"a broadcast machine check names the loader and its bank",
+     {"mode=serial", UPDATE, .quirks = {{EVENT_BROADCAST_MACHINE_CHECK, 4, MID_LOAD}},
+      .msr = has_error_in_bank_1},
+     {"1 error",
+      "error code=machine-check apic=4 phase=load message~bank 1, status 0xb200000000000005"},
+     3,
+     .fails = true},
+    {"a trap before the first step still gives every run",
+     {"steps=load,load", UPDATE, .quirks = {{EVENT_NMI, 3, .phase = PHASE_CALIBRATE}}},
+     {"1 error", "2 result", "16 cpu"},
      .fails = true},
     {"a broadcast machine check outside the window",
      {UPDATE, .quirks = {{EVENT_BROADCAST_MACHINE_CHECK, 4, .phase = PHASE_CALIBRATE}}},

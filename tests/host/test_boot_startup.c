@@ -87,7 +87,28 @@ static const struct scenario apics[] = {
      .fails = true},
 };
 
+static _Thread_local uint64_t misc_enable = BIT(22);
+
+static void limit_leaves(uint32_t leaf, uint32_t subleaf, struct cpuid *answer)
+{
+    (void)subleaf;
+    if (leaf == 0 && misc_enable)
+        answer->eax = 2;
+}
+
+static bool access_misc_enable(uint32_t msr, bool write, uint64_t *value)
+{
+    if (msr != 0x1A0)
+        return false;
+    *(write ? &misc_enable : value) = write ? *value : misc_enable;
+    return true;
+}
+
 static const struct scenario shapes[] = {
+    {"firmware limits CPUID",
+     {UPDATE, .cpuid = limit_leaves, .msr = access_misc_enable},
+     {"machine cores=4 packages=2"},
+     4},
     {"one CPU",
      {UPDATE, .packages = 1, .cores = 1, .threads = 1, .no_low_memory = true},
      {"machine threads=1", "1 cpu outcome=updated"},

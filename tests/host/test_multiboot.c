@@ -180,6 +180,19 @@ static void one_module_past_the_limit_is_refused(void **state)
     check_problem(MULTIBOOT_2_MAGIC, "too-many-files", "4096");
 }
 
+static void under_uefi_boot_services_memory_is_left_alone(void **state)
+{
+    (void)state;
+    /* The descriptors' size, then free memory and boot-services data, both write-back. */
+    const uint64_t map[] = {40, 7, 8 * MIB, 0, 2048, 8, 4, 16 * MIB, 0, 2048, 8};
+    loader_multiboot_2(&image, "");
+    loader_tag(&image, 17, map, sizeof(map));
+    parse(MULTIBOOT_2_MAGIC);
+    assert_true(is_free(8 * MIB));
+    assert_false(is_free(16 * MIB));
+    assert_int_equal(info.page_table_pool, 16 * MIB - PAGING_POOL_SIZE);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -188,6 +201,7 @@ int main(void)
         cmocka_unit_test(a_long_line_is_refused_and_never_cut_in_silence),
         cmocka_unit_test(version_1_reads_only_the_fields_that_its_flags_name),
         cmocka_unit_test(version_2_prefers_the_new_rsdp_and_assumes_no_vga_under_uefi),
+        cmocka_unit_test(under_uefi_boot_services_memory_is_left_alone),
         cmocka_unit_test(damage_is_named),
         cmocka_unit_test(one_module_past_the_limit_is_refused),
     };

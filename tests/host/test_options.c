@@ -84,11 +84,11 @@ static void consoles_as_linux_spells_them(void **state)
         const char *line;
         struct uart_config uart;
     } cases[] = {
-        {"console=ttyS1,115200n8", {{REGISTER_PORT, 0x2F8, 1}, 115200, 0, 0x03}},
-        {"console=ttyS3,9600e7r", {{REGISTER_PORT, 0x2E8, 1}, 9600, 0, 0x1A}},
-        {"console=uart,io,0x2f8", {{REGISTER_PORT, 0x2F8, 1}, 0, 0, 0}},
+        {"console=ttyS1,115200n8", {{REGISTER_PORT, 0x2F8, 1}, 115200, 0, 0x03, false}},
+        {"console=ttyS3,9600e7r", {{REGISTER_PORT, 0x2E8, 1}, 9600, 0, 0x1A, true}},
+        {"console=uart,io,0x2f8", {{REGISTER_PORT, 0x2F8, 1}, 0, 0, 0, false}},
         {"console=uart8250,mmio32,0x1fedc9000,57600,48000000",
-         {{REGISTER_MEMORY, 0x1FEDC9000, 4}, 57600, 48000000, 0x03}},
+         {{REGISTER_MEMORY, 0x1FEDC9000, 4}, 57600, 48000000, 0x03, false}},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         parse_valid(cases[i].line);
@@ -98,6 +98,7 @@ static void consoles_as_linux_spells_them(void **state)
         assert_int_equal(options.console.baud, cases[i].uart.baud);
         assert_int_equal(options.console.clock_hz, cases[i].uart.clock_hz);
         assert_int_equal(options.console.line_control, cases[i].uart.line_control);
+        assert_int_equal(options.console.flow_control, cases[i].uart.flow_control);
     }
 }
 

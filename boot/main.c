@@ -130,7 +130,8 @@ static bool start_cpus(void)
     struct cpu_list list;
     if (!discover_cpus(&acpi, &list))
         return false;
-    watch_start(options.timeout_ms);
+    watch_set_timeout_ms(options.timeout_ms);
+    watch_start();
     bool all_online = startup_all_cpus(&list, options.x2apic);
     machine_log(&machine, list.count);
     if (!all_online)

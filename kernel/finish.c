@@ -69,8 +69,8 @@ void finish_boot(void)
         reporter_park();
 
     print_ending();
-    console_drain();
     reporter_release_parked();
+    console_drain();
 
     if (final_action == THEN_EXIT)
         hardware_port_write(QEMU_EXIT_PORT, 1, log_first_error() ? QEMU_EXIT_FAIL : QEMU_EXIT_PASS);

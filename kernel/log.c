@@ -59,9 +59,11 @@ void log_keys(const char *keys, ...)
 
 void log_close(void)
 {
-    text_add(&record, " *%08x\r\n", crc32_add(0, record.data, record.length));
+    text_add(&record, " *%08x", crc32_add(0, record.data, record.length));
     console_write(record.data, record.length);
+    /* A reader takes the record from here on, even if a trap cuts off its line end. */
     sequence++;
+    console_write("\r\n", 2);
     reporter_leave();
 }
 

@@ -164,7 +164,7 @@ void l1tf_step_take(unsigned step, bool is_virtual)
     uint32_t timeout_ms = watch_timeout_ms();
     bool is_too_short = timeout_ms < SHORTEST_TIMEOUT_MS;
     if (is_too_short)
-        watch_start(SHORTEST_TIMEOUT_MS);
+        watch_set_timeout_ms(SHORTEST_TIMEOUT_MS);
     const char *obstacle = bench_open();
     remarks_begin(step, "the L1TF remedies", &bench.core, &bench.controls, is_virtual);
     if (obstacle) {
@@ -174,5 +174,5 @@ void l1tf_step_take(unsigned step, bool is_virtual)
         bench_close();
     }
     if (is_too_short)
-        watch_start(timeout_ms);
+        watch_set_timeout_ms(timeout_ms);
 }

@@ -25,6 +25,11 @@ struct vigil {
 
 static uint32_t timeout;
 
+void watch_set_timeout_ms(uint32_t timeout_ms)
+{
+    timeout = timeout_ms;
+}
+
 uint32_t watch_timeout_ms(void)
 {
     return timeout;
@@ -154,8 +159,7 @@ static void settle(void)
         blame(is_loading);
 }
 
-void watch_start(uint32_t timeout_ms)
+void watch_start(void)
 {
-    timeout = timeout_ms;
     trap_set_settle(settle);
 }

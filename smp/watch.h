@@ -10,7 +10,8 @@ enum {
     WATCH_SPINS_PER_CHECK = 512,
 };
 
-void watch_start(uint32_t timeout_ms);
+void watch_start(void);
+void watch_set_timeout_ms(uint32_t timeout_ms);
 uint32_t watch_timeout_ms(void);
 
 /* Polls `signal` for a moment. True once it is at least `value`. */

@@ -81,7 +81,8 @@ static void arrange_ending(void)
 static void begin_log(struct boot_info *info)
 {
     bool console_found = open_console();
-    log_begin(info->loader, info->options, info->image.start);
+    log_record("begin", "version=%s loader=%s options=%s image=%lu", VERSION, info->loader,
+               info->options, info->image.start);
     screen_open(&info->screen);
     screen_announce("ucodebench " VERSION " is starting. The full log goes to the serial port.");
     machine_identify(&machine, info, &acpi);

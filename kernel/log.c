@@ -12,12 +12,15 @@ enum {
     RECORD_SIZE = 8192,
     /* A fault on each of a thousand CPUs must not push the result off the screen. */
     SUMMARY_PROBLEM_LIMIT = 8,
+    /* A prime, since a TSC may advance in steps. */
+    BOOT_MARKS = 999983,
 };
 
 static char record_buffer[RECORD_SIZE];
 static struct text record;
 static unsigned sequence;
-static uint64_t boot_mark;
+/* On every record, since a loss that hides a reset may leave no gap in their numbers. */
+static uint32_t boot_mark;
 static char first_error[MESSAGE_SIZE];
 
 static void percent_encode(struct text *text, char character)
@@ -59,6 +62,9 @@ void log_keys(const char *keys, ...)
 
 void log_close(void)
 {
+    if (!sequence)
+        boot_mark = (uint32_t)(hardware_tsc() % BOOT_MARKS);
+    text_add(&record, " boot=%u", boot_mark);
     text_add(&record, " *%08x", crc32_add(0, record.data, record.length));
     console_write(record.data, record.length);
     /* A reader takes the record from here on, even if a trap cuts off its line end. */
@@ -134,18 +140,9 @@ const char *log_first_error(void)
     return first_error[0] ? first_error : NULL;
 }
 
-void log_begin(const char *loader, const char *options, uint64_t image_address)
-{
-    /* A loss that hides a reset may leave no gap in the numbers, so both ends name their boot. */
-    boot_mark = hardware_tsc();
-    log_record("begin", "version=%s loader=%s options=%s image=%lu boot=%lu", VERSION, loader,
-               options, image_address, boot_mark);
-}
-
 void log_end(void)
 {
     log_open("end");
-    log_keys("verdict=%s records=%u boot=%lu", log_first_error() ? "fail" : "pass", sequence,
-             boot_mark);
+    log_keys("verdict=%s records=%u", log_first_error() ? "fail" : "pass", sequence);
     log_close();
 }

@@ -37,5 +37,4 @@ void log_cpu_error(const char *code, uint32_t apic_id, enum phase phase, const c
 /* NULL while there has been none. */
 const char *log_first_error(void);
 
-void log_begin(const char *loader, const char *options, uint64_t image_address);
 void log_end(void);

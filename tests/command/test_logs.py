@@ -156,6 +156,12 @@ def test_damage_never_gives_a_wrong_number(edits):
             assert time == pytest.approx(TRUTH[key.machine.model, key.mode][0])
 
 
+def test_another_boots_records_between_the_two_ends_give_no_number():
+    slow, fast = lines("serial", 40 * MS, hz=HZ // 2), lines("parallel", 10 * MS)
+    study = study_of(b"".join(slow[:10] + fast[10:-1] + slow[-1:]))
+    assert study.damaged == 1 and not study.freezes()
+
+
 @settings(max_examples=200)
 @given(EDITS)
 def test_a_boot_is_either_whole_or_named_as_damaged(edit):

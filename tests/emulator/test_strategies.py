@@ -54,7 +54,7 @@ def test_a_ladder_on_a_baseline():
     run = qemu.boot("baseline=0x200004d mode=serial,parallel revision=0x200005a,0x200005e",
                     [b"".join(ladder)], model, smp="4,threads=2")
     assert [load.revision for load in model.loads[::2]] == [0x200004D, 0x200005A, 0x200005E]
-    assert run.one("baseline") == {"revision": "0x200004d", "outcome": "updated"}
+    assert run.one("baseline").items() >= {"revision": "0x200004d", "outcome": "updated"}.items()
     assert [(cpu["before"], cpu["after"]) for cpu in run.all("cpu")[::4]] == [
         ("0x200004d", "0x200005a"), ("0x200005a", "0x200005e")]
     assert run.values("result", "run") == ["0", "1"]

@@ -44,8 +44,7 @@ def lines(mode="parallel", ticks=10 * MS, *, threads=4, kind="upgrade", outcome=
     mark = {"boot": seed.randrange(1 << 40)} if marked else {}
     runs = ticks if isinstance(ticks, list) else [ticks]
     body = [
-        ("begin", dict(version="0.1.0", loader="multiboot2", options=options or f"mode={mode}",
-                       **mark)),
+        ("begin", dict(version="0.1.0", loader="multiboot2", options=options or f"mode={mode}")),
         ("clock", dict(hz=hz, source="hpet")),
         *[("phase", dict(name=name, ticks=seed.randrange(MS, 9 * MS)))
           for name in ("calibrate", "discover", "init", "sipi", "online")],
@@ -58,7 +57,7 @@ def lines(mode="parallel", ticks=10 * MS, *, threads=4, kind="upgrade", outcome=
         body += run_records(number, mode, time, threads, kind, outcome, before, target, result)
     body += late
     passed = outcome in ("updated", "reloaded", "done") and "error" not in dict(body)
-    log = [records.encode(seq, *record) for seq, record in enumerate(body)]
+    log = [records.encode(seq, kind, keys | mark) for seq, (kind, keys) in enumerate(body)]
     end = dict(verdict="pass" if passed else "fail", records=len(log), **mark)
     return [*log, records.encode(len(log), "end", end)]
 

@@ -58,8 +58,8 @@ class Boot:
 
     @property
     def marks(self) -> set[str | None]:
-        """What `begin` and `end` call this boot. None stands for a mark that is not there."""
-        return {self.first(name).get("boot") for name in ("begin", "end")}
+        """What the records call their boot. None stands for a mark that is not there."""
+        return {record.mark for record in self.records}
 
     @property
     def coherent(self) -> bool:

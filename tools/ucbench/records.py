@@ -19,6 +19,12 @@ class Record:
     body: str
 
     @property
+    def mark(self) -> str | None:
+        """The value of `boot`, without the cost of decoding every field."""
+        _, key, rest = self.body.partition(" boot=")
+        return rest.partition(" ")[0] if key else None
+
+    @property
     def fields(self) -> dict[str, str]:
         pairs = (word.partition("=") for word in self.body.split())
         if "%" not in self.body:

@@ -1,0 +1,39 @@
+"""Logs that a release wrote must open, whole, in every later one."""
+
+import json
+
+import pytest
+from support.host_command import ROOT, ucodebench
+from ucbench import logs
+
+SAMPLES = ROOT / "tests" / "samples"
+
+
+def report(name, status=0):
+    done = ucodebench("report", "--format", "json", SAMPLES / name, status=status)
+    return json.loads(done.stdout)
+
+
+@pytest.mark.parametrize("path", sorted(SAMPLES.iterdir()), ids=lambda path: path.name)
+def test_every_record_is_read(path):
+    (boot,) = logs.read(path)
+    assert boot.ended and boot.virtual and not boot.damage
+    assert len(boot.records) == path.read_bytes().count(b"\nUCB")
+
+
+def test_version_1_loads_and_costs():
+    found = report("ucb1-modelled.log")
+    assert [(row["kind"], row["mode"], round(row["median"])) for row in found["groups"]] == [
+        ("upgrade", "serial", 46820), ("reload", "parallel", 23415)]
+    assert {row["revision"] for row in found["costs"]} == {"0x2000043", "0x200005e"}
+
+
+def test_version_1_failure():
+    found = report("ucb1-modelled-hang.log", status=1)
+    assert found["failures"] == 1 and "hung in phase load" in json.dumps(found["problems"])
+
+
+def test_version_1_l1tf():
+    rows = report("ucb1-bochs-l1tf.log")["l1tf"]
+    (gang,) = [row for row in rows if (row["workload"], row["policy"]) == ("pio", "gang")]
+    assert len(rows) == 66 and gang["slowdown"] == pytest.approx(543375 / 194060, abs=1e-3)

@@ -12,7 +12,7 @@ import time
 from collections import namedtuple
 from pathlib import Path
 
-from support.host_command import COMMAND
+from support.host_command import COMMAND, environment
 from support.microcode_files import intel
 
 from ucbench.microcode.files import read_catalog
@@ -20,20 +20,12 @@ from ucbench.microcode.files import read_catalog
 ROUNDS = 30
 # In milliseconds: iucode_tool, and the three parts of `inspect`.
 Times = namedtuple("Times", "theirs work interpreter imports")
-# Times `inspect` in a fresh interpreter, from the moment its modules are imported.
-TIMED_INSPECT = f"""
-import argparse, sys, time
-sys.path.insert(0, {str(COMMAND.parent)!r})
-from ucbench.commands import inspect
-start = time.perf_counter()
-assert inspect.run(argparse.Namespace(paths=sys.argv[1:], format="text")) == 0
-sys.stdout.flush()
-print(time.perf_counter() - start, file=sys.stderr)
-"""
 
 
 def run(*command):
-    return subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
+    # With compiled modules cached, as they are after a first run or an installation.
+    subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True,
+                   env=environment(PYTHONDONTWRITEBYTECODE=""))
 
 
 def timed(action, *arguments):
@@ -75,13 +67,13 @@ def compare_with_iucode_tool(release):
     tool = shutil.which("iucode_tool", path=f"{os.environ['PATH']}:/usr/sbin")
     if not tool:
         return None
-    theirs, ours, whole, bare = best_ms(
+    theirs, started, whole, bare = best_ms(
         lambda: timed(run, tool, "-L", release),
-        lambda: float(run(sys.executable, "-c", TIMED_INSPECT, release).stderr.split()[-1]),
+        lambda: timed(run, sys.executable, COMMAND, "--version"),
         lambda: timed(run, sys.executable, COMMAND, "inspect", release),
         lambda: timed(run, sys.executable, "-c", "pass"),
     )
-    return Times(theirs, ours, bare, whole - ours - bare)
+    return Times(theirs, whole - started, bare, started - bare)
 
 
 if __name__ == "__main__":

@@ -103,7 +103,7 @@ def inspect_against_iucode_tool(folder):
         row(measure, "skipped: iucode_tool is not installed", "at most 1")
         return
     row(measure, f"{times.work / times.theirs:.2f}", "at most 1", times.work <= times.theirs)
-    row("Its start-up on the same scale: the interpreter, then imports",
+    row("Its start-up on that scale: the interpreter, then the command line",
         f"{times.interpreter / times.theirs:.2f}, then {times.imports / times.theirs:.2f}")
 
 

@@ -48,8 +48,6 @@ enum {
     PRIORITY_WHILE_OPEN = 14,
 };
 
-CONTROL_REGISTER(cr8)
-
 extern const char guest_code_work[], guest_code_idle[], guest_code_exit[];
 /* False if VMLAUNCH or VMRESUME itself fails. */
 bool guest_code_enter(struct guest_registers *registers, bool is_launched);

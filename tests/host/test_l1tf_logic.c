@@ -116,7 +116,8 @@ static void adaptive_without_a_crossover_keeps_to_the_winner(void **state)
     (void)state;
     struct observed never = {.adaptive = {.threshold = CROSSOVER_NEVER, .steps_per_second = PACE}};
     assert_false(after_exits(&never, 1000, PACE));
-    struct observed always = {.adaptive = {CROSSOVER_ALWAYS, PACE}};
+    struct observed always = {
+        .adaptive = {.threshold = CROSSOVER_ALWAYS, .steps_per_second = PACE}};
     assert_true(after_exits(&always, 10, 250));
     assert_int_equal(always.adaptive.to_gang, 0);
 }

@@ -19,7 +19,7 @@ install: all $(BUILD)/ucodebench.1 ## Install under PREFIX (/usr/local), staged 
 	@rm -rf "$(root)/lib/ucodebench/ucbench"
 	@for file in $(HOST_MODULES); do \
 		install -D -m 644 tools/$$file "$(root)/lib/ucodebench/$$file" || exit; done
-	@$(PYTHON) -m compileall -q --invalidation-mode checked-hash -s "$(DESTDIR)" -p / \
+	@umask 022 && $(PYTHON) -m compileall -q --invalidation-mode checked-hash -s "$(DESTDIR)" -p / \
 		"$(root)/lib/ucodebench/ucbench"
 	@install -m 644 $(INSTALLED_BUILD) boot/grub.cfg VERSION "$(root)/lib/ucodebench"
 	@install -m 755 tools/ucodebench "$(root)/lib/ucodebench"

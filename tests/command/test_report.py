@@ -81,7 +81,7 @@ def test_failures_are_counted_and_give_no_time(report):
 
 @pytest.mark.parametrize("word, counted", [
     (b"apic=2", True), (b"sha256", True), (b"hz=", False), (b"vendor=", False),
-    (b"kind=", False), (b"loader=", False),
+    (b"kind=", False), (b"loader=", True),
 ])
 def test_a_damaged_boot_gives_the_numbers_that_are_still_certain(report, word, counted):
     found = report(boot(ticks=20 * MS) + boot().replace(word, b"#"), status=1)

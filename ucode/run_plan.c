@@ -115,20 +115,20 @@ static void decide_all(struct run *run, const struct catalog *catalog)
 static void log_if_chosen(const struct run *run, const struct chosen *chosen)
 {
     const struct update *update = chosen->update;
-    const struct survey *user = NULL;
+    bool is_chosen = false;
     enum live live = LIVE_YES;
     for (size_t i = 0; i < cpus.count; i++) {
         if (!run->parts[i].update || run->parts[i].update != update)
             continue;
-        user = user ? user : &run->surveys[i];
+        is_chosen = true;
         if (live != LIVE_NO && run->parts[i].live != LIVE_YES)
             live = run->parts[i].live;
     }
-    if (!user)
+    if (!is_chosen)
         return;
     log_open("update");
     log_keys("run=%u signature=0x%x revision=0x%x size=%zu sha256=%s live=%s", run->number,
-             user->cpu.signature, update->revision, update->bytes.size, chosen->digest.hex,
+             update->signature, update->revision, update->bytes.size, chosen->digest.hex,
              choose_live_name(live));
     if (update->minimum)
         log_keys("minimum=0x%x", update->minimum);

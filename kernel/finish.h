@@ -11,8 +11,7 @@ _Noreturn void finish_boot(void);
 /* If the boot is cut short, `report` prints the records that the log still owes. */
 void finish_owe(void (*report)(void));
 
-/* If the boot is cut short, `clean_up` first undoes what the current step set up. NULL clears it.
- */
+/* If the boot is cut short, `clean_up` first undoes what the step set up. NULL clears it. */
 void finish_on_abort(void (*clean_up)(void));
 
 /* For the CPU that holds the reporter's claim, after it has logged the cause. */

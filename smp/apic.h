@@ -15,8 +15,7 @@ enum {
     APIC_FIRST_WIDE_ID = 0xFF,
 };
 
-/* Once, on the boot CPU. The mode stays firmware's unless x2APIC is wanted. False without an APIC.
- */
+/* Once, on the boot CPU. Firmware's mode stays unless x2APIC is wanted. False without an APIC. */
 bool apic_prepare(bool want_x2apic);
 
 /* Enables the calling CPU's APIC, and gives its ID and mode. */

@@ -25,8 +25,7 @@ static size_t wanted_share(void)
     uint64_t largest = 0;
     for (size_t i = 0; i < cpus.count; i++)
         largest = larger(largest, shares[i]);
-    /* CPUID divides a cache among the threads that could exist, which may be twice those that do.
-     */
+    /* CPUID divides a cache among the threads that could exist, up to twice those that do. */
     return align_up(largest ? 2 * largest : SHARE_IF_UNKNOWN, PAGE_SIZE);
 }
 

@@ -25,8 +25,7 @@ void quirks_apply(void)
     if (vendor == VENDOR_INTEL && hardware_cpuid(0, 0).eax < LEAF_CACHES)
         set_bit(MSR_INTEL_MISC_ENABLE, MISC_LIMIT_CPUID, false);
 
-    /* Without this bit, LFENCE does not hold RDTSC back. On families 0xF and 0x11 it always does.
-     */
+    /* Without this bit, LFENCE does not hold RDTSC back, except on families 0xF and 0x11. */
     if ((vendor == VENDOR_AMD || vendor == VENDOR_HYGON) && family >= 0x10 && family != 0x11)
         set_bit(MSR_AMD_DECODE_CONFIGURATION, DECODE_LFENCE_ORDERS, true);
 }

@@ -8,8 +8,7 @@
 
 enum {
     LOOKS_PER_TIMEOUT = 4,
-    /* In looks. The boot CPU reports if it can, and a thread beside a stuck one as a last resort.
-     */
+    /* In looks. The boot CPU reports if it can; a thread beside a stuck one comes last. */
     PATIENCE_BOOT_CPU = LOOKS_PER_TIMEOUT,
     PATIENCE_OTHER_CORE = PATIENCE_BOOT_CPU + 3,
     PATIENCE_SAME_CORE = PATIENCE_OTHER_CORE + 3,
@@ -93,8 +92,7 @@ static bool is_loading(const struct cpu *cpu)
     return phase_is_loading(cpu->local.phase);
 }
 
-/* All are marked before any is named: printing takes long, and the picture must be one instant's.
- */
+/* All are marked before any is named, since printing takes long. */
 static size_t blame(bool (*is_guilty)(const struct cpu *cpu))
 {
     for (size_t i = 0; i < cpus.count; i++)

@@ -196,6 +196,5 @@ struct fake_trace {
     struct fake_output outputs[FAKE_UART_LIMIT];
 };
 
-/* Runs `program` on the boot CPU, or boot_main if it is NULL. The trace lasts until the next run.
- */
+/* Runs `program` on the boot CPU, or boot_main if NULL. The trace lasts until the next run. */
 const struct fake_trace *fake_run(const struct fake_machine *machine, void (*program)(void));

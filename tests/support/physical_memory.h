@@ -1,5 +1,4 @@
-/* Physical memory for the table parsers. Each read is a copy, so ASan sees a parser pass its end.
- */
+/* Physical memory for the table parsers. Each read is a copy, so that ASan sees an overrun. */
 #pragma once
 
 #include "kernel/bytes.h"

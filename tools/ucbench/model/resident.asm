@@ -1,5 +1,5 @@
 ; The model's MSRs as guest code; resident.py puts it in place and reads the result. RDMSR and WRMSR
-; are replaced by interrupts that lead here. Instructions in here count as guest time, so they are few.
+; are replaced by interrupts that lead here. These instructions count as guest time, so are few.
 
 bits 64
 org 0x6000

@@ -172,6 +172,7 @@ void results_summarise(const struct result_row *rows, size_t count, uint64_t cro
         add_table("Instructions per cycle of the core", rows, count, ipc_cell);
     if (!why_not_counted(EVENT_L1D_MISSES))
         add_table("L1D misses", rows, count, misses_cell);
+    summary_add("  A rate is exits for each second that one thread spends in the guest.");
     summary_add("  L1D is flushed by %s.", bench.flushes_by_msr ? "MSR" : "software");
     if (bench.core.thread_count > 1) {
         add_crossover(crossover);

@@ -1,5 +1,6 @@
 #include "boot/boot_info.h"
 
+#include "kernel/paging.h"
 #include "kernel/string.h"
 
 void boot_info_fail(struct boot_info *info, const char *code, const char *format, ...)
@@ -36,4 +37,16 @@ void boot_info_add_module(struct boot_info *info, struct boot_module module)
     else
         boot_info_fail(info, "too-many-files", "there are more than %u microcode files",
                        BOOT_MODULE_LIMIT);
+}
+
+void boot_info_reserve_own(struct boot_info *info)
+{
+    struct memory_map *map = &info->free_memory;
+    memory_map_remove(map, info->image.start, info->image.end - info->image.start);
+    if (info->page_table_pool)
+        memory_map_remove(map, info->page_table_pool, PAGING_POOL_SIZE);
+    for (size_t i = 0; i < info->module_count; i++) {
+        memory_map_remove(map, info->modules[i].address, info->modules[i].size);
+        memory_map_remove(map, info->modules[i].name_address, info->modules[i].name_length);
+    }
 }

@@ -43,5 +43,8 @@ void boot_info_fail(struct boot_info *info, const char *code, const char *format
 void boot_info_add_options(struct boot_info *info, const char *options);
 void boot_info_add_module(struct boot_info *info, struct boot_module module);
 
+/* Takes the image, the modules and any page table pool out of `free_memory`. */
+void boot_info_reserve_own(struct boot_info *info);
+
 /* Call with interrupts off and the loader's identity map. */
 _Noreturn void boot_main(struct boot_info *info);

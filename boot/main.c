@@ -35,7 +35,7 @@ static void take_over(struct boot_info *info)
     static struct local early = {.phase = PHASE_BOOT};
     descriptors_build();
     descriptors_load();
-    early.apic_id = processor_leaf(1, 0).ebx >> 24;
+    early.apic_id = processor_initial_apic_id();
     local_adopt(&early);
     quirks_apply();
 

@@ -230,11 +230,6 @@ void multiboot_parse(physical_reader read, uint32_t magic, uint32_t address, str
     else
         boot_info_fail(info, "loader", "the loader's magic number 0x%x is not Multiboot's", magic);
 
-    struct memory_map *map = &info->free_memory;
-    memory_map_remove(map, info->image.start, info->image.end - info->image.start);
-    for (size_t i = 0; i < info->module_count; i++) {
-        memory_map_remove(map, info->modules[i].address, info->modules[i].size);
-        memory_map_remove(map, info->modules[i].name_address, info->modules[i].name_length);
-    }
-    info->page_table_pool = memory_map_take(map, PAGING_POOL_SIZE, MEMORY_32_BIT);
+    boot_info_reserve_own(info);
+    info->page_table_pool = memory_map_take(&info->free_memory, PAGING_POOL_SIZE, MEMORY_32_BIT);
 }

@@ -36,18 +36,6 @@ static void add_ranges(struct bytes map, size_t step, unsigned types, struct mem
     }
 }
 
-static void remove_own(struct boot_info *info)
-{
-    struct memory_map *map = &info->free_memory;
-    memory_map_remove(map, info->image.start, info->image.end - info->image.start);
-    if (info->page_table_pool)
-        memory_map_remove(map, info->page_table_pool, PAGING_POOL_SIZE);
-    for (size_t i = 0; i < info->module_count; i++) {
-        memory_map_remove(map, info->modules[i].address, info->modules[i].size);
-        memory_map_remove(map, info->modules[i].name_address, info->modules[i].name_length);
-    }
-}
-
 void uefi_memory_take(struct bytes map, size_t step, struct boot_info *info)
 {
     /*
@@ -57,7 +45,7 @@ void uefi_memory_take(struct bytes map, size_t step, struct boot_info *info)
     static const unsigned low_choices[] = {TYPES_FREE, TYPES_LOADER, TYPES_BOOT_SERVICES};
     for (size_t i = 0; i < COUNT_OF(low_choices) && !info->free_memory.count; i++) {
         add_ranges(map, step, low_choices[i], MEMORY_REAL_MODE, &info->free_memory);
-        remove_own(info);
+        boot_info_reserve_own(info);
     }
     add_ranges(map, step, TYPES_FREE, (struct memory_range){MIB, PAGING_LIMIT}, &info->free_memory);
 }

@@ -64,6 +64,15 @@ static inline uint32_t bit_field(uint64_t value, unsigned high, unsigned low)
     return (uint32_t)((value >> low) & (BIT(high - low + 1) - 1));
 }
 
+/* -1 for any other character. */
+static inline int hex_digit(unsigned character)
+{
+    if (character >= '0' && character <= '9')
+        return (int)(character - '0');
+    unsigned lower = character | ('a' - 'A');
+    return lower >= 'a' && lower <= 'f' ? (int)(lower - 'a' + 10) : -1;
+}
+
 static inline uint64_t align_down(uint64_t value, uint64_t alignment)
 {
     return value & ~(alignment - 1);

@@ -108,12 +108,6 @@ void processor_identify(struct processor *processor)
         read_hypervisor_name(processor->hypervisor);
 }
 
-unsigned processor_family(uint32_t signature)
-{
-    unsigned family = bit_field(signature, 11, 8);
-    return family == 0xF ? family + bit_field(signature, 27, 20) : family;
-}
-
 unsigned processor_model(uint32_t signature)
 {
     unsigned model = bit_field(signature, 7, 4);

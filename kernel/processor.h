@@ -1,6 +1,7 @@
 /* What CPUID says about the CPU that runs the call. */
 #pragma once
 
+#include "kernel/bytes.h"
 #include "kernel/hardware.h"
 
 enum vendor {
@@ -24,7 +25,18 @@ enum vendor processor_vendor(void);
 /* Zeros for a leaf past the maximum of its range, where Intel would answer with another leaf. */
 struct cpuid processor_leaf(uint32_t leaf, uint32_t subleaf);
 
-unsigned processor_family(uint32_t signature);
+/* The low byte of the APIC ID at reset: enough to name a CPU whose APIC is not started yet. */
+static inline uint32_t processor_initial_apic_id(void)
+{
+    return bit_field(processor_leaf(1, 0).ebx, 31, 24);
+}
+
+static inline unsigned processor_family(uint32_t signature)
+{
+    unsigned family = bit_field(signature, 11, 8);
+    return family == 0xF ? family + bit_field(signature, 27, 20) : family;
+}
+
 unsigned processor_model(uint32_t signature);
 
 /* The TSC rate that CPUID claims. It is never taken on trust while a timer can check it. */

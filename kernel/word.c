@@ -1,5 +1,6 @@
 #include "kernel/word.h"
 
+#include "kernel/bytes.h"
 #include "kernel/string.h"
 
 static bool is_space(char character)
@@ -53,24 +54,14 @@ bool word_is(struct word word, const char *text)
     return word_strip(&word, text) && !word.length;
 }
 
-static unsigned digit_value(char character)
-{
-    if (character >= '0' && character <= '9')
-        return (unsigned)(character - '0');
-    if (character >= 'a' && character <= 'f')
-        return (unsigned)(character - 'a') + 10;
-    if (character >= 'A' && character <= 'F')
-        return (unsigned)(character - 'A') + 10;
-    return 16;
-}
-
 bool word_number(struct word word, unsigned base, uint64_t limit, uint64_t *value)
 {
     if (base == 16 && !word_strip(&word, "0x"))
         word_strip(&word, "0X");
     uint64_t total = 0;
     for (size_t i = 0; i < word.length; i++) {
-        unsigned digit = digit_value(word.text[i]);
+        int value_of_digit = hex_digit((uint8_t)word.text[i]);
+        unsigned digit = value_of_digit < 0 ? base : (unsigned)value_of_digit;
         if (digit >= base || digit > limit || total > (limit - digit) / base)
             return false;
         total = total * base + digit;

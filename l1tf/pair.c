@@ -61,11 +61,9 @@ static void await_kick(unsigned thread)
     for (unsigned overdue_naps = 0; overdue_naps < OVERDUE_NAP_LIMIT;) {
         unsigned beats = other->beats;
         struct guest_state idle = pair_idle_guest();
-        /* As in watch_until, so that a report does not blame the thread that waits. */
-        atomic_store_explicit(&self->awaited_value, number, memory_order_relaxed);
-        atomic_store_explicit(&self->awaited, sent, memory_order_release);
+        watch_begin_wait(self, sent, number);
         enum guest_exit exit = guest_enter(&bench.threads[thread].guest, &idle);
-        atomic_store_explicit(&self->awaited, NULL, memory_order_relaxed);
+        watch_end_wait(self);
         if (exit == GUEST_KICKED)
             return;
         if (exit == GUEST_TIMER && *sent >= number)

@@ -45,17 +45,30 @@ static void work_and_watch(struct cpu *self, void *context)
     watch_until(self, &round->boot_cpu_done, 1);
 }
 
-void dispatch_all(enum phase phase, cpu_work work, void *context)
+void dispatch_to(struct cpu *const *chosen, size_t count, enum phase phase, cpu_work work,
+                 void *context)
 {
     struct round round = {.work = work, .context = context};
+    bool takes_part = false;
     local_enter(&cpus.boot->local, phase);
-    for (size_t i = 1; i < cpus.threads; i++) {
-        dispatch_start(cpus.by_place[i], phase, work_and_watch, &round);
+    for (size_t i = 0; i < count; i++) {
+        if (chosen[i] == cpus.boot)
+            takes_part = true;
+        else
+            dispatch_start(chosen[i], phase, work_and_watch, &round);
         local_beat(&cpus.boot->local);
     }
-    work(cpus.boot, context);
+    if (takes_part)
+        work(cpus.boot, context);
     round.boot_cpu_done = 1;
-    for (size_t i = 1; i < cpus.threads; i++)
-        dispatch_finish(cpus.by_place[i]);
+    for (size_t i = 0; i < count; i++) {
+        if (chosen[i] != cpus.boot)
+            dispatch_finish(chosen[i]);
+    }
     local_enter(&cpus.boot->local, PHASE_REPORT);
+}
+
+void dispatch_all(enum phase phase, cpu_work work, void *context)
+{
+    dispatch_to(cpus.by_place, cpus.threads, phase, work, context);
 }

@@ -7,7 +7,9 @@
 void dispatch_start(struct cpu *cpu, enum phase phase, cpu_work work, void *context);
 void dispatch_finish(struct cpu *cpu);
 
-/* Runs `work` on every CPU at once, the boot CPU included, and waits for all. */
+/* Runs `work` on these CPUs at once, which may include the boot CPU, and waits for all. */
+void dispatch_to(struct cpu *const *chosen, size_t count, enum phase phase, cpu_work work,
+                 void *context);
 void dispatch_all(enum phase phase, cpu_work work, void *context);
 
 /* An AP's life once it is online. */

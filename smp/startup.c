@@ -43,7 +43,7 @@ static void come_online(struct cpu *self, bool x2apic)
 static void enter_ap(void)
 {
     descriptors_load();
-    struct local unknown = {.apic_id = processor_leaf(1, 0).ebx >> 24, .phase = PHASE_ONLINE};
+    struct local unknown = {.apic_id = processor_initial_apic_id(), .phase = PHASE_ONLINE};
     local_adopt(&unknown);
     quirks_apply();
 

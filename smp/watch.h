@@ -29,14 +29,25 @@ static inline bool watch_spin(const atomic_uint *signal, unsigned value)
 /* The part of watch_until that looks at the clock and at other CPUs. */
 void watch_keep_vigil(struct cpu *self, const atomic_uint *signal, unsigned value);
 
-/* Returns once `signal`, which only grows meanwhile, is at least `value`. */
-static inline void watch_until(struct cpu *self, const atomic_uint *signal, unsigned value)
+/* Between these two, a report blames the CPU only if `signal` has reached `value`. */
+static inline void watch_begin_wait(struct cpu *self, const atomic_uint *signal, unsigned value)
 {
     atomic_store_explicit(&self->awaited_value, value, memory_order_relaxed);
     atomic_store_explicit(&self->awaited, signal, memory_order_release);
+}
+
+static inline void watch_end_wait(struct cpu *self)
+{
+    atomic_store_explicit(&self->awaited, NULL, memory_order_relaxed);
+}
+
+/* Returns once `signal`, which only grows meanwhile, is at least `value`. */
+static inline void watch_until(struct cpu *self, const atomic_uint *signal, unsigned value)
+{
+    watch_begin_wait(self, signal, value);
     if (__builtin_expect(!watch_spin(signal, value), 0))
         watch_keep_vigil(self, signal, value);
-    atomic_store_explicit(&self->awaited, NULL, memory_order_relaxed);
+    watch_end_wait(self);
 }
 
 /* Ends the boot as a time-out does, for a CPU that knows that it is itself stuck. */

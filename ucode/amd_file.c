@@ -75,7 +75,7 @@ static bool check_patch(const struct source *source, size_t offset, const struct
                         bool bare)
 {
     struct bytes patch = update->bytes;
-    unsigned family = amd_file_family(update->signature);
+    unsigned family = processor_family(update->signature);
     struct family_sizes sizes = sizes_of(family);
     size_t stated = stated_size(patch, family);
     size_t needed = stated ? stated : bare ? sizes.smallest : 0;
@@ -100,7 +100,7 @@ static bool check_patch(const struct source *source, size_t offset, const struct
 static bool find_signature(struct update *update, struct bytes table)
 {
     uint32_t decoded = signature_of_revision(update->revision);
-    if (amd_file_family(decoded) >= FIRST_ZEN_FAMILY) {
+    if (processor_family(decoded) >= FIRST_ZEN_FAMILY) {
         update->signature = decoded;
         return true;
     }

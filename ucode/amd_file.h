@@ -11,9 +11,3 @@ bool amd_file_read_containers(const struct source *source);
 bool amd_file_read_patch(const struct source *source);
 
 bool amd_file_next_alias(const struct update *update, size_t *cursor, struct update_target *target);
-
-/* The family of an AMD signature, whose base family is always 0xF. */
-static inline unsigned amd_file_family(uint32_t signature)
-{
-    return bit_field(signature, 11, 8) + bit_field(signature, 27, 20);
-}

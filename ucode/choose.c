@@ -1,6 +1,5 @@
 #include "ucode/choose.h"
 
-#include "ucode/amd_file.h"
 #include "ucode/guard.h"
 #include "ucode/match.h"
 
@@ -142,7 +141,7 @@ static enum live live_by_minimum(const struct ucode_cpu *cpu, const struct updat
 static void judge_write(const struct ucode_cpu *cpu, bool force, struct choice *choice)
 {
     const struct update *update = choice->update;
-    if (cpu->vendor == VENDOR_AMD && amd_file_family(cpu->signature) < FIRST_AMD_FAMILY) {
+    if (cpu->vendor == VENDOR_AMD && processor_family(cpu->signature) < FIRST_AMD_FAMILY) {
         choice->decision = DECISION_REFUSED;
         choice->live = LIVE_NO;
         struct text message = add_finding(choice, SEVERITY_ERROR, "amd-family", cpu, update);

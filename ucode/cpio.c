@@ -37,7 +37,7 @@ static bool parse_fields(struct bytes header, uint32_t fields[FIELD_COUNT])
     for (size_t field = 0; field < FIELD_COUNT; field++) {
         fields[field] = 0;
         for (size_t i = 0; i < FIELD_DIGITS; i++) {
-            int digit = source_hex_digit(bytes_u8(header, MAGIC_SIZE + field * FIELD_DIGITS + i));
+            int digit = hex_digit(bytes_u8(header, MAGIC_SIZE + field * FIELD_DIGITS + i));
             if (digit < 0)
                 return false;
             fields[field] = fields[field] << 4 | (uint32_t)digit;

@@ -1,7 +1,5 @@
 #include "ucode/guard.h"
 
-#include "ucode/amd_file.h"
-
 #define BROADWELL_SERVER 0x406f1
 #define BROADWELL_FIXED 0x0b000021
 #define BROADWELL_SAFE_CACHE 2621440
@@ -83,7 +81,7 @@ static bool amd_final(const struct ucode_cpu *cpu, const struct update *update, 
 {
     (void)update;
     for (size_t i = 0; i < COUNT_OF(final_revisions); i++) {
-        if (amd_file_family(cpu->signature) == 0x10 && cpu->running == final_revisions[i]) {
+        if (processor_family(cpu->signature) == 0x10 && cpu->running == final_revisions[i]) {
             text_add(reason, "0x%x is a final revision, and replacing it can hang the machine",
                      cpu->running);
             return true;

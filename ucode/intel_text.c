@@ -109,12 +109,12 @@ static bool take_word(struct scanner *scanner, uint32_t *word)
         return false;
     *word = 0;
     for (size_t i = 2; i < WORD_LENGTH; i++) {
-        int digit = source_hex_digit(peek(scanner, i));
+        int digit = hex_digit(peek(scanner, i));
         if (digit < 0)
             return false;
         *word = *word << 4 | (uint32_t)digit;
     }
-    if (source_hex_digit(peek(scanner, WORD_LENGTH)) >= 0)
+    if (hex_digit(peek(scanner, WORD_LENGTH)) >= 0)
         return false;
     scanner->position += WORD_LENGTH * scanner->unit;
     return true;

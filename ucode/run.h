@@ -17,7 +17,7 @@ struct part {
     bool is_writer;
     bool checks_first; /* another core's write may make its own needless */
 
-    /* Copies, so that the window reads no line but this one's. */
+    /* Set as the CPU prepares, so that the window needs nothing of the run. */
     struct sequence sequence;
     const struct survey *survey;
     uint32_t target;
@@ -47,9 +47,8 @@ struct run {
     struct part *parts;
 
     bool staged;
-    bool has_floor;
-    uint64_t floor;
-    bool opened; /* its window, so that the engine's stamps are this run's */
+    uint64_t floor; /* 0 until it is measured */
+    bool opened;    /* its window, so that the engine's stamps are this run's */
     struct rendezvous_result window;
 
     bool is_cancelled; /* by a hang or trap in an earlier run */

@@ -63,7 +63,7 @@ static void log_result(const struct run *run)
     log_keys("run=%u mode=%s kind=%s outcome=%s writes=%zu ticks=%lu", run->number,
              options_mode_name(run->mode), run_judge_kind(run), outcome_name(run->outcome),
              run->writes, run->window.ticks);
-    if (run->has_floor)
+    if (run->floor)
         log_keys("floor=%lu", run->floor);
     if (run->window.smis_counted)
         log_keys("smi=%u", run->window.smis);

@@ -115,10 +115,8 @@ void run_window(struct run *run)
         dirty_cache_prepare();
     announce(run);
 
-    if (timed_load) {
+    if (timed_load)
         run->floor = rendezvous_run(&run->strategy, NULL, in_nmi).ticks;
-        run->has_floor = true;
-    }
     run->opened = true;
     run->window = rendezvous_run(&run->strategy, run->mode == MODE_EMPTY ? NULL : &job, in_nmi);
 }

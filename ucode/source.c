@@ -125,11 +125,3 @@ uint32_t source_sum(struct bytes bytes)
     }
     return sum;
 }
-
-int source_hex_digit(unsigned character)
-{
-    if (character >= '0' && character <= '9')
-        return (int)(character - '0');
-    unsigned lower = character | ('a' - 'A');
-    return lower >= 'a' && lower <= 'f' ? (int)(lower - 'a' + 10) : -1;
-}

@@ -41,5 +41,3 @@ bool source_starts_like(struct bytes bytes, const char *magic, size_t size);
 bool source_is_date(uint32_t date);
 /* The sum of the whole little-endian dwords. */
 uint32_t source_sum(struct bytes bytes);
-/* The value of a hexadecimal digit, or -1. */
-int source_hex_digit(unsigned character);

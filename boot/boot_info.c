@@ -1,7 +1,7 @@
 #include "boot/boot_info.h"
 
-#include "kernel/paging.h"
-#include "kernel/string.h"
+#include "kernel/cpu/paging.h"
+#include "kernel/lib/string.h"
 
 void boot_info_fail(struct boot_info *info, const char *code, const char *format, ...)
 {

@@ -1,10 +1,10 @@
 /* What every loader's adapter hands to the kernel. Addresses are physical. */
 #pragma once
 
+#include "kernel/drivers/screen.h"
+#include "kernel/lib/text.h"
 #include "kernel/memory_map.h"
 #include "kernel/options.h"
-#include "kernel/screen.h"
-#include "kernel/text.h"
 
 enum {
     BOOT_MODULE_LIMIT = 4096,

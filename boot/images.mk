@@ -1,43 +1,37 @@
 # The kernel images.
 
-SOURCES := $(sort $(wildcard boot/*.c kernel/*.c smp/*.c ucode/*.c l1tf/*.c))
-ASSEMBLY := $(sort $(wildcard boot/*.asm kernel/*.asm smp/*.asm l1tf/*.asm))
-# Files that only make sense on bare hardware. Host tests link tests/fake/ in their place.
-BARE_SOURCES := boot/multiboot_main.c $(wildcard boot/efi_*.c) kernel/descriptors.c \
-	kernel/paging.c kernel/string.c smp/trampoline.c l1tf/guest.c l1tf/vmcs.c
+include boot/sources.mk
 
 LINK_ADDRESS := 0x200000
-KERNEL_FLAGS := $(COMMON_FLAGS) -O2 -ffreestanding -fpie -include kernel/hidden.h \
+KERNEL_FLAGS := $(COMMON_FLAGS) -O2 -ffreestanding -fpie -include kernel/lib/hidden.h \
 	-mgeneral-regs-only -mno-red-zone -fno-stack-protector -fcf-protection=none \
 	-fno-asynchronous-unwind-tables -fno-tree-loop-distribute-patterns -Wframe-larger-than=8192
 EFI_FLAGS := -isystem /usr/include/efi -isystem /usr/include/efi/x86_64 -DGNU_EFI_USE_MS_ABI \
 	-fshort-wchar
 EFI_LIBRARIES ?= /usr/lib
 
-OBJECTS := $(patsubst %,$(BUILD)/image/%.o,$(SOURCES) $(ASSEMBLY))
-EFI_ONLY := $(filter $(BUILD)/image/boot/efi_%,$(OBJECTS))
-MULTIBOOT_ONLY := $(filter $(BUILD)/image/boot/multiboot%,$(OBJECTS))
-LAYOUTS := $(patsubst %.h,$(BUILD)/image/%.inc,$(wildcard */*_layout.h))
+objects = $(1:%=$(BUILD)/image/%.o)
+LAYOUTS := $(SHARED_HEADERS:%.h=$(BUILD)/image/%.inc)
 
 all: $(BUILD)/ucodebench.bin $(BUILD)/ucodebench.efi
 
-$(EFI_ONLY): KERNEL_FLAGS += $(EFI_FLAGS)
+$(call objects,$(UEFI_SOURCES)): KERNEL_FLAGS += $(EFI_FLAGS)
 
 $(BUILD)/image/%.c.o: %.c VERSION boot/images.mk
 	$(call step,CC) $(CC) $(KERNEL_FLAGS) -MMD -MP -c $< -o $@
 
 # Constants that C and NASM share are written once, as #define lines.
-$(BUILD)/image/%_layout.inc: %_layout.h
+$(BUILD)/image/%.inc: %.h
 	$(call step,GEN) sed -n 's/^#define/%define/p' $< >$@
 
-$(BUILD)/image/%.asm.o: %.asm kernel/symbols.inc $(LAYOUTS) boot/images.mk
+$(BUILD)/image/%.asm.o: %.asm kernel/cpu/symbols.inc $(LAYOUTS) boot/images.mk
 	$(call step,NASM) nasm -f elf64 -Werror -I. -I$(BUILD)/image -DLINK_ADDRESS=$(LINK_ADDRESS) \
 		$< -o $@
 
 # Both images relocate themselves, and know only the one kind of relocation.
 check_relocations = ! readelf -rW $@ | grep R_X86_64 | grep -v R_X86_64_RELATIVE
 
-$(BUILD)/ucodebench.elf: $(filter-out $(EFI_ONLY),$(OBJECTS)) linker.ld
+$(BUILD)/ucodebench.elf: $(call objects,$(COMMON_SOURCES) $(MULTIBOOT_SOURCES)) linker.ld
 	$(call step,LD) ld -pie --no-dynamic-linker --hash-style=gnu -z text -z max-page-size=4096 \
 		--no-warn-rwx-segments --defsym=LINK_ADDRESS=$(LINK_ADDRESS) -T linker.ld $(filter %.o,$^) -o $@ && \
 		$(check_relocations)
@@ -49,7 +43,7 @@ link_efi = ld -shared -Bsymbolic --no-undefined -z nocombreloc -z noexecstack -z
 	-T $(EFI_LIBRARIES)/elf_x86_64_efi.lds $(EFI_LIBRARIES)/crt0-efi-x86_64.o $^ \
 	$(EFI_LIBRARIES)/libgnuefi.a
 
-$(BUILD)/image/efi.so: $(filter-out $(MULTIBOOT_ONLY),$(OBJECTS))
+$(BUILD)/image/efi.so: $(call objects,$(COMMON_SOURCES) $(UEFI_SOURCES))
 	$(call step,LD) $(link_efi) && $(check_relocations)
 
 # Without symbols: bytes after the last section would upset signing. No time stamp either.

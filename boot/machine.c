@@ -1,8 +1,8 @@
 #include "boot/machine.h"
 
+#include "kernel/cpu/paging.h"
+#include "kernel/lib/string.h"
 #include "kernel/log.h"
-#include "kernel/paging.h"
-#include "kernel/string.h"
 #include "kernel/summary.h"
 #include "smp/cpus.h"
 #include "ucode/survey.h"

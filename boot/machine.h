@@ -2,9 +2,9 @@
 #pragma once
 
 #include "boot/boot_info.h"
-#include "kernel/processor.h"
-#include "kernel/smbios.h"
-#include "smp/acpi.h"
+#include "kernel/cpu/processor.h"
+#include "kernel/firmware/acpi.h"
+#include "kernel/firmware/smbios.h"
 
 struct machine {
     struct processor processor;

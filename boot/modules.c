@@ -1,9 +1,9 @@
 #include "boot/modules.h"
 
+#include "kernel/cpu/paging.h"
 #include "kernel/log.h"
 #include "kernel/memory.h"
-#include "kernel/paging.h"
-#include "ucode/run_report.h"
+#include "ucode/report.h"
 
 static void *allocate(void *context, size_t size)
 {

@@ -1,10 +1,10 @@
 #include "kernel/ask.h"
 
-#include "kernel/clock.h"
-#include "kernel/console.h"
-#include "kernel/crc32.h"
+#include "kernel/cpu/clock.h"
+#include "kernel/drivers/console.h"
+#include "kernel/lib/crc32.h"
+#include "kernel/lib/string.h"
 #include "kernel/log.h"
-#include "kernel/string.h"
 
 #define ANSWER_START LOG_MAGIC " 0 options"
 #define START_LENGTH (sizeof(ANSWER_START) - 1)

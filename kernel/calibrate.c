@@ -1,12 +1,12 @@
 #include "kernel/calibrate.h"
 
-#include "kernel/bytes.h"
-#include "kernel/clock.h"
-#include "kernel/local.h"
+#include "kernel/cpu/clock.h"
+#include "kernel/cpu/percpu.h"
+#include "kernel/cpu/processor.h"
+#include "kernel/drivers/timers.h"
+#include "kernel/lib/bytes.h"
 #include "kernel/log.h"
-#include "kernel/processor.h"
 #include "kernel/summary.h"
-#include "kernel/timers.h"
 
 enum {
     INTERVALS_PER_SECOND = 100,

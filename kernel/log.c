@@ -1,9 +1,9 @@
 #include "kernel/log.h"
 
-#include "kernel/console.h"
-#include "kernel/crc32.h"
+#include "kernel/drivers/console.h"
+#include "kernel/lib/crc32.h"
+#include "kernel/lib/string.h"
 #include "kernel/reporter.h"
-#include "kernel/string.h"
 #include "kernel/summary.h"
 
 enum {

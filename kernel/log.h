@@ -3,8 +3,8 @@
 
 #include <stdint.h>
 
-#include "kernel/phase.h"
-#include "kernel/text.h"
+#include "kernel/cpu/phase.h"
+#include "kernel/lib/text.h"
 
 #define LOG_MAGIC "UCB1"
 

@@ -1,9 +1,9 @@
 #include "kernel/memory.h"
 
-#include "kernel/finish.h"
+#include "kernel/cpu/paging.h"
+#include "kernel/ending.h"
+#include "kernel/lib/string.h"
 #include "kernel/log.h"
-#include "kernel/paging.h"
-#include "kernel/string.h"
 
 #define SMALL_ALIGNMENT 128
 #define SMALL_CHUNK (64 * KIB)

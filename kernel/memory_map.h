@@ -1,7 +1,7 @@
 /* A set of free physical pages. */
 #pragma once
 
-#include "kernel/bytes.h"
+#include "kernel/lib/bytes.h"
 
 #define PAGE_SIZE (4 * KIB)
 

@@ -1,9 +1,9 @@
 #include "kernel/options.h"
 
-#include "kernel/bytes.h"
-#include "kernel/console_option.h"
-#include "kernel/string.h"
-#include "kernel/text.h"
+#include "kernel/drivers/console_option.h"
+#include "kernel/lib/bytes.h"
+#include "kernel/lib/string.h"
+#include "kernel/lib/text.h"
 
 enum {
     /* How much of a refused word is quoted. */

@@ -1,8 +1,8 @@
 /* The kernel's options, as docs/options.md describes them. */
 #pragma once
 
-#include "kernel/device.h"
-#include "kernel/word.h"
+#include "kernel/drivers/device.h"
+#include "kernel/lib/word.h"
 
 enum {
     OPTIONS_LINE_SIZE = 2048,

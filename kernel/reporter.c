@@ -2,7 +2,7 @@
 
 #include <stddef.h>
 
-#include "kernel/clock.h"
+#include "kernel/cpu/clock.h"
 
 enum {
     /* The longest record at 9600 baud. */

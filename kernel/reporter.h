@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "kernel/local.h"
+#include "kernel/cpu/percpu.h"
 
 extern struct reporter {
     OWN_LINE struct local *_Atomic claimant;

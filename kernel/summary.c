@@ -1,9 +1,9 @@
 #include "kernel/summary.h"
 
-#include "kernel/console.h"
+#include "kernel/drivers/console.h"
+#include "kernel/drivers/screen.h"
+#include "kernel/lib/string.h"
 #include "kernel/reporter.h"
-#include "kernel/screen.h"
-#include "kernel/string.h"
 
 enum {
     LINE_SIZE = 640,

@@ -1,7 +1,7 @@
 /* Text for people, gathered during the boot and printed at its end on serial and screen. */
 #pragma once
 
-#include "kernel/text.h"
+#include "kernel/lib/text.h"
 
 /* Adds one line. */
 void summary_add(const char *format, ...) PRINTF_LIKE(1);

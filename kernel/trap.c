@@ -1,9 +1,9 @@
 #include "kernel/trap.h"
 
-#include "kernel/bytes.h"
-#include "kernel/clock.h"
-#include "kernel/finish.h"
-#include "kernel/local.h"
+#include "kernel/cpu/clock.h"
+#include "kernel/cpu/percpu.h"
+#include "kernel/ending.h"
+#include "kernel/lib/bytes.h"
 #include "kernel/log.h"
 #include "kernel/reporter.h"
 

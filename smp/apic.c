@@ -1,8 +1,8 @@
 #include "smp/apic.h"
 
-#include "kernel/clock.h"
-#include "kernel/paging.h"
-#include "kernel/processor.h"
+#include "kernel/cpu/clock.h"
+#include "kernel/cpu/paging.h"
+#include "kernel/cpu/processor.h"
 
 #define BASE_X2APIC BIT(10)
 #define BASE_ENABLED BIT(11)

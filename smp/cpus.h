@@ -1,8 +1,8 @@
 /* The machine's CPUs, once they are listed. An APIC ID is never an index. */
 #pragma once
 
-#include "kernel/local.h"
-#include "smp/cpu_list.h"
+#include "kernel/cpu/percpu.h"
+#include "kernel/firmware/cpu_list.h"
 #include "smp/topology.h"
 
 struct cpu;

@@ -1,8 +1,8 @@
 #include "smp/dirty_cache.h"
 
+#include "kernel/cpu/processor.h"
 #include "kernel/log.h"
 #include "kernel/memory.h"
-#include "kernel/processor.h"
 #include "smp/dispatch.h"
 
 #define LINE_SIZE 64

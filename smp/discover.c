@@ -1,12 +1,12 @@
 #include "smp/discover.h"
 
-#include "kernel/local.h"
+#include "kernel/cpu/paging.h"
+#include "kernel/cpu/percpu.h"
+#include "kernel/cpu/processor.h"
+#include "kernel/firmware/madt.h"
+#include "kernel/firmware/mp_table.h"
 #include "kernel/log.h"
 #include "kernel/memory.h"
-#include "kernel/paging.h"
-#include "kernel/processor.h"
-#include "smp/madt.h"
-#include "smp/mp_table.h"
 
 #define CPUID_1_EDX_SEVERAL_THREADS BIT(28)
 

@@ -1,7 +1,7 @@
 #include "smp/dispatch.h"
 
 #include "smp/apic.h"
-#include "smp/watch.h"
+#include "smp/watchdog.h"
 
 struct round {
     cpu_work work;

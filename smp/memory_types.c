@@ -1,6 +1,6 @@
 #include "smp/memory_types.h"
 
-#include "kernel/crc32.h"
+#include "kernel/lib/crc32.h"
 #include "kernel/log.h"
 #include "kernel/memory.h"
 #include "smp/dispatch.h"

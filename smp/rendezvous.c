@@ -1,13 +1,13 @@
 #include "smp/rendezvous.h"
 
-#include "kernel/clock.h"
+#include "kernel/cpu/clock.h"
 #include "kernel/memory.h"
 #include "kernel/reporter.h"
 #include "smp/apic.h"
 #include "smp/barrier.h"
 #include "smp/dispatch.h"
 #include "smp/smi.h"
-#include "smp/watch.h"
+#include "smp/watchdog.h"
 
 /* Whatever a call costs in the window is counted in the freeze. */
 #define IN_WINDOW static inline __attribute__((always_inline))

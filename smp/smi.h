@@ -1,7 +1,7 @@
 /* Intel's count of system management interrupts, on the calling CPU. */
 #pragma once
 
-#include "kernel/processor.h"
+#include "kernel/cpu/processor.h"
 
 enum {
     MSR_SMI_COUNT = 0x34,

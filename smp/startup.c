@@ -1,19 +1,19 @@
 #include "smp/startup.h"
 
-#include "kernel/clock.h"
-#include "kernel/descriptors.h"
-#include "kernel/finish.h"
+#include "kernel/cpu/clock.h"
+#include "kernel/cpu/descriptors.h"
+#include "kernel/cpu/paging.h"
+#include "kernel/cpu/processor.h"
+#include "kernel/cpu/quirks.h"
+#include "kernel/ending.h"
 #include "kernel/log.h"
 #include "kernel/memory.h"
-#include "kernel/paging.h"
-#include "kernel/processor.h"
 #include "kernel/summary.h"
 #include "smp/apic.h"
 #include "smp/dispatch.h"
-#include "smp/quirks.h"
 #include "smp/smi.h"
 #include "smp/trampoline.h"
-#include "smp/watch.h"
+#include "smp/watchdog.h"
 
 enum {
     /* Intel SDM, "Typical BSP Initialization Sequence". Each is paid once for all APs. */

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "smp/cpu_list.h"
+#include "kernel/firmware/cpu_list.h"
 
 #include <stdbool.h>
 

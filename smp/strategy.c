@@ -1,6 +1,6 @@
 #include "smp/strategy.h"
 
-#include "kernel/bytes.h"
+#include "kernel/lib/bytes.h"
 
 static const struct strategy rows[] = {
     [MODE_SERIAL] = {.scope = LEVEL_SYSTEM, .width = 1},

@@ -5,8 +5,8 @@
  */
 #include "smp/topology.h"
 
-#include "kernel/bytes.h"
-#include "kernel/processor.h"
+#include "kernel/cpu/processor.h"
+#include "kernel/lib/bytes.h"
 
 #define LEAF_FEATURES 0x1u
 #define LEAF_CACHES 0x4u

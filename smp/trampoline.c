@@ -1,8 +1,8 @@
 #include "smp/trampoline.h"
 
-#include "kernel/control.h"
-#include "kernel/descriptors_layout.h"
-#include "kernel/string.h"
+#include "kernel/cpu/control.h"
+#include "kernel/cpu/descriptors_layout.h"
+#include "kernel/lib/string.h"
 
 extern const uint8_t trampoline_code[];
 extern const uint32_t trampoline_code_size;

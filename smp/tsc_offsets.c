@@ -1,10 +1,10 @@
 #include "smp/tsc_offsets.h"
 
-#include "kernel/bytes.h"
+#include "kernel/cpu/processor.h"
+#include "kernel/lib/bytes.h"
 #include "kernel/log.h"
-#include "kernel/processor.h"
 #include "smp/dispatch.h"
-#include "smp/watch.h"
+#include "smp/watchdog.h"
 
 #define LEAF_POWER_MANAGEMENT 0x80000007
 #define POWER_EDX_INVARIANT_TSC BIT(8)

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Includes run one way: kernel < smp < ucode, l1tf < boot.
+# Includes run one way: kernel < smp < ucode, costs < boot.
 set -eu
 
 status=0
@@ -10,9 +10,9 @@ forbid() {
     fi
 }
 
-forbid kernel 'smp|ucode|l1tf|boot'
-forbid smp 'ucode|l1tf|boot'
-forbid ucode 'l1tf|boot'
-forbid l1tf 'ucode|boot'
+forbid kernel 'smp|ucode|costs|boot'
+forbid smp 'ucode|costs|boot'
+forbid ucode 'costs|boot'
+forbid costs 'ucode|boot'
 forbid boot 'tests'
 exit $status

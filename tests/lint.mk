@@ -1,6 +1,6 @@
 # Formatting and static checks.
 
-tree = $(sort $(shell find $(wildcard boot kernel smp ucode l1tf tools tests) -type f -name '$(1)'))
+tree = $(sort $(shell find $(wildcard boot kernel smp ucode costs tools tests) -type f -name '$(1)'))
 C_FILES = $(call tree,*.c)
 # The analyser's default budget takes several times as long.
 TIDY_FLAGS = $(COMMON_FLAGS) -D_GNU_SOURCE $(EFI_FLAGS) -fno-caret-diagnostics \

@@ -4,8 +4,8 @@
 
 #include "kernel/options.h"
 #include "ucode/choose.h"
-#include "ucode/cpio.h"
-#include "ucode/packing.h"
+#include "ucode/files/cpio.h"
+#include "ucode/files/packing.h"
 
 #define EXPORT __attribute__((visibility("default")))
 

@@ -1,6 +1,6 @@
 #include "ucode/choose.h"
 
-#include "ucode/guard.h"
+#include "ucode/errata.h"
 #include "ucode/match.h"
 
 #define REASON_SIZE 240

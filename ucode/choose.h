@@ -1,7 +1,7 @@
 /* Which update a CPU should get, and whether it may. */
 #pragma once
 
-#include "ucode/catalog.h"
+#include "ucode/files/catalog.h"
 
 struct ucode_cpu {
     enum vendor vendor;

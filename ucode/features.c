@@ -1,8 +1,8 @@
 #include "ucode/features.h"
 
-#include "kernel/bytes.h"
-#include "kernel/processor.h"
-#include "kernel/text.h"
+#include "kernel/cpu/processor.h"
+#include "kernel/lib/bytes.h"
+#include "kernel/lib/text.h"
 
 enum source {
     EAX,

@@ -1,7 +1,7 @@
 #include "ucode/run_stage.h"
 
+#include "kernel/cpu/paging.h"
 #include "kernel/log.h"
-#include "kernel/paging.h"
 #include "smp/dispatch.h"
 #include "ucode/staging.h"
 

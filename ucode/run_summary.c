@@ -1,9 +1,9 @@
 #include "ucode/run_summary.h"
 
-#include "kernel/clock.h"
+#include "kernel/cpu/clock.h"
 #include "kernel/log.h"
 #include "kernel/summary.h"
-#include "ucode/run_judge.h"
+#include "ucode/judge.h"
 #include "ucode/run_times.h"
 
 enum {

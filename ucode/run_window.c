@@ -1,8 +1,8 @@
 #include "ucode/run_window.h"
 
-#include "kernel/console.h"
+#include "kernel/drivers/console.h"
+#include "kernel/drivers/screen.h"
 #include "kernel/log.h"
-#include "kernel/screen.h"
 #include "smp/dirty_cache.h"
 
 #define MSR_LOAD_STATUS 0x7C

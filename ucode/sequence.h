@@ -1,8 +1,8 @@
 /* Each vendor's way to read the revision and to load an update, on the calling CPU. */
 #pragma once
 
-#include "kernel/bytes.h"
-#include "kernel/processor.h"
+#include "kernel/cpu/processor.h"
+#include "kernel/lib/bytes.h"
 
 struct revision {
     uint32_t number;

@@ -1,7 +1,7 @@
 #include "ucode/staging.h"
 
-#include "kernel/clock.h"
-#include "kernel/local.h"
+#include "kernel/cpu/clock.h"
+#include "kernel/cpu/percpu.h"
 
 #define CONTROL_ABORT UINT32_C(1)
 #define CONTROL_GO (UINT32_C(1) << 31)

@@ -1,7 +1,7 @@
 /* Intel's mailbox that transfers and checks an update ahead of the load. */
 #pragma once
 
-#include "kernel/bytes.h"
+#include "kernel/lib/bytes.h"
 
 #define STAGING_MSR_ADDRESS 0x7A5
 #define STAGING_REGISTERS_SIZE 16

@@ -12,7 +12,7 @@ from ucbench import paths
 
 VERDICT = "Verdict: PASS. Every step ended as it should."
 OPTIONS = "mode=empty,inspect"
-GLYPHS = re.findall(r"0x[0-9a-f]{16}", (ROOT / "kernel/font.c").read_text())
+GLYPHS = re.findall(r"0x[0-9a-f]{16}", (ROOT / "kernel/drivers/font.c").read_text())
 FONT = {int(glyph, 16): chr(ord(" ") + index) for index, glyph in enumerate(GLYPHS)}
 
 

@@ -1,5 +1,5 @@
 /* What can strike a CPU at any call of the seam, and the calls that only wait. */
-#include "kernel/local.h"
+#include "kernel/cpu/percpu.h"
 #include "kernel/trap.h"
 #include "tests/fake/state.h"
 

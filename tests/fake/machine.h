@@ -7,9 +7,9 @@
  */
 #pragma once
 
-#include "kernel/bytes.h"
-#include "kernel/hardware.h"
-#include "kernel/phase.h"
+#include "kernel/cpu/hardware.h"
+#include "kernel/cpu/phase.h"
+#include "kernel/lib/bytes.h"
 
 #define FAKE_HZ UINT64_C(2300000000)
 #define FAKE_MS (FAKE_HZ / 1000)

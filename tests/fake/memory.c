@@ -2,8 +2,8 @@
 #include <assert.h>
 #include <sys/mman.h>
 
-#include "kernel/descriptors.h"
-#include "kernel/paging.h"
+#include "kernel/cpu/descriptors.h"
+#include "kernel/cpu/paging.h"
 #include "tests/fake/state.h"
 
 static struct memory_range devices[64];

@@ -1,7 +1,7 @@
 /* Reads the serial log, sharing no code with the kernel that writes it. */
 #pragma once
 
-#include "kernel/bytes.h"
+#include "kernel/lib/bytes.h"
 
 struct serial_log {
     char *records[16384]; /* each from its type to its last key */

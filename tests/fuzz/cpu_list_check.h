@@ -3,7 +3,7 @@
 
 #include <assert.h>
 
-#include "smp/cpu_list.h"
+#include "kernel/firmware/cpu_list.h"
 
 static inline struct cpu_list cpu_list_for_check(void)
 {

@@ -2,8 +2,8 @@
 #include <assert.h>
 #include <string.h>
 
-#include "smp/acpi_devices.h"
-#include "smp/madt.h"
+#include "kernel/firmware/acpi_devices.h"
+#include "kernel/firmware/madt.h"
 #include "tests/fuzz/cpu_list_check.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/firmware_tables.h"

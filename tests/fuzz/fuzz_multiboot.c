@@ -2,8 +2,8 @@
 #include <assert.h>
 #include <string.h>
 
-#include "boot/multiboot.h"
-#include "kernel/paging.h"
+#include "boot/multiboot/info.h"
+#include "kernel/cpu/paging.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/boot_information.h"
 #include "tests/support/no_hardware.h"

@@ -2,7 +2,7 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#include "kernel/bytes.h"
+#include "kernel/lib/bytes.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/ask_answer.h"
 #include "tests/support/no_hardware.h"

@@ -2,7 +2,7 @@
 #include <assert.h>
 #include <string.h>
 
-#include "kernel/smbios.h"
+#include "kernel/firmware/smbios.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/firmware_tables.h"
 #include "tests/support/physical_memory.h"

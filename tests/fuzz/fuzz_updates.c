@@ -5,8 +5,8 @@
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/shelf.h"
 #include "ucode/choose.h"
+#include "ucode/files/source.h"
 #include "ucode/match.h"
-#include "ucode/source.h"
 
 struct question {
     uint32_t signature;

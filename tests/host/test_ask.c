@@ -1,4 +1,4 @@
-#include "kernel/bytes.h"
+#include "kernel/lib/bytes.h"
 #include "tests/support/ask_answer.h"
 #include "tests/support/no_hardware.h"
 #include "tests/support/unit.h"

@@ -1,5 +1,5 @@
 /* The l1tf step on the fake machine: counters, the order of the two threads, and failures. */
-#include "tests/fake/l1tf_guest.h"
+#include "tests/fake/guest.h"
 #include "tests/fake/scenario.h"
 
 #define OPTIONS "steps=l1tf apic=x2apic timeout=1000"

@@ -4,10 +4,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "kernel/clock.h"
-#include "kernel/console.h"
-#include "kernel/local.h"
-#include "kernel/paging.h"
+#include "kernel/cpu/clock.h"
+#include "kernel/cpu/paging.h"
+#include "kernel/cpu/percpu.h"
+#include "kernel/drivers/console.h"
 #include "smp/apic.h"
 #include "smp/trampoline.h"
 #include "tests/fake/scenario.h"

@@ -1,7 +1,7 @@
 #include <string.h>
 
-#include "kernel/crc32.h"
-#include "kernel/sha256.h"
+#include "kernel/lib/crc32.h"
+#include "kernel/lib/sha256.h"
 #include "tests/support/unit.h"
 
 /* The lengths lie on each side of where the padding needs another block. From Python's hashlib. */

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "smp/acpi_devices.h"
-#include "smp/madt.h"
+#include "kernel/firmware/acpi_devices.h"
+#include "kernel/firmware/madt.h"
 #include "tests/support/acpi_machine.h"
 #include "tests/support/corpus_sheet.h"
 #include "tests/support/unit.h"

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernel/processor.h"
+#include "kernel/cpu/processor.h"
 #include "smp/topology.h"
 #include "tests/support/corpus_sheet.h"
 #include "tests/support/unit.h"

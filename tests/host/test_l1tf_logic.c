@@ -1,8 +1,8 @@
 /* Percentiles, the crossover, adaptive's hysteresis, and the shape of the workloads. */
-#include "kernel/bytes.h"
-#include "l1tf/adaptive.h"
-#include "l1tf/statistics.h"
-#include "l1tf/workload.h"
+#include "costs/l1tf/adaptive.h"
+#include "costs/l1tf/workload.h"
+#include "kernel/lib/bytes.h"
+#include "kernel/lib/statistics.h"
 #include "tests/support/unit.h"
 
 static void percentiles_are_by_nearest_rank_less_the_overhead(void **state)

@@ -1,7 +1,7 @@
 #include <string.h>
 
-#include "smp/acpi.h"
-#include "smp/madt.h"
+#include "kernel/firmware/acpi.h"
+#include "kernel/firmware/madt.h"
 #include "tests/support/firmware_tables.h"
 #include "tests/support/unit.h"
 

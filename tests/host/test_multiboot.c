@@ -1,8 +1,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "boot/multiboot.h"
-#include "kernel/paging.h"
+#include "boot/multiboot/info.h"
+#include "kernel/cpu/paging.h"
 #include "tests/support/boot_information.h"
 #include "tests/support/no_hardware.h"
 #include "tests/support/physical_memory.h"

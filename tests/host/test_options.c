@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "kernel/bytes.h"
+#include "kernel/lib/bytes.h"
 #include "kernel/options.h"
 #include "tests/support/no_hardware.h"
 #include "tests/support/unit.h"

@@ -1,4 +1,4 @@
-#include "kernel/processor.h"
+#include "kernel/cpu/processor.h"
 #include "tests/support/cpuid_script.h"
 #include "tests/support/unit.h"
 

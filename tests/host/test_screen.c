@@ -1,10 +1,10 @@
 /* Draws into an array, in place of the fake machine's devices. */
 #include <string.h>
 
-#include "kernel/font.h"
-#include "kernel/paging.h"
+#include "kernel/cpu/paging.h"
+#include "kernel/drivers/font.h"
+#include "kernel/drivers/screen.h"
 #include "kernel/reporter.h"
-#include "kernel/screen.h"
 #include "tests/support/unit.h"
 
 #define ADDRESS 0x80000000

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "kernel/smbios.h"
+#include "kernel/firmware/smbios.h"
 #include "tests/support/firmware_tables.h"
 #include "tests/support/physical_memory.h"
 #include "tests/support/unit.h"

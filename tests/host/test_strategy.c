@@ -1,4 +1,4 @@
-#include "kernel/bytes.h"
+#include "kernel/lib/bytes.h"
 #include "smp/strategy.h"
 #include "tests/support/unit.h"
 

@@ -1,8 +1,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "kernel/bytes.h"
-#include "kernel/text.h"
+#include "kernel/lib/bytes.h"
+#include "kernel/lib/text.h"
 #include "tests/support/unit.h"
 
 #define ASSERT_LIKE_PRINTF(...)                                                                    \

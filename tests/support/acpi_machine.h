@@ -1,7 +1,7 @@
 /* Lays ACPI tables out in physical_memory, under an XSDT. */
 #pragma once
 
-#include "smp/acpi.h"
+#include "kernel/firmware/acpi.h"
 
 /* Clears the memory too. */
 void acpi_machine_clear(void);

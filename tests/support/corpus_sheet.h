@@ -1,7 +1,7 @@
 /* The corpus's tab-separated files, and one cmocka case for each machine in them. */
 #pragma once
 
-#include "kernel/bytes.h"
+#include "kernel/lib/bytes.h"
 
 struct sheet {
     size_t rows; /* not counting the header */

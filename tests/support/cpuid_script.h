@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "kernel/bytes.h"
-#include "kernel/hardware.h"
+#include "kernel/cpu/hardware.h"
+#include "kernel/lib/bytes.h"
 
 static struct {
     uint32_t leaf, subleaf;

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "kernel/bytes.h"
+#include "kernel/lib/bytes.h"
 
 enum {
     TABLE_CAPACITY = 160 << 10,

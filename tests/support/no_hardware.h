@@ -6,8 +6,8 @@
 
 #include <stdlib.h>
 
-#include "kernel/hardware.h"
-#include "kernel/paging.h"
+#include "kernel/cpu/hardware.h"
+#include "kernel/cpu/paging.h"
 
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wunused-parameter"

@@ -1,7 +1,7 @@
 /* Physical memory for the table parsers. Each read is a copy, so that ASan sees an overrun. */
 #pragma once
 
-#include "kernel/bytes.h"
+#include "kernel/lib/bytes.h"
 
 /* Leaves nothing mapped, and ends the life of every range that was read. */
 void physical_memory_clear(void);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tests/support/updates.h"
-#include "ucode/catalog.h"
+#include "ucode/files/catalog.h"
 
 struct shelf {
     struct catalog catalog;

@@ -1,0 +1,178 @@
+#include "costs/l1tf/step.h"
+
+#include "costs/l1tf/bench.h"
+#include "costs/l1tf/results.h"
+#include "costs/remarks.h"
+#include "kernel/cpu/clock.h"
+#include "kernel/lib/bytes.h"
+#include "kernel/lib/statistics.h"
+#include "kernel/log.h"
+#include "smp/watchdog.h"
+
+enum {
+    /* The median of five survives two rounds that an SMI or a change of clock has spoilt. */
+    ROUNDS = 5,
+    /* A short timeout= is meant for loads, and a guest shows no progress between its exits. */
+    SHORTEST_TIMEOUT_MS = 1000,
+    PACE_SLICES = 4,
+    FIRST_PACE_STEPS = 256,
+    MOST_PACE_STEPS = 1 << 28,
+};
+
+static struct result_row rows[WORKLOAD_LIMIT];
+
+static void begin_row(struct result_row *row, const struct workload *workload)
+{
+    *row = (struct result_row){.workload = *workload};
+    for (unsigned share = 0; share < SHARES; share++)
+        row->expected[share] = workload_expect(workload, share);
+}
+
+static bool is_sound(const struct result_row *row, enum policy policy, const struct trial *trial)
+{
+    const char *workload = workload_name(&row->workload);
+    bool leaky = policies[policy].schedule != SCHEDULE_FREE && trial->overlap;
+    if (!trial->verified)
+        log_error("guest-work", "the guest's work came out wrong in workload %s under %s", workload,
+                  policies[policy].name);
+    else if (leaky)
+        log_error("guest-overlap",
+                  "a guest took %lu steps during its sibling's exits, in workload %s under %s",
+                  trial->overlap, workload, policies[policy].name);
+    return trial->verified && !leaky;
+}
+
+/* Doubles the work until it is as long as a workload, which also brings the core up to speed. */
+static bool measure_pace(void)
+{
+    uint64_t long_enough = clock_ticks_in_us(WORKLOAD_GUEST_MS * UINT64_C(1000));
+    struct result_row *row = &rows[0];
+    uint64_t ticks = 0;
+    uint32_t steps = FIRST_PACE_STEPS / 2;
+    while (ticks < long_enough && steps < MOST_PACE_STEPS) {
+        steps *= 2;
+        begin_row(row, &(struct workload){WORKLOAD_COMPUTE, 0, {{PACE_SLICES, steps}}});
+        ticks = UINT64_MAX;
+        for (unsigned round = 0; round < ROUNDS; round++) {
+            struct trial trial = trial_run(&row->workload, row->expected, POLICY_NONE, 0);
+            if (!is_sound(row, POLICY_NONE, &trial))
+                return false;
+            ticks = smaller(ticks, trial.ticks);
+        }
+    }
+    uint64_t steps_of_a_thread = (uint64_t)steps * SHARES / bench.core.thread_count;
+    bench.steps_per_second = steps_of_a_thread * clock_ticks_in_us(1000000) / larger(ticks, 1);
+    return true;
+}
+
+static size_t plan_rows(unsigned step)
+{
+    struct workload workloads[WORKLOAD_LIMIT];
+    size_t planned = workload_plan(bench.steps_per_second, workloads);
+    if (planned < WORKLOAD_LIMIT)
+        remarks_skip(step, "sweep-top", "the guest is too slow to reach the highest exit rates");
+    size_t count = 0;
+    for (size_t i = 0; i < planned; i++) {
+        if (workloads[i].kind == WORKLOAD_TIMER && !bench.timer_hz)
+            remarks_skip(step, "timer", "the CPU has no VMX preemption timer that works");
+        else
+            begin_row(&rows[count++], &workloads[i]);
+    }
+    return count;
+}
+
+static struct result result_of(const struct trial trials[ROUNDS])
+{
+    uint64_t ticks[ROUNDS];
+    for (unsigned round = 0; round < ROUNDS; round++)
+        ticks[round] = trials[round].ticks;
+    uint64_t median = statistics_spread(ticks, ROUNDS, 0).median;
+    struct result result = {.fastest = ticks[0], .slowest = ticks[ROUNDS - 1], .rounds = ROUNDS};
+    for (unsigned round = 0; round < ROUNDS; round++) {
+        if (trials[round].ticks == median)
+            result.median = trials[round];
+    }
+    return result;
+}
+
+/* The policies take turns, so that a drift in the clock rate touches all alike. */
+static bool measure_row(unsigned step, struct result_row *row, enum policy first, enum policy last,
+                        uint64_t threshold)
+{
+    static struct trial trials[POLICY_COUNT][ROUNDS];
+    for (unsigned round = 0; round < ROUNDS; round++) {
+        for (enum policy policy = first; policy <= last; policy++) {
+            trials[policy][round] = trial_run(&row->workload, row->expected, policy, threshold);
+            if (!is_sound(row, policy, &trials[policy][round]))
+                return false;
+        }
+    }
+    for (enum policy policy = first; policy <= last; policy++) {
+        row->results[policy] = result_of(trials[policy]);
+        results_log(step, row, policy);
+    }
+    return true;
+}
+
+static bool measure_rows(unsigned step, size_t count, enum policy first, enum policy last,
+                         uint64_t threshold)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!measure_row(step, &rows[i], first, last, threshold))
+            return false;
+    }
+    return true;
+}
+
+static uint64_t find_crossover(size_t count)
+{
+    struct contest contests[WORKLOAD_LIMIT];
+    size_t used = 0;
+    for (; used < count && rows[used].workload.kind <= WORKLOAD_PIO; used++) {
+        const struct trial *gang = &rows[used].results[POLICY_GANG].median;
+        contests[used] = (struct contest){rows[used].workload.rate, gang->steps, gang->ticks,
+                                          rows[used].results[POLICY_SMT_OFF].median.ticks};
+    }
+    return statistics_crossover(contests, used);
+}
+
+static void measure_all(unsigned step)
+{
+    if (!measure_pace())
+        return;
+    results_log_bench(step);
+    size_t count = plan_rows(step);
+    uint64_t crossover = CROSSOVER_NEVER;
+    if (bench.core.thread_count == 1) {
+        for (enum policy policy = POLICY_GANG; policy < POLICY_COUNT; policy++)
+            remarks_skip(step, policies[policy].name, CORE_NO_SMT);
+        if (!measure_rows(step, count, POLICY_NONE, POLICY_FLUSH, crossover))
+            return;
+    } else {
+        if (!measure_rows(step, count, POLICY_NONE, POLICY_SMT_OFF, crossover))
+            return;
+        crossover = find_crossover(count);
+        results_log_crossover(step, crossover);
+        if (!measure_rows(step, count, POLICY_ADAPTIVE, POLICY_ADAPTIVE, crossover))
+            return;
+    }
+    results_summarise(rows, count, crossover);
+}
+
+void l1tf_step_take(unsigned step, bool is_virtual)
+{
+    uint32_t timeout_ms = watch_timeout_ms();
+    bool is_too_short = timeout_ms < SHORTEST_TIMEOUT_MS;
+    if (is_too_short)
+        watch_set_timeout_ms(SHORTEST_TIMEOUT_MS);
+    const char *obstacle = bench_open();
+    remarks_begin(step, "the L1TF remedies", &bench.core, &bench.controls, is_virtual);
+    if (obstacle) {
+        remarks_skip(step, "guest", obstacle);
+    } else {
+        measure_all(step);
+        bench_close();
+    }
+    if (is_too_short)
+        watch_set_timeout_ms(timeout_ms);
+}

@@ -1,0 +1,188 @@
+#include "costs/l1tf/trial.h"
+
+#include "costs/l1tf/adaptive.h"
+#include "costs/l1tf/bench.h"
+#include "costs/l1tf/pair.h"
+#include "costs/l1tf/share.h"
+#include "kernel/lib/string.h"
+
+enum {
+    /* A thread that has both shares changes over as a scheduler would, so they end together. */
+    TURNS_PER_SECOND = 1000,
+};
+
+static struct {
+    struct share shares[SHARES];
+    struct {
+        OWN_LINE uint64_t pauses;
+        uint64_t flushes;
+        struct counts counts;
+    } threads[THREAD_LIMIT];
+    OWN_LINE const struct policy_row *policy;
+    struct adaptive adaptive; /* only the lead changes it, and only while the sibling waits */
+    uint64_t ticks;
+} run;
+
+static enum guest_exit enter(unsigned thread, struct guest_state *state)
+{
+    if (run.policy->flushes) {
+        if (bench.flushes_by_msr)
+            controls_flush_by_msr();
+        else
+            working_set_flush_by_software();
+        run.threads[thread].flushes++;
+    }
+    return guest_enter(&bench.threads[thread].guest, state);
+}
+
+static void run_to_next_exit(unsigned thread, unsigned number)
+{
+    struct share *share = &run.shares[number];
+    share_handle(share, enter(thread, &share->state), &run.shares[!number]);
+}
+
+static bool all_finished(void)
+{
+    return run.shares[0].is_finished && run.shares[1].is_finished;
+}
+
+static bool is_adaptive(void)
+{
+    return run.policy->schedule == SCHEDULE_ADAPTIVE;
+}
+
+static bool wants_smt_off(void)
+{
+    return adaptive_observe(&run.adaptive, run.shares[0].exits + run.shares[1].exits,
+                            run.shares[0].progress + run.shares[1].progress);
+}
+
+/* Until both shares are finished, or adaptive wants the sibling back. */
+static void run_both_shares(void)
+{
+    uint64_t turn = bench.steps_per_second / TURNS_PER_SECOND;
+    for (unsigned number = 0; !all_finished();) {
+        const struct share *share = &run.shares[number], *other = &run.shares[!number];
+        if (share->is_finished || (!other->is_finished && share->progress > other->progress + turn))
+            number = !number;
+        run_to_next_exit(THREAD_LEAD, number);
+        if (is_adaptive() && !wants_smt_off())
+            return;
+    }
+}
+
+static void run_without_sibling(unsigned thread)
+{
+    pair_meet(thread);
+    if (thread == THREAD_LEAD) {
+        run_both_shares();
+        pair_wake();
+    } else {
+        pair_park();
+    }
+    pair_meet(thread);
+}
+
+/* A thread whose share is finished idles in the guest, and is still stopped with the other. */
+static void run_one_gang_round(unsigned thread)
+{
+    struct share *share = &run.shares[thread];
+    struct guest_state idle;
+    if (share->is_finished)
+        idle = pair_idle_guest();
+    enum guest_exit exit = enter(thread, share->is_finished ? &idle : &share->state);
+    run.threads[thread].pauses += pair_stop_both(thread, exit);
+    if (!share->is_finished)
+        share_handle(share, exit, &run.shares[!thread]);
+    if (is_adaptive() && thread == THREAD_LEAD)
+        wants_smt_off();
+    pair_meet(thread);
+}
+
+/* Both threads decide alike, since nothing that they look at changes until they next meet. */
+static void run_as_gang(unsigned thread)
+{
+    while (!all_finished()) {
+        if (run.adaptive.smt_off)
+            run_without_sibling(thread);
+        else
+            run_one_gang_round(thread);
+    }
+}
+
+static void follow_schedule(unsigned thread)
+{
+    switch (run.policy->schedule) {
+    case SCHEDULE_FREE:
+        if (bench.core.thread_count == 1)
+            run_both_shares();
+        while (!run.shares[thread].is_finished)
+            run_to_next_exit(thread, thread);
+        break;
+    case SCHEDULE_LEAD_ALONE:
+        run_without_sibling(thread);
+        break;
+    case SCHEDULE_GANG:
+    case SCHEDULE_ADAPTIVE:
+        run_as_gang(thread);
+        break;
+    }
+}
+
+static void take_part(unsigned thread, void *context)
+{
+    (void)context;
+    const struct counters *counters = &bench.threads[thread].counters;
+    if (thread == THREAD_LEAD)
+        working_set_walk();
+    pair_meet(thread);
+    struct counts counts = counters_read(counters);
+    pair_meet(thread);
+    uint64_t start = hardware_tsc();
+    follow_schedule(thread);
+    pair_meet(thread);
+    if (thread == THREAD_LEAD)
+        run.ticks = hardware_tsc() - start;
+    run.threads[thread].counts = counters_since(counters, counts);
+}
+
+static struct trial add_up(const struct workload_outcome *expected)
+{
+    struct trial trial = {
+        .ticks = run.ticks,
+        .to_smt_off = run.adaptive.to_smt_off,
+        .to_gang = run.adaptive.to_gang,
+        .verified = true,
+    };
+    for (unsigned i = 0; i < SHARES; i++) {
+        const struct share *share = &run.shares[i];
+        trial.steps += share->progress;
+        trial.exits += share->exits;
+        trial.strays += share->strays;
+        trial.overlap += share->overlap;
+        trial.verified &= share_ended_as(share, &expected[i]);
+    }
+    for (unsigned i = 0; i < bench.core.thread_count; i++) {
+        trial.pauses += run.threads[i].pauses;
+        trial.flushes += run.threads[i].flushes;
+        for (enum event event = 0; event < EVENT_COUNT; event++) {
+            if (event != EVENT_CYCLES || i == THREAD_LEAD)
+                trial.counts.of[event] += run.threads[i].counts.of[event];
+        }
+    }
+    return trial;
+}
+
+struct trial trial_run(const struct workload *workload, const struct workload_outcome *expected,
+                       enum policy policy, uint64_t threshold)
+{
+    memset(&run, 0, sizeof(run));
+    run.policy = &policies[policy];
+    run.adaptive.threshold = threshold;
+    run.adaptive.steps_per_second = bench.steps_per_second;
+    for (unsigned i = 0; i < SHARES; i++)
+        share_begin(&run.shares[i], workload, i);
+    pair_reset();
+    core_run(&bench.core, bench.core.thread_count, PHASE_GUEST, take_part, NULL);
+    return add_up(expected);
+}

@@ -1,0 +1,88 @@
+#include "costs/pause.h"
+
+#include "costs/instructions.h"
+#include "kernel/reporter.h"
+#include "smp/apic.h"
+#include "smp/watchdog.h"
+
+enum {
+    /* Far longer than the gap between two requests. */
+    SPINS_BEFORE_WATCHING = 10000,
+};
+
+/* Each counts the pauses that have come so far. */
+static struct {
+    OWN_LINE atomic_uint requested;
+    atomic_uint released;
+    atomic_bool ended;
+    uint32_t target;
+    OWN_LINE atomic_uint stopped;
+    atomic_uint resumed;
+    atomic_uint is_serving;
+} pauses;
+
+void pause_begin(const struct cpu *target)
+{
+    pauses.requested = pauses.released = pauses.stopped = pauses.resumed = pauses.is_serving = 0;
+    pauses.ended = false;
+    pauses.target = target->local.apic_id;
+}
+
+/* The interrupt that woke this CPU for the job may still be pending, so one proves no request. */
+static void await_request(struct cpu *self, unsigned number)
+{
+    for (;;) {
+        if (instructions_await_interrupt(SPINS_BEFORE_WATCHING)) {
+            apic_acknowledge(self);
+            if (pauses.requested >= number)
+                return;
+        } else if (reporter_is_claimed()) {
+            reporter_park();
+        } else {
+            watch_until(self, &pauses.requested, number);
+        }
+    }
+}
+
+void pause_serve(void)
+{
+    struct cpu *self = cpus_self();
+    pauses.is_serving = 1;
+    for (unsigned number = 1;; number++) {
+        await_request(self, number);
+        if (pauses.ended)
+            return;
+        atomic_store_explicit(&pauses.stopped, number, memory_order_release);
+        watch_until(self, &pauses.released, number);
+        atomic_store_explicit(&pauses.resumed, number, memory_order_release);
+    }
+}
+
+/* An earlier request could merge with the interrupt that wakes the target, and be lost. */
+void pause_await_target(void)
+{
+    watch_until(cpus_self(), &pauses.is_serving, 1);
+}
+
+static unsigned request(const struct cpu *self)
+{
+    unsigned number = ++pauses.requested;
+    apic_send(self, pauses.target, APIC_WAKE);
+    return number;
+}
+
+bool pause_and_resume(void)
+{
+    struct cpu *self = cpus_self();
+    unsigned number = request(self);
+    watch_until(self, &pauses.stopped, number);
+    atomic_store_explicit(&pauses.released, number, memory_order_release);
+    watch_until(self, &pauses.resumed, number);
+    return true;
+}
+
+void pause_end(void)
+{
+    pauses.ended = true;
+    request(cpus_self());
+}

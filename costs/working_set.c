@@ -1,0 +1,64 @@
+#include "costs/working_set.h"
+
+#include "costs/instructions.h"
+#include "kernel/lib/string.h"
+#include "kernel/memory.h"
+
+/* Twice the L1D of the affected CPUs, whose replacement is not strictly least recently used. */
+#define DISPLACING_SIZE (64 * KIB)
+
+static struct line *lines;
+static uint8_t *displacing;
+
+static uint64_t next_random(uint64_t *state)
+{
+    *state = *state * UINT64_C(6364136223846793005) + 1;
+    return *state >> 24;
+}
+
+/* Sattolo's shuffle, which always leaves a single cycle. */
+static void link_ring(struct line *ring, uint64_t seed)
+{
+    for (size_t i = 0; i < LINES_PER_SHARE; i++)
+        ring[i] = (struct line){.next = &ring[i], .value = next_random(&seed)};
+    for (size_t i = LINES_PER_SHARE - 1; i; i--) {
+        struct line *other = &ring[next_random(&seed) % i];
+        struct line *next = ring[i].next;
+        ring[i].next = other->next;
+        other->next = next;
+    }
+}
+
+void working_set_create(void)
+{
+    if (lines)
+        return;
+    lines = memory_pages(sizeof(struct line) * SHARES * LINES_PER_SHARE, "the working set");
+    for (unsigned share = 0; share < SHARES; share++)
+        link_ring(working_set_ring(share), share + 1);
+
+    /* Pages that differ cannot be merged by a hypervisor below. */
+    displacing = memory_pages(DISPLACING_SIZE, "the software flush");
+    for (size_t page = 0; page < DISPLACING_SIZE / PAGE_SIZE; page++)
+        memset(displacing + page * PAGE_SIZE, (int)page + 1, PAGE_SIZE);
+}
+
+struct line *working_set_ring(unsigned share)
+{
+    return lines + (size_t)share * LINES_PER_SHARE;
+}
+
+void working_set_walk(void)
+{
+    for (unsigned share = 0; share < SHARES; share++) {
+        volatile struct line *line = working_set_ring(share);
+        for (unsigned i = 0; i < LINES_PER_SHARE; i++, line = line->next)
+            line->scratch = i;
+    }
+}
+
+bool working_set_flush_by_software(void)
+{
+    instructions_displace_l1d(displacing, DISPLACING_SIZE);
+    return true;
+}

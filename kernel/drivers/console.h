@@ -1,0 +1,24 @@
+/* The serial ports that carry the log. There may be none. */
+#pragma once
+
+#include <stddef.h>
+
+#include "kernel/drivers/device.h"
+
+enum {
+    CONSOLE_PORT_LIMIT = 4,
+};
+
+/* ttyS0 to ttyS3, at 115200 8N1. */
+struct uart_config console_legacy_port(unsigned number);
+
+/* False if no UART is there. */
+bool console_open(const struct uart_config *config);
+void console_open_legacy_ports(void);
+
+void console_write(const char *text, size_t length);
+void console_drain(void);
+
+size_t console_port_count(void);
+/* False if no byte is waiting on that port. */
+bool console_get(size_t port, char *character);

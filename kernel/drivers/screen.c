@@ -1,0 +1,167 @@
+#include "kernel/drivers/screen.h"
+
+#include "kernel/cpu/hardware.h"
+#include "kernel/cpu/paging.h"
+#include "kernel/drivers/font.h"
+#include "kernel/lib/string.h"
+#include "kernel/reporter.h"
+
+enum {
+    COLUMN_LIMIT = 100,
+    ROW_LIMIT = 64,
+    CELL_WIDTH = FONT_WIDTH + 1,
+    CELL_HEIGHT = FONT_HEIGHT + 2,
+    VGA_GREY_ON_BLACK = 0x0700,
+    /* Text is doubled only while this much still fits. */
+    WANTED_COLUMNS = 80,
+    WANTED_ROWS = 36,
+    /* The second line names the machine, or says that it is emulated. */
+    PINNED_ROWS = 2,
+};
+
+static const char shortened[] = "ucodebench, shortened to fit. The serial log has all of it.";
+
+static struct screen_config screen;
+static size_t columns, rows, scale, next_row;
+/* Video memory is slow, and slower to read: only cells that change are written. */
+static char wanted[ROW_LIMIT][COLUMN_LIMIT];
+static char shown[ROW_LIMIT][COLUMN_LIMIT];
+
+static void erase_framebuffer(void)
+{
+    uint64_t size = (uint64_t)screen.pitch * screen.height;
+    for (uint64_t offset = 0; offset + 4 <= size; offset += 4)
+        hardware_mmio_write(screen.address + offset, 4, 0);
+    memset(shown, ' ', sizeof(shown));
+}
+
+void screen_open(const struct screen_config *config)
+{
+    bool pixels = config->kind == SCREEN_FRAMEBUFFER;
+    uint64_t unit_size = pixels ? config->pixel_size : 2;
+    uint64_t size = (uint64_t)config->pitch * config->height;
+    if (config->kind == SCREEN_NONE || !unit_size || unit_size > 4 || size > GIB ||
+        config->width * unit_size > config->pitch || !paging_map_device(config->address, size))
+        return;
+
+    screen = *config;
+    scale = larger(1, smaller(screen.width / (CELL_WIDTH * WANTED_COLUMNS),
+                              screen.height / (CELL_HEIGHT * WANTED_ROWS)));
+    columns = smaller(pixels ? screen.width / (CELL_WIDTH * scale) : screen.width, COLUMN_LIMIT);
+    rows = smaller(pixels ? screen.height / (CELL_HEIGHT * scale) : screen.height, ROW_LIMIT);
+    if (!columns || rows <= PINNED_ROWS)
+        rows = 0;
+    if (pixels)
+        erase_framebuffer();
+    screen_clear();
+}
+
+void screen_clear(void)
+{
+    memset(wanted, ' ', sizeof(wanted));
+    next_row = 0;
+}
+
+/* Only a table has a gap between two words. */
+static bool is_table_row(size_t row)
+{
+    bool after_word = false;
+    for (size_t column = 2; column < columns; column++) {
+        const char *cell = &wanted[row][column];
+        if (after_word && cell[-2] == ' ' && cell[-1] == ' ' && *cell != ' ')
+            return true;
+        after_word |= cell[-2] != ' ';
+    }
+    return false;
+}
+
+/* Gives up the oldest table, so that every run's outcome and total stay; else the oldest line. */
+static void make_room(void)
+{
+    size_t first = PINNED_ROWS;
+    while (first < rows && !is_table_row(first))
+        first++;
+    size_t end = first;
+    while (end < rows && is_table_row(end))
+        end++;
+    if (first == end) {
+        first = PINNED_ROWS;
+        end = first + 1;
+    }
+    memmove(wanted + first, wanted + end, (rows - end) * sizeof(wanted[0]));
+    next_row -= end - first;
+    memset(wanted + next_row, ' ', (end - first) * sizeof(wanted[0]));
+    memset(wanted[0], ' ', sizeof(wanted[0]));
+    memcpy(wanted[0], shortened, sizeof(shortened) - 1);
+}
+
+static void add_row(const char *text, size_t length)
+{
+    if (next_row == rows)
+        make_room();
+    memcpy(wanted[next_row++], text, length);
+}
+
+void screen_print(const char *line)
+{
+    if (!rows)
+        return;
+    size_t left = strlen(line);
+    while (left > columns) {
+        size_t length = columns;
+        while (length && line[length] != ' ')
+            length--;
+        size_t taken = length ? length + 1 : columns;
+        add_row(line, length ? length : columns);
+        line += taken;
+        left -= taken;
+    }
+    add_row(line, left);
+}
+
+/* White and black are all ones and all zeros in every pixel format. */
+static void draw_pixel(uint64_t address, bool lit)
+{
+    uint32_t value = lit ? UINT32_MAX : 0;
+    if (screen.pixel_size != 3) {
+        hardware_mmio_write(address, screen.pixel_size, value);
+        return;
+    }
+    for (unsigned byte = 0; byte < 3; byte++)
+        hardware_mmio_write(address + byte, 1, value);
+}
+
+static void draw_cell(size_t row, size_t column, char character)
+{
+    if (screen.kind == SCREEN_VGA_TEXT) {
+        hardware_mmio_write(screen.address + row * screen.pitch + column * 2, 2,
+                            VGA_GREY_ON_BLACK | (uint8_t)character);
+        return;
+    }
+    uint64_t corner = screen.address + scale * (row * CELL_HEIGHT * screen.pitch +
+                                                column * CELL_WIDTH * screen.pixel_size);
+    for (size_t y = 0; y < FONT_HEIGHT * scale; y++) {
+        for (size_t x = 0; x < FONT_WIDTH * scale; x++)
+            draw_pixel(corner + y * screen.pitch + x * screen.pixel_size,
+                       font_pixel(character, x / scale, y / scale));
+    }
+}
+
+void screen_show(void)
+{
+    for (size_t row = 0; row < rows; row++) {
+        for (size_t column = 0; column < columns; column++) {
+            if (shown[row][column] != wanted[row][column])
+                draw_cell(row, column, wanted[row][column]);
+            shown[row][column] = wanted[row][column];
+        }
+    }
+}
+
+void screen_announce(const char *line)
+{
+    reporter_enter();
+    screen_print(line);
+    screen_show();
+    reporter_leave();
+}

@@ -1,0 +1,33 @@
+/* Finds ACPI tables. */
+#pragma once
+
+#include "kernel/lib/bytes.h"
+
+enum {
+    ACPI_LENGTH = 4,
+    ACPI_REVISION = 8,
+    ACPI_HEADER_SIZE = 36,
+    ACPI_TABLE_LIMIT = 16 << 20,
+};
+
+struct acpi {
+    physical_reader read;
+    struct bytes root; /* the XSDT or RSDT; empty without ACPI */
+    size_t entry_size;
+    char oem[7];
+};
+
+/* `rsdp` is the loader's pointer. With 0 or a bad one, BIOS memory is searched. */
+bool acpi_open(struct acpi *acpi, physical_reader read, uint64_t rsdp);
+
+/*
+ * The table with this signature, the `skip` first ones aside; empty if there is none. A table
+ * whose length is impossible comes back as its header alone, so damage is not taken for absence.
+ */
+struct bytes acpi_find(const struct acpi *acpi, const char *signature, unsigned skip);
+
+/* The same for a table that another one points to. */
+struct bytes acpi_table_at(const struct acpi *acpi, uint64_t address, const char *signature);
+
+/* Firmware does ship tables with wrong sums, so this is a warning, not a reason to refuse. */
+bool acpi_checksum_holds(struct bytes table);

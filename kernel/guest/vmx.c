@@ -1,0 +1,215 @@
+#include "kernel/guest/guest.h"
+
+#include "kernel/cpu/control.h"
+#include "kernel/cpu/descriptors.h"
+#include "kernel/ending.h"
+#include "kernel/guest/guest_layout.h"
+#include "kernel/guest/vmcs.h"
+#include "kernel/lib/bytes.h"
+#include "kernel/lib/string.h"
+#include "kernel/log.h"
+#include "kernel/memory_map.h"
+#include "kernel/reporter.h"
+#include "kernel/trap.h"
+#include "smp/apic.h"
+
+#define CR4_VMX BIT(13)
+
+#define LIES_AT(type, member, offset) _Static_assert(offsetof(struct type, member) == (offset), "")
+LIES_AT(line, next, LINE_NEXT);
+LIES_AT(line, value, LINE_VALUE);
+LIES_AT(line, scratch, LINE_SCRATCH);
+LIES_AT(guest_registers, answer, SAVED_RAX);
+LIES_AT(guest_registers, steps_left, SAVED_RCX);
+LIES_AT(guest_registers, port, SAVED_RDX);
+LIES_AT(guest_registers, line, SAVED_RSI);
+LIES_AT(guest_registers, progress, SAVED_RDI);
+LIES_AT(guest_registers, checksum, SAVED_R8);
+LIES_AT(guest_registers, steps_done, SAVED_R11);
+
+/* An instruction that takes the physical address of a VMX page; `accepted` says how it went. */
+#define ON_PAGE(instruction, page, accepted)                                                       \
+    __asm__ volatile(instruction " %1" : "=@cca"(accepted) : "m"(page) : "memory")
+
+enum {
+    REASON_EXCEPTION = 0,
+    REASON_INTERRUPT = 1,
+    REASON_PORT = 30,
+    REASON_MACHINE_CHECK_ON_ENTRY = 41,
+    REASON_TIMER = 52,
+
+    /* IF is set so that a halted guest wakes; no interrupt is ever delivered to it. */
+    FLAGS_AT_START = 0x202,
+    ACTIVITY_RUNNING = 0,
+    INVVPID_ALL_CONTEXTS = 2,
+    /* No access reaches it. It is the port that Linux may use for a delay, as nothing is there. */
+    GUEST_PORT = 0xED,
+    /* CR8: only vectors from 0xF0 up get through, so firmware's timer and devices stay quiet. */
+    PRIORITY_WHILE_OPEN = 14,
+};
+
+extern const char guest_code_work[], guest_code_idle[], guest_code_exit[];
+/* False if VMLAUNCH or VMRESUME itself fails. */
+bool guest_code_enter(struct guest_registers *registers, bool is_launched);
+
+static uint64_t with_fixed(uint64_t value, struct fixed_bits bits)
+{
+    return (value | bits.ones) & bits.allowed;
+}
+
+static void *vmx_page(const struct guest *guest, unsigned number)
+{
+    return (char *)guest->pages + number * PAGE_SIZE;
+}
+
+static void *fresh_page(const struct guest *guest, unsigned number)
+{
+    uint32_t *page = memset(vmx_page(guest, number), 0, PAGE_SIZE);
+    *page = guest->support.revision;
+    return page;
+}
+
+static bool load_vmcs(const struct guest *guest)
+{
+    void *vmcs = fresh_page(guest, 1);
+    bool cleared, loaded;
+    ON_PAGE("vmclear", vmcs, cleared);
+    ON_PAGE("vmptrld", vmcs, loaded);
+    return cleared && loaded && vmcs_fill(&guest->support, guest_code_exit);
+}
+
+/* VMXON and VMXOFF both leave tagged translations as they are. */
+static void forget_translations(void)
+{
+    const struct {
+        uint64_t vpid, address;
+    } all = {0};
+    __asm__ volatile("invvpid %0, %1" : : "m"(all), "r"((uint64_t)INVVPID_ALL_CONTEXTS) : "cc");
+}
+
+/* An exit leaves the limits of the GDT and IDT at their largest. This resets them, and CR0. */
+static void restore_registers(const struct guest *guest)
+{
+    control_write_cr4(guest->earlier_cr4);
+    control_write_cr8(0);
+    descriptors_load();
+}
+
+const char *guest_open(struct guest *guest)
+{
+    guest->earlier_cr4 = control_read_cr4();
+    control_write_cr0(with_fixed(control_read_cr0(), guest->support.cr0));
+    control_write_cr4(with_fixed(guest->earlier_cr4 | CR4_VMX, guest->support.cr4));
+
+    void *region = fresh_page(guest, 0);
+    bool entered;
+    ON_PAGE("vmxon", region, entered);
+    if (!entered) {
+        restore_registers(guest);
+        return "the CPU refuses VMXON";
+    }
+    guest->is_open = true;
+    guest->is_launched = false;
+    if (!load_vmcs(guest)) {
+        guest_close(guest);
+        return "the CPU refuses the VMCS";
+    }
+    if (guest->support.has_vpid)
+        forget_translations();
+    control_write_cr8(PRIORITY_WHILE_OPEN);
+    return NULL;
+}
+
+void guest_close(struct guest *guest)
+{
+    if (!atomic_exchange(&guest->is_open, false))
+        return;
+    void *vmcs = vmx_page(guest, 1);
+    __asm__ volatile("vmclear %0; vmxoff" : : "m"(vmcs) : "cc", "memory");
+    restore_registers(guest);
+}
+
+struct guest_state guest_working(const struct line *ring, _Atomic uint64_t *progress,
+                                 uint32_t first_slice)
+{
+    return (struct guest_state){
+        .registers = {.answer = first_slice,
+                      .port = GUEST_PORT,
+                      .line = ring,
+                      .progress = progress},
+        .instruction = (uintptr_t)guest_code_work,
+        .flags = FLAGS_AT_START,
+    };
+}
+
+struct guest_state guest_idle(void)
+{
+    return (struct guest_state){.instruction = (uintptr_t)guest_code_idle, .flags = FLAGS_AT_START};
+}
+
+static _Noreturn void fail(bool entered)
+{
+    if (!reporter_claim())
+        reporter_park();
+    uint32_t apic_id = local_self()->apic_id;
+    if (entered)
+        log_cpu_error("guest", apic_id, PHASE_GUEST,
+                      "CPU %u left the guest unexpectedly: exit reason 0x%lx, qualification 0x%lx, "
+                      "event 0x%lx, at address 0x%lx",
+                      apic_id, vmcs_read(VMCS_EXIT_REASON), vmcs_read(VMCS_EXIT_QUALIFICATION),
+                      vmcs_read(VMCS_EXIT_EVENT), vmcs_read(VMCS_GUEST_RIP));
+    else
+        log_cpu_error("guest", apic_id, PHASE_GUEST,
+                      "CPU %u could not enter the guest: VM-instruction error %lu", apic_id,
+                      vmcs_read(VMCS_INSTRUCTION_ERROR));
+    finish_abort();
+}
+
+static unsigned exit_vector(void)
+{
+    return bit_field(vmcs_read(VMCS_EXIT_EVENT), 7, 0);
+}
+
+/* An NMI or a machine check is the machine's affair, and is reported as it is outside a guest. */
+static _Noreturn void fail_on_exit(uint64_t reason, const struct guest_state *state)
+{
+    unsigned vector = reason == REASON_EXCEPTION ? exit_vector() : 0;
+    if (bit_field(reason, 15, 0) == REASON_MACHINE_CHECK_ON_ENTRY)
+        vector = VECTOR_MACHINE_CHECK;
+    if (vector == VECTOR_NMI || vector == VECTOR_MACHINE_CHECK)
+        trap_handle(&(struct trap){.vector = vector, .instruction = state->instruction});
+    fail(true);
+}
+
+enum guest_exit guest_enter(struct guest *guest, struct guest_state *state)
+{
+    vmcs_write(VMCS_GUEST_RIP, state->instruction);
+    vmcs_write(VMCS_GUEST_RFLAGS, state->flags);
+    vmcs_write(VMCS_GUEST_ACTIVITY, ACTIVITY_RUNNING);
+    /* Some CPUs mishandle a timer that starts at exactly 1. */
+    if (guest->support.has_timer)
+        vmcs_write(VMCS_GUEST_TIMER, state->timer == 1 ? 2 : state->timer);
+
+    if (!guest_code_enter(&state->registers, guest->is_launched))
+        fail(false);
+    guest->is_launched = true;
+
+    state->instruction = vmcs_read(VMCS_GUEST_RIP);
+    state->flags = vmcs_read(VMCS_GUEST_RFLAGS);
+    if (guest->support.has_timer)
+        state->timer = (uint32_t)vmcs_read(VMCS_GUEST_TIMER);
+
+    uint64_t reason = vmcs_read(VMCS_EXIT_REASON);
+    switch (reason) {
+    case REASON_PORT:
+        state->instruction += vmcs_read(VMCS_EXIT_INSTRUCTION_LENGTH);
+        return GUEST_READ;
+    case REASON_TIMER:
+        return GUEST_TIMER;
+    case REASON_INTERRUPT:
+        apic_acknowledge(cpus_self());
+        return exit_vector() == GUEST_KICK_VECTOR ? GUEST_KICKED : GUEST_INTERRUPTED;
+    default:
+        fail_on_exit(reason, state);
+    }
+}

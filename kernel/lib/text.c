@@ -1,0 +1,123 @@
+#include "kernel/lib/text.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct field {
+    size_t width;
+    bool left;
+    char fill;
+};
+
+struct text text_in(char *buffer, size_t capacity)
+{
+    buffer[0] = '\0';
+    return (struct text){.data = buffer, .capacity = capacity};
+}
+
+void text_put(struct text *text, char character)
+{
+    if (text->length + 1 >= text->capacity)
+        return;
+    text->data[text->length++] = character;
+    text->data[text->length] = '\0';
+}
+
+static void add_field(struct text *text, struct field field, const char *value, size_t length)
+{
+    void (*put)(struct text *, char) = text->escape ? text->escape : text_put;
+    for (size_t i = length; !field.left && i < field.width; i++)
+        text_put(text, field.fill);
+    for (size_t i = 0; i < length; i++)
+        put(text, value[i]);
+    for (size_t i = length; field.left && i < field.width; i++)
+        text_put(text, ' ');
+}
+
+static void add_string(struct text *text, struct field field, const char *value, size_t limit)
+{
+    size_t length = 0;
+    while (length < limit && value[length])
+        length++;
+    add_field(text, field, value, length);
+}
+
+static void add_number(struct text *text, struct field field, uint64_t value, unsigned base,
+                       bool negative)
+{
+    char digits[21];
+    size_t start = sizeof(digits);
+    do {
+        digits[--start] = "0123456789abcdef"[value % base];
+        value /= base;
+    } while (value);
+    if (negative)
+        digits[--start] = '-';
+    add_field(text, field, digits + start, sizeof(digits) - start);
+}
+
+static const char *parse_field(const char *format, struct field *field)
+{
+    *field = (struct field){.fill = ' '};
+    for (; *format == '-' || *format == '0'; format++) {
+        if (*format == '-')
+            field->left = true;
+        else
+            field->fill = '0';
+    }
+    for (; *format >= '0' && *format <= '9'; format++)
+        field->width = field->width * 10 + (size_t)(*format - '0');
+    return format;
+}
+
+void text_add_list(struct text *text, const char *format, va_list arguments)
+{
+    for (; *format; format++) {
+        if (*format != '%') {
+            text_put(text, *format);
+            continue;
+        }
+        struct field field;
+        format = parse_field(format + 1, &field);
+        size_t limit = SIZE_MAX;
+        if (format[0] == '.' && format[1] == '*') {
+            limit = (size_t)va_arg(arguments, int);
+            format += 2;
+        }
+        bool wide = false;
+        for (; *format == 'l' || *format == 'z'; format++)
+            wide = true;
+
+        if (*format == 's') {
+            add_string(text, field, va_arg(arguments, const char *), limit);
+        } else if (*format == 'c') {
+            char character = (char)va_arg(arguments, int);
+            add_field(text, field, &character, 1);
+        } else if (*format == 'd') {
+            int64_t value = wide ? va_arg(arguments, int64_t) : va_arg(arguments, int);
+            add_number(text, field, value < 0 ? -(uint64_t)value : (uint64_t)value, 10, value < 0);
+        } else if (*format == 'u' || *format == 'x') {
+            uint64_t value = wide ? va_arg(arguments, uint64_t) : va_arg(arguments, unsigned);
+            add_number(text, field, value, *format == 'u' ? 10 : 16, false);
+        } else {
+            text_put(text, *format);
+        }
+    }
+}
+
+void text_add(struct text *text, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    text_add_list(text, format, arguments);
+    va_end(arguments);
+}
+
+void text_format(char *buffer, size_t capacity, const char *format, ...)
+{
+    struct text text = text_in(buffer, capacity);
+    va_list arguments;
+    va_start(arguments, format);
+    text_add_list(&text, format, arguments);
+    va_end(arguments);
+}

@@ -1,0 +1,173 @@
+/*
+ * The fake machine's side of kernel/guest/guest.h; the real guest is tested in Bochs. Its
+ * preemption timer counts half as fast as it claims. Each counter runs at a fixed multiple of the
+ * clock.
+ */
+#include "tests/fake/guest.h"
+
+#include "kernel/guest/guest.h"
+#include "kernel/guest/guest_layout.h"
+#include "smp/apic.h"
+#include "tests/fake/state.h"
+
+#define LEAF_1_ECX_VMX BIT(5)
+#define FOUR_COUNTERS_OF_VERSION_1 0x07300401
+#define ANY_CONTROLS UINT64_C(0xFFFFFFFF00000000)
+
+enum {
+    FEATURE_CONTROL = 0x3A,
+    LOCKED_WITH_VMX = 5,
+    COUNTERS = 0xC1,
+    SELECTS = 0x186,
+    COUNTER_COUNT = 4,
+    EVENT_CODE_INSTRUCTIONS = 0xC0,
+    VMX_FIRST = 0x480,
+    VMX_LAST = 0x490,
+    APIC_COMMAND = 0x830,
+
+    TICKS_PER_COUNT = 2,
+    STEPS_PER_TURN = 32,
+    STEP_TICKS = 20000, /* far slower than a real one, so that a boot takes few turns */
+    EXIT_TICKS = 30000,
+    KICK_TICKS = 100000,
+    NAP_TICKS = STEPS_PER_TURN * STEP_TICKS,
+    WORKING = 1,
+};
+
+static struct {
+    bool kicked;
+    unsigned entries;
+    uint64_t selects[COUNTER_COUNT];
+} threads[FAKE_CPU_LIMIT];
+
+struct fake_vmx_hang fake_vmx_hang;
+
+#define SELF threads[fake_self - fake.cpus]
+
+void fake_vmx_cpuid(uint32_t leaf, uint32_t subleaf, struct cpuid *answer)
+{
+    (void)subleaf;
+    if (leaf == 1)
+        answer->ecx |= LEAF_1_ECX_VMX;
+    if (leaf == 0xA)
+        answer->eax = FOUR_COUNTERS_OF_VERSION_1;
+}
+
+/* The NMI that takes a thread out of VMX after a failure is dropped. */
+static bool send(uint64_t command)
+{
+    size_t target = (size_t)(fake_find(command >> 32) - fake.cpus);
+    if (bit_field(command, 10, 0) != GUEST_KICK_VECTOR)
+        return (uint32_t)command == APIC_NMI;
+    if (threads[target].kicked)
+        fake_break("a kick on top of another, which is lost");
+    fake_spend(KICK_TICKS);
+    threads[target].kicked = true;
+    return true;
+}
+
+bool fake_vmx_msr(uint32_t msr, bool write, uint64_t *value)
+{
+    if (msr == APIC_COMMAND)
+        return send(*value);
+    if (msr - SELECTS < COUNTER_COUNT && write)
+        SELF.selects[msr - SELECTS] = *value;
+    else if (msr - SELECTS < COUNTER_COUNT)
+        *value = SELF.selects[msr - SELECTS];
+    else if (msr - COUNTERS < COUNTER_COUNT)
+        *value = fake.now << ((uint8_t)SELF.selects[msr - COUNTERS] == EVENT_CODE_INSTRUCTIONS);
+    else if (msr >= VMX_FIRST && msr <= VMX_LAST)
+        *value = ANY_CONTROLS;
+    else if (msr == FEATURE_CONTROL && !write)
+        *value = LOCKED_WITH_VMX;
+    else
+        return false;
+    return true;
+}
+
+const char *guest_open(struct guest *guest)
+{
+    guest->is_open = true;
+    return NULL;
+}
+
+void guest_close(struct guest *guest)
+{
+    guest->is_open = false;
+}
+
+struct guest_state guest_working(const struct line *ring, _Atomic uint64_t *progress,
+                                 uint32_t first_slice)
+{
+    return (struct guest_state){{.answer = first_slice, .line = ring, .progress = progress},
+                                .instruction = WORKING};
+}
+
+struct guest_state guest_idle(void)
+{
+    return (struct guest_state){0};
+}
+
+static uint64_t rotate(uint64_t value, unsigned bits)
+{
+    return value << bits | value >> (64 - bits);
+}
+
+static void take_step(struct guest_registers *registers)
+{
+    uint64_t *sums = registers->checksum;
+    if (!registers->steps_left) {
+        registers->steps_left = registers->answer;
+        sums[2] ^= registers->answer;
+    }
+    sums[0] = rotate(sums[0] + registers->line->value, ROTATE_FIRST);
+    sums[1] = rotate(sums[1] ^ sums[0], ROTATE_SECOND);
+    sums[2] = rotate(sums[2] + sums[1], ROTATE_THIRD);
+    registers->line = registers->line->next;
+    registers->steps_left--;
+    *registers->progress = ++registers->steps_done;
+}
+
+static void spend(struct guest_state *state, uint64_t ticks)
+{
+    state->timer -= (uint32_t)smaller(state->timer, ticks / TICKS_PER_COUNT);
+    fake_act(0);
+    fake_spend(ticks);
+}
+
+static enum guest_exit run(struct guest_state *state)
+{
+    for (;;) {
+        if (SELF.kicked) {
+            SELF.kicked = false;
+            return GUEST_KICKED;
+        }
+        if (!state->timer)
+            return GUEST_TIMER;
+        if (state->instruction != WORKING) {
+            spend(state, NAP_TICKS);
+            continue;
+        }
+        uint64_t most = smaller(NAP_TICKS, (uint64_t)state->timer * TICKS_PER_COUNT);
+        uint64_t ticks = 0;
+        do {
+            take_step(&state->registers);
+            ticks += STEP_TICKS;
+        } while (state->registers.steps_left && ticks < most);
+        spend(state, ticks);
+        if (!state->registers.steps_left)
+            return GUEST_READ;
+    }
+}
+
+enum guest_exit guest_enter(struct guest *guest, struct guest_state *state)
+{
+    if (!guest->is_open)
+        fake_break("a VM entry outside VMX operation");
+    if (++SELF.entries == fake_vmx_hang.entry && fake_self->apic_id == fake_vmx_hang.apic_id)
+        fake_stop(CPU_HUNG);
+    enum guest_exit exit = run(state);
+    fake_act(0);
+    fake_spend(EXIT_TICKS);
+    return exit;
+}

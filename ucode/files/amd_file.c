@@ -1,0 +1,259 @@
+#include "ucode/files/amd_file.h"
+
+enum {
+    CONTAINER_TABLE_TYPE = 4,
+    CONTAINER_TABLE_SIZE = 8,
+    CONTAINER_HEAD_SIZE = 12,
+    ENTRY_SIGNATURE = 0,
+    ENTRY_ID = 12,
+    ENTRY_SIZE = 16,
+    SECTION_SIZE = 4,
+    SECTION_HEAD_SIZE = 8,
+};
+
+enum {
+    PATCH_DATE = 0,
+    PATCH_REVISION = 4,
+    PATCH_FORMAT_HIGH = 9,
+    PATCH_LENGTH = 10,
+    PATCH_CHECK = 12, /* a checksum up to family 0x12; a minimum revision from Zen 3 */
+    PATCH_BRIDGES = 16,
+    PATCH_ID = 24,
+    PATCH_HEADER_SIZE = 64,
+};
+
+#define CONTAINER_MAGIC 0x00414d44
+#define SECTION_PATCH 1
+#define FORMAT_HIGH 0x80
+#define TRIAD_SIZE 28
+#define PARAGRAPH_SIZE 16
+#define LAST_TRIAD_FAMILY 0x12
+#define FIRST_ZEN_FAMILY 0x17
+#define FIRST_ZEN3_ID 0xa000
+/* Each patch searches the table, so this keeps the time linear. Real ones have about 20. */
+#define MOST_ENTRIES 256
+
+/* The largest are Xen's limits; the smallest catch a bare patch that was cut. */
+static const struct family_sizes {
+    unsigned family;
+    size_t smallest, largest;
+} family_sizes[] = {
+    {0x0f, 512, 2048},  {0x10, 512, 2048},    {0x11, 512, 2048},  {0x12, 512, 2048},
+    {0x14, 1383, 1824}, {0x15, 2048, 4096},   {0x16, 3424, 3458}, {0x17, 3200, 3200},
+    {0x19, 5568, 5568}, {0x1a, 14368, 15296},
+};
+
+static struct family_sizes sizes_of(unsigned family)
+{
+    for (size_t i = 0; i < COUNT_OF(family_sizes); i++) {
+        if (family_sizes[i].family == family)
+            return family_sizes[i];
+    }
+    return (struct family_sizes){family, PATCH_HEADER_SIZE, SIZE_MAX};
+}
+
+/* An equivalence ID is a signature's extended family and model, model and stepping. */
+static uint32_t signature_of_id(uint16_t id)
+{
+    return bit_field(id, 15, 8) << 16 | 0xf00 | bit_field(id, 7, 0);
+}
+
+static uint32_t signature_of_revision(uint32_t revision)
+{
+    return bit_field(revision, 31, 20) << 16 | 0xf00 | bit_field(revision, 15, 8);
+}
+
+/* 0 where the header does not say. Every published patch with this field obeys it. */
+static size_t stated_size(struct bytes patch, unsigned family)
+{
+    if (family <= LAST_TRIAD_FAMILY && bytes_u8(patch, PATCH_LENGTH))
+        return PATCH_HEADER_SIZE + (size_t)bytes_u8(patch, PATCH_LENGTH) * TRIAD_SIZE;
+    return family > FIRST_ZEN_FAMILY ? (size_t)bytes_u16(patch, PATCH_LENGTH) * PARAGRAPH_SIZE : 0;
+}
+
+static bool check_patch(const struct source *source, size_t offset, const struct update *update,
+                        bool bare)
+{
+    struct bytes patch = update->bytes;
+    unsigned family = processor_family(update->signature);
+    struct family_sizes sizes = sizes_of(family);
+    size_t stated = stated_size(patch, family);
+    size_t needed = stated ? stated : bare ? sizes.smallest : 0;
+    if (patch.size < needed)
+        return source_error(source, offset, "update-truncated",
+                            "cut short: AMD patch 0x%x takes at least %zu bytes and has %zu",
+                            update->revision, needed, patch.size);
+    size_t allowed = bare && stated ? smaller(stated, sizes.largest) : sizes.largest;
+    if (patch.size > allowed)
+        return source_error(source, offset, "update-size",
+                            "AMD patch 0x%x for family 0x%x has %zu bytes and may have %zu",
+                            update->revision, family, patch.size, allowed);
+    uint32_t checksum = bytes_u32(patch, PATCH_CHECK);
+    if (family <= LAST_TRIAD_FAMILY && stated && checksum &&
+        checksum != source_sum(bytes_part(patch, PATCH_HEADER_SIZE, stated - PATCH_HEADER_SIZE)))
+        return source_error(source, offset, "update-checksum",
+                            "damaged AMD patch 0x%x: its checksum is wrong", update->revision);
+    return true;
+}
+
+/* False if the container's table names no CPU for the patch. */
+static bool find_signature(struct update *update, struct bytes table)
+{
+    uint32_t decoded = signature_of_revision(update->revision);
+    if (processor_family(decoded) >= FIRST_ZEN_FAMILY) {
+        update->signature = decoded;
+        return true;
+    }
+    if (!table.data) {
+        update->signature = signature_of_id(update->equivalence_id);
+        return true;
+    }
+    update->aliases = table;
+    size_t cursor = 0;
+    struct update_target first;
+    if (!amd_file_next_alias(update, &cursor, &first))
+        return false;
+    update->signature = first.signature;
+    return true;
+}
+
+/* A bare patch has no table. */
+static bool read_patch(const struct source *source, size_t offset, struct bytes patch,
+                       struct bytes table)
+{
+    if (patch.size < PATCH_HEADER_SIZE)
+        return source_error(source, offset, "update-truncated",
+                            "cut short: an AMD patch header takes %d bytes and has %zu",
+                            PATCH_HEADER_SIZE, patch.size);
+    struct update update = {
+        .vendor = VENDOR_AMD,
+        .bytes = patch,
+        .revision = bytes_u32(patch, PATCH_REVISION),
+        .date = bytes_u32(patch, PATCH_DATE),
+        .equivalence_id = bytes_u16(patch, PATCH_ID),
+    };
+    if (!find_signature(&update, table)) {
+        source_obstacle(source, offset, "patch-unlisted",
+                        "AMD patch 0x%x is passed over: the container lists no CPU for ID 0x%x",
+                        update.revision, update.equivalence_id);
+        return true;
+    }
+    if (!check_patch(source, offset, &update, !table.data))
+        return false;
+    if (bytes_u64(patch, PATCH_BRIDGES)) {
+        source_obstacle(source, offset, "patch-chipset",
+                        "AMD patch 0x%x is passed over: it is tied to a chipset", update.revision);
+        return true;
+    }
+    if (!update.aliases.size && update.signature != signature_of_id(update.equivalence_id))
+        source_remark(source, SEVERITY_WARNING, offset, "patch-id",
+                      "AMD patch 0x%x is for CPU 0x%x by its number but 0x%x by its ID",
+                      update.revision, update.signature, signature_of_id(update.equivalence_id));
+    uint32_t minimum = bytes_u32(patch, PATCH_CHECK);
+    if (update.equivalence_id >= FIRST_ZEN3_ID && minimum >> 8 == update.revision >> 8)
+        update.minimum = minimum;
+    return source_add(source, offset, &update);
+}
+
+static bool read_table(const struct source *source, size_t *offset, struct bytes *table)
+{
+    struct bytes head = bytes_part(source->bytes, *offset, CONTAINER_HEAD_SIZE);
+    if (!head.size)
+        return source_error(source, *offset, "update-truncated",
+                            "cut short inside the header of an AMD container");
+    size_t size = bytes_u32(head, CONTAINER_TABLE_SIZE);
+    if (bytes_u32(head, 0) != CONTAINER_MAGIC || bytes_u32(head, CONTAINER_TABLE_TYPE) ||
+        size % ENTRY_SIZE || size > MOST_ENTRIES * ENTRY_SIZE)
+        return source_error(source, *offset, "update-header",
+                            "damaged AMD container: magic 0x%x, table type %u, table size %zu",
+                            bytes_u32(head, 0), bytes_u32(head, CONTAINER_TABLE_TYPE), size);
+    *table = bytes_part(source->bytes, *offset + CONTAINER_HEAD_SIZE, size);
+    if (!table->data)
+        return source_error(source, *offset, "update-truncated",
+                            "cut short inside the equivalence table of an AMD container");
+    *offset += CONTAINER_HEAD_SIZE + size;
+    return true;
+}
+
+static bool read_section(const struct source *source, size_t *offset, struct bytes table)
+{
+    struct bytes head = bytes_part(source->bytes, *offset, SECTION_HEAD_SIZE);
+    if (!head.size)
+        return source_error(source, *offset, "update-truncated",
+                            "cut short where an AMD container's next patch should start");
+    if (bytes_u32(head, 0) != SECTION_PATCH)
+        return source_error(source, *offset, "update-header",
+                            "damaged AMD container: a section has type 0x%x, not 1",
+                            bytes_u32(head, 0));
+    size_t start = *offset + SECTION_HEAD_SIZE;
+    size_t size = bytes_u32(head, SECTION_SIZE);
+    if (!bytes_hold(source->bytes, start, size))
+        return source_error(source, start, "update-truncated",
+                            "cut short: the AMD patch takes %zu bytes and %zu are left", size,
+                            source->bytes.size - start);
+    *offset = start + size;
+    return read_patch(source, start, bytes_part(source->bytes, start, size), table);
+}
+
+bool amd_file_read_containers(const struct source *source)
+{
+    struct bytes table = {0};
+    size_t offset = 0;
+    do {
+        bool at_container = !offset || bytes_u32(source->bytes, offset) == CONTAINER_MAGIC;
+        if (at_container && !read_table(source, &offset, &table))
+            return false;
+        if (!read_section(source, &offset, table))
+            return false;
+    } while (offset < source->bytes.size);
+    return true;
+}
+
+bool amd_file_read_patch(const struct source *source)
+{
+    uint32_t date = bytes_u32(source->bytes, PATCH_DATE);
+    if (!source_is_date(date))
+        return source_error(source, 0, "update-header", "damaged AMD patch: 0x%x is no date", date);
+    return read_patch(source, 0, source->bytes, (struct bytes){0});
+}
+
+enum likeness amd_file_container_likeness(struct bytes bytes)
+{
+    if (bytes_u64(bytes, 0) == CONTAINER_MAGIC)
+        return LIKENESS_CLEAR;
+    /* With the magic damaged, a patch still follows the table. */
+    size_t table = bytes_u32(bytes, CONTAINER_TABLE_SIZE);
+    size_t section = CONTAINER_HEAD_SIZE + table;
+    if (!bytes_u32(bytes, CONTAINER_TABLE_TYPE) && table % ENTRY_SIZE == 0 &&
+        bytes_u32(bytes, section) == SECTION_PATCH &&
+        source_is_date(bytes_u32(bytes, section + SECTION_HEAD_SIZE + PATCH_DATE)))
+        return LIKENESS_CLEAR;
+    return source_starts_like(bytes, "DMA\0", 4) ? LIKENESS_FAINT : LIKENESS_NONE;
+}
+
+enum likeness amd_file_patch_likeness(struct bytes bytes)
+{
+    /* There is no magic, so three signs vote. */
+    uint32_t date = bytes_u32(bytes, PATCH_DATE);
+    uint16_t id = bytes_u16(bytes, PATCH_ID);
+    bool dated = source_is_date(date);
+    bool formatted = bytes_u8(bytes, PATCH_FORMAT_HIGH) == FORMAT_HIGH;
+    bool numbered = id && !bytes_u64(bytes, PATCH_BRIDGES) &&
+                    bit_field(id, 15, 12) == bytes_u32(bytes, PATCH_REVISION) >> 24;
+    if (dated && formatted && numbered)
+        return LIKENESS_CLEAR;
+    bool cut = dated && bytes.size <= PATCH_FORMAT_HIGH && bit_field(date, 31, 24) <= 0x13;
+    return cut || dated + formatted + numbered == 2 ? LIKENESS_FAINT : LIKENESS_NONE;
+}
+
+bool amd_file_next_alias(const struct update *update, size_t *cursor, struct update_target *target)
+{
+    while (bytes_hold(update->aliases, *cursor, ENTRY_SIZE)) {
+        struct bytes entry = bytes_part(update->aliases, *cursor, ENTRY_SIZE);
+        *cursor += ENTRY_SIZE;
+        *target = (struct update_target){.signature = bytes_u32(entry, ENTRY_SIGNATURE)};
+        if (target->signature && bytes_u16(entry, ENTRY_ID) == update->equivalence_id)
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,157 @@
+#include "ucode/files/catalog.h"
+
+#include "ucode/files/amd_file.h"
+#include "ucode/files/cpio.h"
+#include "ucode/files/intel_file.h"
+#include "ucode/files/intel_text.h"
+#include "ucode/files/packing.h"
+
+static const struct format {
+    enum likeness (*likeness)(struct bytes bytes);
+    bool (*read)(const struct source *source);
+} formats[] = {
+    {intel_file_likeness, intel_file_read},
+    {amd_file_container_likeness, amd_file_read_containers},
+    {amd_file_patch_likeness, amd_file_read_patch},
+    {intel_text_likeness, intel_text_read},
+};
+
+/* An archive's member whose path holds one of these, in any case, is meant as microcode. */
+static const char *const microcode_paths[] = {"microcode/", "-ucode/", "genuineintel",
+                                              "authenticamd"};
+
+static const struct format *format_of(struct bytes bytes, enum likeness least)
+{
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        if (formats[i].likeness(bytes) >= least)
+            return &formats[i];
+    }
+    return NULL;
+}
+
+static bool path_holds(struct bytes path, const char *part)
+{
+    for (size_t start = 0; start < path.size; start++) {
+        size_t i = 0;
+        while (part[i] && (bytes_u8(path, start + i) | ('a' - 'A')) == part[i])
+            i++;
+        if (!part[i])
+            return true;
+    }
+    return false;
+}
+
+static bool is_microcode_path(struct bytes path)
+{
+    for (size_t i = 0; i < COUNT_OF(microcode_paths); i++) {
+        if (path_holds(path, microcode_paths[i]))
+            return true;
+    }
+    return false;
+}
+
+static bool report_packing(const struct source *source, size_t offset)
+{
+    const struct packing *packing =
+        packing_of(bytes_part(source->bytes, offset, source->bytes.size - offset));
+    if (!packing)
+        return false;
+    if (packing->compressed)
+        source_obstacle(source, offset, "compressed",
+                        "%s-compressed data blocked the search for microcode; unpack it first",
+                        packing->name);
+    else
+        source_obstacle(source, offset, "archive",
+                        "a %s archive is not searched for microcode; unpack it first",
+                        packing->name);
+    return true;
+}
+
+/* Reads what the user offered as microcode, where even a faint likeness counts. */
+static bool read_offered(const struct source *source)
+{
+    const struct format *format = format_of(source->bytes, LIKENESS_CLEAR);
+    if (!format && report_packing(source, 0))
+        return true;
+    if (!format)
+        format = format_of(source->bytes, LIKENESS_FAINT);
+    if (format)
+        return format->read(source);
+    if (source->bytes.size)
+        source_remark(source, SEVERITY_NOTE, SOURCE_NO_OFFSET, "not-microcode",
+                      "not microcode, passed over");
+    else
+        source_obstacle(source, SOURCE_NO_OFFSET, "empty-file", "the file is empty");
+    return true;
+}
+
+static bool read_member(const struct source *archive, const struct cpio_member *member)
+{
+    /* A whole initrd has thousands of other files, and some start with a 1. */
+    if (!is_microcode_path(member->path) && !format_of(member->content, LIKENESS_CLEAR))
+        return true;
+    struct source source = *archive;
+    source.member = member->path;
+    source.bytes = member->content;
+    source.base = (size_t)(member->content.data - archive->bytes.data);
+    if (!cpio_checksum_holds(member))
+        return source_error(&source, 0, "archive-checksum", "damaged: wrong cpio checksum");
+    return read_offered(&source);
+}
+
+static void read_archives(const struct source *source)
+{
+    size_t earlier = source->catalog->count;
+    struct cpio cpio = {.bytes = source->bytes};
+    struct cpio_member member;
+    enum cpio_step step;
+    while ((step = cpio_next(&cpio, &member)) == CPIO_MEMBER) {
+        if (!read_member(source, &member))
+            return;
+    }
+    if (step == CPIO_TRUNCATED)
+        source_error(source, cpio.position, "archive-truncated",
+                     "cut short: the cpio archive ends at %zu bytes, before its trailer",
+                     source->bytes.size);
+    else if (step == CPIO_DAMAGED)
+        source_error(source, cpio.position, "archive-header", "damaged cpio header");
+    else if (cpio.position < source->bytes.size && !report_packing(source, cpio.position))
+        source_obstacle(source, cpio.position, "archive-tail",
+                        "unknown data after the cpio archive blocked the search for microcode");
+    else if (source->catalog->count == earlier && !*source->remarks)
+        source_remark(source, SEVERITY_NOTE, SOURCE_NO_OFFSET, "not-microcode",
+                      "a cpio archive with no microcode, passed over");
+}
+
+void catalog_add(struct catalog *catalog, const char *name, uint8_t *data, size_t size)
+{
+    size_t remarks = 0;
+    struct source source = {catalog, name, .bytes = {data, size}, .remarks = &remarks};
+    if (size > CATALOG_SIZE_LIMIT - catalog->total_size) {
+        source_error(&source, SOURCE_NO_OFFSET, "size-limit",
+                     "its %zu bytes take the input over the limit of %lu MiB", size,
+                     CATALOG_SIZE_LIMIT / MIB);
+        return;
+    }
+    catalog->total_size += size;
+    if (cpio_likeness(source.bytes) != LIKENESS_NONE)
+        read_archives(&source);
+    else
+        read_offered(&source);
+}
+
+bool catalog_close(struct catalog *catalog)
+{
+    if (!catalog->failed && !catalog->count) {
+        const struct finding *obstacle = &catalog->obstacle;
+        struct finding finding;
+        struct text message = finding_start(&finding, SEVERITY_ERROR, "no-update");
+        text_add(&message, "no microcode update was found%s%s", obstacle->code ? ": " : "",
+                 obstacle->message);
+        finding.has_offset = obstacle->has_offset;
+        finding.offset = obstacle->offset;
+        catalog->failed = true;
+        catalog->report(catalog->context, &finding);
+    }
+    return !catalog->failed;
+}

@@ -1,0 +1,127 @@
+#include "ucode/files/source.h"
+
+#include "kernel/lib/string.h"
+
+/* A serial port takes about 15 ms for each. */
+#define REMARKS_PER_FILE 16
+
+static struct text start(const struct source *source, struct finding *finding,
+                         enum severity severity, size_t offset, const char *code)
+{
+    struct text message = finding_start(finding, severity, code);
+    finding_add_file(&message, source->file);
+    if (source->member.size) {
+        text_add(&message, ", member ");
+        finding_add_path(&message, source->member);
+    }
+    if (offset != SOURCE_NO_OFFSET) {
+        finding->has_offset = true;
+        finding->offset = source->base + offset;
+        text_add(&message, ", offset %zu%s", finding->offset,
+                 source->decoded ? " once decoded" : "");
+    }
+    text_add(&message, ": ");
+    return message;
+}
+
+static void report_remark(const struct source *source, const struct finding *finding)
+{
+    struct catalog *catalog = source->catalog;
+    size_t earlier = (*source->remarks)++;
+    if (earlier < REMARKS_PER_FILE) {
+        catalog->report(catalog->context, finding);
+    } else if (earlier == REMARKS_PER_FILE) {
+        struct finding last;
+        struct text message = finding_start(&last, SEVERITY_NOTE, "more-remarks");
+        finding_add_file(&message, source->file);
+        text_add(&message, ": further notes and warnings are left out");
+        catalog->report(catalog->context, &last);
+    }
+}
+
+bool source_error(const struct source *source, size_t offset, const char *code, const char *format,
+                  ...)
+{
+    struct finding finding;
+    struct text message = start(source, &finding, SEVERITY_ERROR, offset, code);
+    va_list arguments;
+    va_start(arguments, format);
+    text_add_list(&message, format, arguments);
+    va_end(arguments);
+    source->catalog->failed = true;
+    source->catalog->report(source->catalog->context, &finding);
+    return false;
+}
+
+void source_remark(const struct source *source, enum severity severity, size_t offset,
+                   const char *code, const char *format, ...)
+{
+    struct finding finding;
+    struct text message = start(source, &finding, severity, offset, code);
+    va_list arguments;
+    va_start(arguments, format);
+    text_add_list(&message, format, arguments);
+    va_end(arguments);
+    report_remark(source, &finding);
+}
+
+void source_obstacle(const struct source *source, size_t offset, const char *code,
+                     const char *format, ...)
+{
+    struct finding finding;
+    struct text message = start(source, &finding, SEVERITY_WARNING, offset, code);
+    va_list arguments;
+    va_start(arguments, format);
+    text_add_list(&message, format, arguments);
+    va_end(arguments);
+    if (!source->catalog->obstacle.code)
+        source->catalog->obstacle = finding;
+    report_remark(source, &finding);
+}
+
+bool source_add(const struct source *source, size_t offset, const struct update *update)
+{
+    struct catalog *catalog = source->catalog;
+    if (catalog->count == CATALOG_COUNT_LIMIT)
+        return source_error(source, offset, "size-limit", "over the limit of %lu updates",
+                            CATALOG_COUNT_LIMIT);
+    struct update *record = catalog->allocate(catalog->context, sizeof(*record));
+    if (!record)
+        return source_error(source, offset, "out-of-memory", "no memory is left to list updates");
+    *record = *update;
+    record->file = source->file;
+    record->member = source->member;
+    record->offset = source->base + offset;
+    *(catalog->last ? &catalog->last->next : &catalog->first) = record;
+    catalog->last = record;
+    catalog->count++;
+    return true;
+}
+
+bool source_starts_like(struct bytes bytes, const char *magic, size_t size)
+{
+    return bytes.size && memcmp(bytes.data, magic, smaller(bytes.size, size)) == 0;
+}
+
+bool source_is_date(uint32_t date)
+{
+    for (unsigned low = 0; low < 32; low += 4) {
+        if (bit_field(date, low + 3, low) > 9)
+            return false;
+    }
+    uint32_t century = bit_field(date, 15, 8);
+    return (century == 0x19 || century == 0x20) && bit_field(date, 23, 16) <= 0x31 &&
+           bit_field(date, 31, 24) <= 0x31;
+}
+
+uint32_t source_sum(struct bytes bytes)
+{
+    /* Unchecked reads, so that the host's compiler can vectorise the loop. */
+    uint32_t sum = 0;
+    for (size_t i = 0; i < bytes.size / sizeof(sum); i++) {
+        uint32_t word;
+        __builtin_memcpy(&word, bytes.data + i * sizeof(word), sizeof(word));
+        sum += word;
+    }
+    return sum;
+}

@@ -7,6 +7,7 @@
 import bz2
 import gzip
 import lzma
+import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -25,6 +26,7 @@ _OPENERS: dict[bytes, Callable[[BufferedReader], BufferedIOBase]] = {
     b"BZh": bz2.BZ2File,
 }
 _NOT_OPENED = {b"PK\3\4": "zip", b"\x28\xb5\x2f\xfd": "zstd", b"\x04\x22\x4d\x18": "lz4"}
+_LOG_NAME = re.compile(r"\.log(\.(gz|xz|bz2|zst|lz4|zip))?$")
 
 
 class Unopened(Failure):
@@ -203,6 +205,10 @@ def split(chunks: Iterable[bytes]) -> Iterator[Boot]:
 
 def parse(data: bytes) -> list[Boot]:
     return list(split([data]))
+
+
+def has_log_name(name: str) -> bool:
+    return bool(_LOG_NAME.search(name))
 
 
 def _unpacked(path: Path, file: BufferedReader) -> BufferedIOBase:

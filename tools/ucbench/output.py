@@ -1,11 +1,26 @@
-"""Writes a command's result to standard output or to the file that the user named."""
+"""Writes a command's results: whole or not at all, and never over an input or a log.
 
+Each file is written under a temporary name beside its destination. Only when all of them are
+complete are they renamed into place.
+"""
+
+import os
+import re
+import shutil
+import signal
 import sys
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from ucbench import logs
 from ucbench.errors import Failure, UsageError
+
+Inputs = Iterable[str | os.PathLike[str]]
+
+_DESCRIPTOR = re.compile(r"/dev/std(out|err)|/(dev|proc/[^/]+)/fd/\d+")
+_CAMPAIGN_FILE = re.compile(r"campaign\.json|boot-\d+-.*\.(log|partial|interrupted)")
+_STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
 
 
 def destination(text: str) -> Path | None:
@@ -16,19 +31,108 @@ def destination(text: str) -> Path | None:
     return None if text == "-" else path
 
 
-def write(path: Path | None, content: str | bytes) -> None:
-    """Replaces an earlier result, but never a log: that took a reboot to get."""
+def write(path: Path | None, content: str | bytes, inputs: Inputs = ()) -> None:
+    """Writes one file, or standard output if `path` is None."""
     data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
-    if path is None:
-        sys.stdout.buffer.write(data)
-        sys.stdout.flush()
-    elif _is_log(path):
-        raise UsageError(f"{path} is a log, and will not be overwritten")
+    if path:
+        write_files({path: data}, inputs)
     else:
-        path.write_bytes(data)
+        with _naming("standard output"):
+            sys.stdout.buffer.write(data)
+            sys.stdout.flush()
+
+
+def write_files(files: Mapping[Path, bytes | None], inputs: Inputs = ()) -> None:
+    """Writes all the files or none, and makes their folders. None removes a file."""
+    check(files, inputs)
+    with ExitStack() as undo:
+        renames = []
+        for path, data in files.items():
+            with _naming(path):
+                if data is not None and _is_stream(path):
+                    with path.open("ab") as stream:
+                        stream.write(data)
+                elif data is not None:
+                    target = Path(os.path.realpath(path))
+                    renames.append((path, _write_temporary(target, data, undo), target))
+        with _signals_held():
+            for path, temporary, target in renames:
+                with _naming(path):
+                    temporary.replace(target)
+            for path in (path for path, data in files.items() if data is None):
+                path.unlink(missing_ok=True)
+            undo.pop_all()
+
+
+def check(paths: Iterable[Path], inputs: Inputs = ()) -> None:
+    """Raises UsageError for a path that must not be written. Call it early to save slow work."""
+    sources = [source for source in inputs if os.path.isfile(source)]
+    for path in paths:
+        if path.is_dir():
+            raise UsageError(f"{path} is a folder")
+        if not path.is_file():
+            continue
+        if _is_log(path):
+            raise UsageError(f"{path} is a log, and will not be overwritten")
+        real = path.resolve()
+        if _CAMPAIGN_FILE.fullmatch(real.name) and real.with_name("campaign.json").exists():
+            raise UsageError(f"{path} belongs to a campaign, and will not be overwritten")
+        if any(map(path.samefile, sources)):
+            raise UsageError(f"{path} is an input, and will not be overwritten")
+        if not os.access(path, os.W_OK):
+            raise Failure(f"cannot write {path}: it is read-only")
 
 
 def _is_log(path: Path) -> bool:
-    with suppress(Failure):
-        return path.is_file() and any(boot.records for boot in logs.read(path))
-    return False
+    named_as_log = logs.has_log_name(path.name)
+    try:
+        return any(boot.records or named_as_log for boot in logs.read(path))
+    except Failure as failure:
+        raise UsageError(f"{path} may be a log, and will not be overwritten ({failure})") from None
+
+
+def _is_stream(path: Path) -> bool:
+    """A pipe, a device or an open descriptor cannot be replaced by a rename."""
+    is_descriptor = _DESCRIPTOR.fullmatch(os.path.abspath(path))
+    return bool(is_descriptor) or path.exists() and not path.is_file()
+
+
+def _write_temporary(target: Path, data: bytes, undo: ExitStack) -> Path:
+    """Each removal is registered first, since a signal may come between any two lines."""
+    for folder in reversed(target.parents):
+        if not folder.exists():
+            undo.callback(_remove, folder)
+            folder.mkdir()
+    temporary = target.with_name(f".ucodebench-{os.urandom(6).hex()}")
+    undo.callback(_remove, temporary)
+    with temporary.open("xb") as file:
+        with suppress(OSError):  # There is no earlier file, or this is FAT, which has no modes.
+            shutil.copymode(target, temporary)
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    return temporary
+
+
+def _remove(path: Path) -> None:
+    with suppress(OSError):
+        (os.rmdir if path.is_dir() else os.unlink)(path)
+
+
+@contextmanager
+def _naming(path: Path | str) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise Failure(f"cannot write {path}: {error.strerror}") from error
+
+
+@contextmanager
+def _signals_held() -> Iterator[None]:
+    earlier = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, earlier)

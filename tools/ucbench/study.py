@@ -1,22 +1,19 @@
 """Pools the boots of many logs, and decides which of their numbers can be trusted."""
 
-import os
-import re
 import statistics
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from ucbench import logs, measurements, terminal
+from ucbench import logs, measurements, terminal, walk
 from ucbench.errors import Failure
 from ucbench.logs import Boot
 from ucbench.measurements import FREEZES, GOOD_OUTCOMES, Key, Machine, Measurements, Run, Stage
 
 # A campaign's boots that the operator, not the machine, cut short.
 UNFINISHED_SUFFIXES = (".partial", ".interrupted")
-_LOG_NAME = re.compile(r"\.log(\.(gz|xz|bz2|zst|lz4|zip))?$")
 NO_RECORDS = "no records: the boot never returned, or its console is another port"
 
 
@@ -65,6 +62,7 @@ class Study:
     def __init__(self, keep_cpus: bool = False) -> None:
         self._keep_cpus = keep_cpus
         self.boots = self.failures = self.damaged = 0
+        self.inputs: list[str] = []  # The files that were taken for logs.
         self.problems: list[Problem] = []
         self.notices: dict[str, int] = defaultdict(int)
         self.groups: dict[Key, Group] = defaultdict(Group)
@@ -86,9 +84,17 @@ class Study:
         return [(key, group) for key, group in groups if key.kind in FREEZES and group.timed]
 
     def read(self, paths: Sequence[Path]) -> "Study":
-        files = _files(paths)
+        files = walk.files(paths, _is_ignored)
         with terminal.Progress() as progress:
-            for index, (path, must_be_log) in enumerate(files, 1):
+            for index, file in enumerate(files, 1):
+                path = Path(file.path)
+                must_be_log = file.named or any(map(logs.has_log_name, file.names))
+                if file.error:
+                    self.problems.append(Problem(str(path), None, file.error))
+                if not file.regular and not file.named or file.error:
+                    continue
+                if must_be_log:
+                    self.inputs.append(file.path)
                 number = 0
                 try:
                     # The kernel's own image holds text that looks like the remains of a record.
@@ -176,24 +182,5 @@ def failure_reasons(boot: Boot) -> list[str]:
     return reasons
 
 
-def _files(paths: Iterable[Path]) -> list[tuple[Path, bool]]:
-    """Each file once, and whether it is a fault for it to hold no records."""
-    files: dict[str, tuple[Path, bool]] = {}
-    for path in paths:
-        for file in _walk(path) if path.is_dir() else [path]:
-            must_be_log = file == path or bool(_LOG_NAME.search(file.name))
-            files.setdefault(os.path.realpath(file), (file, must_be_log))
-    return list(files.values())
-
-
-def _walk(folder: Path) -> Iterator[Path]:
-    def refuse(error: OSError) -> None:
-        raise error
-
-    for parent, folders, names in os.walk(folder, onerror=refuse):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        for name in sorted(names):
-            path = Path(parent, name)
-            if not name.startswith(".") and path.suffix not in UNFINISHED_SUFFIXES:
-                if path.is_file():
-                    yield path
+def _is_ignored(name: str) -> bool:
+    return name.startswith(".") or name.endswith(UNFINISHED_SUFFIXES)

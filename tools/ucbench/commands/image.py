@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from ucbench import kernel_options, paths, terminal
+from ucbench import kernel_options, paths, terminal, walk
 from ucbench.errors import UsageError
 from ucbench.media import folders, iso, payload
 
@@ -56,7 +56,9 @@ def run(arguments: argparse.Namespace) -> int:
         microcode, updates = payload.pack(sources)
         contents = f"{terminal.count(updates, 'update')} from {', '.join(map(str, sources))}"
     options = arguments.args or {"mode": "inspect"}
-    build(output, options, microcode)
+    # An earlier ISO may lie in the folder of microcode.
+    inputs = [f.path for f in walk.files(sources) if f.named or not f.path.endswith(".iso")]
+    build(output, options, microcode, inputs)
     terminal.say(f"Wrote {output}, with {contents}.")
     default = ", and so with mode=parallel" if microcode and "mode" not in options else ""
     terminal.say(f"Left alone, it boots with {kernel_options.join(options)}{default}")

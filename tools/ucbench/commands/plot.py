@@ -34,15 +34,17 @@ def run(arguments: argparse.Namespace) -> int:
     file_format = first.suffix.lower()[1:]
     if file_format not in ("svg", "png"):
         raise UsageError(f"{first}: the name must end in .svg or .png")
+    output.destination(str(first))
     study = Study(keep_cpus=True).read(arguments.logs)
     for problem in study.problems:
         terminal.complain(terminal.printable(str(problem)))
     chosen = [found for found in pictures.collect(study) if arguments.kind in (None, found.kind)]
     if not chosen:
         raise Failure(f"nothing to draw: no intact boot has {arguments.kind or 'timing'} records")
-    for number, picture in enumerate(chosen, 1):
-        path = first.with_stem(f"{first.stem}-{number}") if number > 1 else first
-        titled = picture._replace(title=arguments.title or picture.title)
-        output.write(path, pictures.render(titled, file_format))
-        terminal.say(f"Wrote {path} ({picture.kind}): {picture.title}")
+    names = [first, *(first.with_stem(f"{first.stem}-{n}") for n in range(2, len(chosen) + 1))]
+    titled = (picture._replace(title=arguments.title or picture.title) for picture in chosen)
+    drawn = {name: pictures.render(picture, file_format) for name, picture in zip(names, titled)}
+    output.write_files(drawn, study.inputs)
+    for name, picture in zip(names, chosen):
+        terminal.say(f"Wrote {name} ({picture.kind}): {picture.title}")
     return 1 if study.problems else 0

@@ -75,7 +75,8 @@ def run(arguments: argparse.Namespace) -> int:
         for problem in _problems(study, verdict):
             terminal.complain(terminal.printable(problem))
     colour = not path and terminal.wants_colour(sys.stdout)
-    output.write(path, render(study, verdict, form, arguments.table or "groups", colour))
+    text = render(study, verdict, form, arguments.table or "groups", colour)
+    output.write(path, text, study.inputs)
     if path:
         terminal.say(f"Wrote {path}. {verdict.paragraph.text}")
     return 0 if verdict.passed else 1

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from ucbench import logs, paths, terminal, units
+from ucbench import logs, output, paths, table, terminal, units
 from ucbench.errors import Failure, UsageError
 from ucbench.measurements import PHASES
 from ucbench.microcode import files
@@ -71,8 +71,7 @@ def _try(
     except qemu.Refused as error:
         raise UsageError(f"QEMU refuses --smp {arguments.smp}: {error}") from error
     if arguments.logs:
-        with _log_path(arguments.logs, mode).open("xb") as file:
-            file.write(ending.log)
+        output.write(_log_path(arguments.logs, mode), ending.log)
 
     boot = next(iter(logs.parse(ending.log)), logs.Boot(1, damage=["it printed no record"]))
     problems = [error["message"] for error in boot.all("error")]
@@ -89,8 +88,10 @@ def _log_path(folder: Path, mode: str) -> Path:
 
 
 def _print_comparison(trials: list[_Trial], arguments: argparse.Namespace) -> None:
+    rows = []
+
     def row(name: str, cell: Callable[[_Trial], str]) -> None:
-        print(f"{name:<30}" + "".join(f"{cell(trial):>16}" for trial in trials))
+        rows.append([name.ljust(30), *map(cell, trials)])
 
     def freeze(trial: _Trial) -> int:
         return int(trial.boot.first("result")["ticks"])
@@ -113,6 +114,7 @@ def _print_comparison(trials: list[_Trial], arguments: argparse.Namespace) -> No
     row("writes", lambda trial: str(len(trial.processor.loads)))
     row("  at once, at most", lambda trial: str(trial.processor.peak_concurrency))
     row("outcome", lambda trial: trial.boot.first("result")["outcome"])
+    print("\n".join(table.lines(rows, labels=1, narrowest=14)))
     print(f"\nOn the model, serial freezes the machine "
           f"{freeze(trials[0]) / freeze(trials[1]):.1f} times as long as parallel.")
 

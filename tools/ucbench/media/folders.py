@@ -7,22 +7,18 @@ from ucbench import kernel_options, paths
 from ucbench.errors import UsageError
 from ucbench.kernel_options import Options
 from ucbench.media import payload
+from ucbench.output import Inputs, write_files
 
 _UEFI_FOLDER = "EFI/BOOT"
 
 
-def _write(folder: Path, files: dict[str, bytes], marker: str) -> None:
+def _write(folder: Path, files: dict[str, bytes], marker: str, inputs: Inputs) -> None:
     """Replaces an earlier image, known by its `marker` file, but no file of anything else."""
     if not (folder / marker).exists():
         for name in files:
             if (folder / name).exists():
                 raise UsageError(f"{folder / name} exists, and is not from ucodebench")
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, content in files.items():
-        if content:
-            (folder / name).write_bytes(content)
-        else:
-            (folder / name).unlink(missing_ok=True)
+    write_files({folder / name: content or None for name, content in files.items()}, inputs)
 
 
 def _plain(options: Options) -> str:
@@ -37,17 +33,17 @@ def _uefi_options(options: Options, microcode: bytes) -> str:
     return _plain({**options, "ucode": payload.NAME} if microcode else options)
 
 
-def build_uefi(output: Path, options: Options, microcode: bytes) -> None:
+def build_uefi(output: Path, options: Options, microcode: bytes, inputs: Inputs = ()) -> None:
     """Firmware starts EFI/BOOT/BOOTX64.EFI from a removable disk by itself."""
     files = {
         "ucodebench.conf": f"{_uefi_options(options, microcode)}\n".encode(),
         "BOOTX64.EFI": paths.built_file("ucodebench.efi").read_bytes(),
         payload.NAME: microcode,
     }
-    _write(output / _UEFI_FOLDER, files, "ucodebench.conf")
+    _write(output / _UEFI_FOLDER, files, "ucodebench.conf", inputs)
 
 
-def build_ipxe(output: Path, options: Options, microcode: bytes) -> None:
+def build_ipxe(output: Path, options: Options, microcode: bytes, inputs: Inputs = ()) -> None:
     """iPXE has Multiboot only under BIOS. Under UEFI it offers what it fetched as files."""
     fetch = [f"module {payload.NAME}"] if microcode else []
     script = [
@@ -65,4 +61,4 @@ def build_ipxe(output: Path, options: Options, microcode: bytes) -> None:
     files = {"ucodebench.ipxe": "\n".join(script).encode(), payload.NAME: microcode}
     for name in ("ucodebench.bin", "ucodebench.efi"):
         files[name] = paths.built_file(name).read_bytes()
-    _write(output, files, "ucodebench.ipxe")
+    _write(output, files, "ucodebench.ipxe", inputs)

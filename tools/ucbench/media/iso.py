@@ -10,6 +10,7 @@ from ucbench import kernel_options, paths
 from ucbench.errors import Failure
 from ucbench.kernel_options import Options
 from ucbench.media import payload
+from ucbench.output import Inputs, write
 
 _PLATFORMS = {"i386-pc": "grub-pc-bin", "x86_64-efi": "grub-efi-amd64-bin"}
 # These belong to one list of modes, so they stay out of the entries that choose their own.
@@ -55,7 +56,7 @@ def _find_grub() -> str:
     return program
 
 
-def build(output: Path, options: Options, microcode: bytes) -> None:
+def build(output: Path, options: Options, microcode: bytes, inputs: Inputs = ()) -> None:
     program = _find_grub()
     with tempfile.TemporaryDirectory() as work:
         boot = Path(work, "tree/boot")
@@ -71,9 +72,4 @@ def build(output: Path, options: Options, microcode: bytes) -> None:
         )
         if done.returncode or not Path(work, "image.iso").exists():
             raise Failure(f"grub-mkrescue failed:\n{done.stderr.strip()}")
-        partial = output.with_name(f".{output.name}.partial")
-        try:
-            shutil.copyfile(Path(work, "image.iso"), partial)
-            partial.replace(output)
-        finally:
-            partial.unlink(missing_ok=True)
+        write(output, Path(work, "image.iso").read_bytes(), inputs)

@@ -3,10 +3,9 @@
 import contextlib
 import mmap
 import os
-import stat
 from collections.abc import Iterable, Iterator
 
-from ucbench import library
+from ucbench import library, walk
 from ucbench.errors import Failure
 from ucbench.microcode.catalog import Catalog, Finding
 
@@ -22,26 +21,6 @@ class _OverLimit(Failure):
     def __init__(self, name: str) -> None:
         limit = library.size_limit() >> 20
         super().__init__(f"{name} takes the input, unpacked, over the limit of {limit} MiB")
-
-
-def _walk(path: str, seen: set[tuple[int, int]], named: bool) -> Iterator[str | Finding]:
-    """Every file once, however many links lead to it, in order of name."""
-    try:
-        status = os.stat(path)
-        if (status.st_dev, status.st_ino) in seen:
-            return
-        seen.add((status.st_dev, status.st_ino))
-        if not stat.S_ISDIR(status.st_mode):
-            if named or stat.S_ISREG(status.st_mode):
-                yield path
-            else:
-                yield Finding("note", "not-microcode", f"{path}: not a regular file, passed over")
-        # A checkout of a vendor's release has a .git full of older releases.
-        elif named or not os.path.basename(path).startswith("."):
-            for name in sorted(os.listdir(path)):
-                yield from _walk(os.path.join(path, name), seen, named=False)
-    except OSError as error:
-        yield Finding("error", "unreadable", f"{path}: {error.strerror}")
 
 
 def _contents(path: str, room: int, may_map: bool) -> library.Buffer:
@@ -76,10 +55,14 @@ def _unpacked(path: str, data: library.Buffer, room: int) -> library.Buffer:
 def _read_all(paths: Paths, findings: list[Finding]) -> Iterator[tuple[str, library.Buffer]]:
     mapped = 0
     room = library.size_limit()
-    seen: set[tuple[int, int]] = set()
-    for found in (found for path in paths for found in _walk(os.fspath(path), seen, named=True)):
-        if isinstance(found, Finding):
-            findings.append(found)
+    for file in walk.files(paths):
+        found = file.path
+        if file.error:
+            findings.append(Finding("error", "unreadable", f"{found}: {file.error}"))
+            continue
+        if not file.regular and not file.named:
+            message = f"{found}: not a regular file, passed over"
+            findings.append(Finding("note", "not-microcode", message))
             continue
         try:
             data = _unpacked(found, _contents(found, room, mapped < _MOST_MAPPED), room)

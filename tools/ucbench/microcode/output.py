@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Sequence
 
+from ucbench import table
 from ucbench.microcode.catalog import Finding, Update
 from ucbench.terminal import printable
 
@@ -20,9 +21,7 @@ def print_json(value: object) -> None:
 
 
 def table_lines(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows)]
-    layout = "  ".join(f"%-{width}s" for width in widths)
-    return [(layout % tuple(row)).rstrip() for row in rows]
+    return table.lines(rows)
 
 
 def place(update: Update) -> str:

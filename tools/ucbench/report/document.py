@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ucbench import terminal
+from ucbench import table, terminal
 from ucbench.terminal import printable
 
 
@@ -37,20 +37,10 @@ class Table(NamedTuple):
 
 Block = Heading | Paragraph | Items | Table
 
+_NARROWEST = 3  # Markdown needs this much for the rule under a column's heading.
 _COLOURS = {"good": terminal.GREEN, "bad": terminal.RED, "caution": terminal.YELLOW}
 # Markup, and what would make a link or a mention out of bare text.
 _MARKDOWN_ACTIVE = re.compile(r"[\\`*_\[\]|~#!$@&]|:(?=\S)|(?<=www)\.|^[-+>](?=.)", re.I)
-
-
-def _aligned(table: Table, rows: list[list[str]]) -> list[list[str]]:
-    widths = [max(3, *map(len, column)) for column in zip(*rows)]
-    return [
-        [
-            cell.ljust(width) if index < table.labels else cell.rjust(width)
-            for index, (cell, width) in enumerate(zip(row, widths))
-        ]
-        for row in rows
-    ]
 
 
 def _text_lines(block: Block, colour: bool) -> Iterator[str]:
@@ -65,7 +55,7 @@ def _text_lines(block: Block, colour: bool) -> Iterator[str]:
     else:
         yield f"  {terminal.paint(printable(block.title), terminal.BOLD, colour)}"
         rows = [[printable(cell) for cell in row] for row in (block.header, *block.rows)]
-        yield from (f"  {'  '.join(row)}".rstrip() for row in _aligned(block, rows))
+        yield from (f"  {line}" for line in table.lines(rows, block.labels, _NARROWEST))
 
 
 def as_text(blocks: Sequence[Block], colour: bool = False) -> str:
@@ -87,7 +77,7 @@ def _markdown_lines(block: Block) -> Iterator[str]:
     else:
         yield f"### {_markdown(block.title)}\n"
         escaped = [[_markdown(cell) for cell in row] for row in (block.header, *block.rows)]
-        header, *rows = _aligned(block, escaped)
+        header, *rows = table.aligned(escaped, block.labels, _NARROWEST)
         rule = [
             "-" * (len(cell) - 1) + ("-" if index < block.labels else ":")
             for index, cell in enumerate(header)
@@ -104,8 +94,8 @@ def _element(tag: str, text: str, style: str = "") -> str:
     return f"<{tag}{attribute}>{html.escape(printable(text))}</{tag}>"
 
 
-def _html_row(table: Table, tag: str, row: list[str]) -> str:
-    cells = (_element(tag, c, "label" if i < table.labels else "") for i, c in enumerate(row))
+def _html_row(block: Table, tag: str, row: list[str]) -> str:
+    cells = (_element(tag, c, "label" if i < block.labels else "") for i, c in enumerate(row))
     return f"<tr>{''.join(cells)}</tr>"
 
 

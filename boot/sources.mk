@@ -20,4 +20,4 @@ BARE_SOURCES := boot/multiboot/main.c $(addprefix boot/uefi/,main.c files.c scre
 # The option parser, the microcode readers and the chooser, for the host command.
 LIBRARY_SOURCES := tools/library.c kernel/options.c kernel/lib/text.c kernel/lib/word.c \
 	kernel/drivers/console.c kernel/drivers/console_option.c \
-	ucode/choose.c ucode/errata.c ucode/match.c $(call sources_in,ucode/files)
+	ucode/choose.c ucode/errata.c $(call sources_in,ucode/files)

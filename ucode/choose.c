@@ -1,10 +1,112 @@
+/* Chooses a CPU's update: which ones fit it, the highest that no guard refuses, and whether
+ * an OS could load that one live. */
 #include "ucode/choose.h"
 
-#include "ucode/errata.h"
-#include "ucode/match.h"
-
+#define PLATFORM_IDS 8
+#define MOST_LISTED 8
 #define REASON_SIZE 240
 #define FIRST_AMD_FAMILY 0x10
+
+/* The first few distinct values of many. */
+struct value_list {
+    uint32_t values[MOST_LISTED];
+    size_t count;
+    bool more;
+};
+
+static void list_add(struct value_list *list, uint32_t value)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        if (list->values[i] == value)
+            return;
+    }
+    if (list->count < MOST_LISTED)
+        list->values[list->count++] = value;
+    else
+        list->more = true;
+}
+
+static void list_write(const struct value_list *list, struct text *message)
+{
+    for (size_t i = 0; i < list->count; i++)
+        text_add(message, "%s0x%x", i ? ", " : "", list->values[i]);
+    if (list->more)
+        text_add(message, " and others");
+}
+
+/* A mask of 0 dates from before platform IDs, when MSR 0x17 did not exist. AMD has none either. */
+static bool has_platform(const struct ucode_cpu *cpu, uint32_t platforms)
+{
+    if (cpu->vendor != VENDOR_INTEL)
+        return true;
+    return cpu->platform < PLATFORM_IDS && ((platforms ? platforms : 1) & BIT(cpu->platform));
+}
+
+bool update_fits(const struct update *update, const struct ucode_cpu *cpu)
+{
+    if (update->vendor != cpu->vendor)
+        return false;
+    struct update_target target = {update->signature, update->platforms};
+    size_t cursor = 0;
+    do {
+        if (target.signature == cpu->signature && has_platform(cpu, target.platforms))
+            return true;
+    } while (update_next_alias(update, &cursor, &target));
+    return false;
+}
+
+static void name_cpu(struct text *message, const struct ucode_cpu *cpu)
+{
+    text_add(message, "CPU 0x%x", cpu->signature);
+    if (cpu->vendor == VENDOR_INTEL)
+        text_add(message, " (platform ID %u)", cpu->platform);
+}
+
+static void explain_no_match(const struct catalog *catalog, const struct ucode_cpu *cpu,
+                             struct finding *finding)
+{
+    struct value_list signatures = {0};
+    struct value_list masks = {0};
+    bool own_vendor = false;
+    for (const struct update *update = catalog->first; update; update = update->next) {
+        own_vendor |= update->vendor == cpu->vendor;
+        struct update_target target = {update->signature, update->platforms};
+        size_t cursor = 0;
+        do {
+            list_add(&signatures, target.signature);
+            if (update->vendor == cpu->vendor && target.signature == cpu->signature)
+                list_add(&masks, target.platforms);
+        } while (update_next_alias(update, &cursor, &target));
+    }
+    struct text message = finding_start(finding, SEVERITY_ERROR, "no-match");
+    text_add(&message, "no update fits ");
+    name_cpu(&message, cpu);
+    if (masks.count) {
+        text_add(&message, ": those for signature 0x%x have platform mask ", cpu->signature);
+        list_write(&masks, &message);
+    } else if (signatures.count) {
+        text_add(&message, ": the files are for %s", own_vendor ? "" : "another vendor's ");
+        text_add(&message, "signature%s ", signatures.count > 1 ? "s" : "");
+        list_write(&signatures, &message);
+    } else {
+        text_add(&message, ": no microcode was given");
+    }
+}
+
+static void explain_missing_revision(const struct catalog *catalog, const struct ucode_cpu *cpu,
+                                     uint32_t revision, struct finding *finding)
+{
+    struct value_list revisions = {0};
+    for (const struct update *update = catalog->first; update; update = update->next) {
+        if (update_fits(update, cpu))
+            list_add(&revisions, update->revision);
+    }
+    struct text message = finding_start(finding, SEVERITY_ERROR, "revision-not-found");
+    text_add(&message, "no file has revision 0x%x for ", revision);
+    name_cpu(&message, cpu);
+    text_add(&message, ": the files have ");
+    list_write(&revisions, &message);
+}
 
 struct candidates {
     bool any_fits;
@@ -44,7 +146,7 @@ static struct candidates find_candidates(const struct catalog *catalog, const st
 {
     struct candidates found = {0};
     for (const struct update *update = catalog->first; update; update = update->next) {
-        if (!match_fits(update, cpu))
+        if (!update_fits(update, cpu))
             continue;
         found.any_fits = true;
         if (request->has_revision && update->revision != request->revision)
@@ -69,12 +171,12 @@ static struct text add_finding(struct choice *choice, enum severity severity, co
     choice->finding_count = slot + 1;
     struct text message = finding_start(&choice->findings[slot], severity, code);
     text_add(&message, "revision 0x%x for ", update->revision);
-    match_name_cpu(&message, cpu);
+    name_cpu(&message, cpu);
     text_add(&message, ", which runs 0x%x, ", cpu->running);
     return message;
 }
 
-/* Steps down from a refused update to one that is allowed, even if forced: revision= insists. */
+/* Falls back from a refused update to an allowed one, even with force=on; revision= overrides. */
 static const struct update *pick(const struct candidates *found, const struct ucode_cpu *cpu,
                                  const struct choice_request *request, struct choice *choice)
 {
@@ -93,7 +195,7 @@ static const struct update *pick(const struct candidates *found, const struct uc
     return instead;
 }
 
-static void judge_unwritten(const struct ucode_cpu *cpu, const struct choice_request *request,
+static void decide_no_write(const struct ucode_cpu *cpu, const struct choice_request *request,
                             struct choice *choice)
 {
     choice->decision = DECISION_CURRENT;
@@ -138,7 +240,7 @@ static enum live live_by_minimum(const struct ucode_cpu *cpu, const struct updat
                                                                                  : LIVE_NO;
 }
 
-static void judge_write(const struct ucode_cpu *cpu, bool force, struct choice *choice)
+static void decide_write(const struct ucode_cpu *cpu, bool force, struct choice *choice)
 {
     const struct update *update = choice->update;
     if (cpu->vendor == VENDOR_AMD && processor_family(cpu->signature) < FIRST_AMD_FAMILY) {
@@ -172,17 +274,17 @@ void choose_update(const struct catalog *catalog, const struct ucode_cpu *cpu,
     if (!found.highest) {
         struct finding *finding = &choice->findings[choice->finding_count++];
         if (found.any_fits)
-            match_explain_revision(catalog, cpu, request->revision, finding);
+            explain_missing_revision(catalog, cpu, request->revision, finding);
         else
-            match_explain_none(catalog, cpu, finding);
+            explain_no_match(catalog, cpu, finding);
         return;
     }
     choice->update = pick(&found, cpu, request, choice);
     choice->live = live_by_minimum(cpu, choice->update);
     if (would_write(cpu, request, choice->update))
-        judge_write(cpu, request->force, choice);
+        decide_write(cpu, request->force, choice);
     else
-        judge_unwritten(cpu, request, choice);
+        decide_no_write(cpu, request, choice);
 }
 
 const char *choose_live_name(enum live live)

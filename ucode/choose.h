@@ -41,7 +41,30 @@ struct choice {
     size_t finding_count;
 };
 
+/* Whether the update is made for this CPU's signature and platform. */
+bool update_fits(const struct update *update, const struct ucode_cpu *cpu);
+
 void choose_update(const struct catalog *catalog, const struct ucode_cpu *cpu,
                    const struct choice_request *request, struct choice *choice);
 
 const char *choose_live_name(enum live live);
+
+enum guard_action {
+    GUARD_WARN,
+    GUARD_REFUSE, /* unless forced */
+    /* Refuses too, but the update is meant for other firmware: a CPU can be current without it. */
+    GUARD_SEPARATE,
+};
+
+/* A known reason not to load an update that fits. The table is in errata.c. */
+struct guard {
+    const char *name; /* also the finding's code */
+    enum vendor vendor;
+    enum guard_action action;
+    /* If the guard applies, says why in `reason`. */
+    bool (*applies)(const struct ucode_cpu *cpu, const struct update *update, struct text *reason);
+};
+
+/* The next guard after `previous` (NULL to start) that applies, or NULL. Refusals come first. */
+const struct guard *guard_next(const struct guard *previous, const struct ucode_cpu *cpu,
+                               const struct update *update, struct text *reason);

@@ -1,4 +1,5 @@
-#include "ucode/errata.h"
+/* The guards: errata and signing rules that make an update unsafe for a CPU that it fits. */
+#include "ucode/choose.h"
 
 #define BROADWELL_SERVER 0x406f1
 #define BROADWELL_FIXED 0x0b000021

@@ -6,7 +6,6 @@
 #include "tests/support/shelf.h"
 #include "ucode/choose.h"
 #include "ucode/files/source.h"
-#include "ucode/match.h"
 
 struct question {
     uint32_t signature;
@@ -64,7 +63,7 @@ static void check_choice(const struct catalog *catalog, struct question question
     if (!choice.update)
         return;
     uint32_t revision = choice.update->revision;
-    assert(match_fits(choice.update, &cpu));
+    assert(update_fits(choice.update, &cpu));
     assert(!request.has_revision || revision == request.revision);
     if (choice.decision == DECISION_RELOAD)
         assert(request.reload && revision == cpu.running);

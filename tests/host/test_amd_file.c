@@ -1,5 +1,5 @@
 #include "tests/support/shelf_checks.h"
-#include "ucode/match.h"
+#include "ucode/choose.h"
 
 static const struct amd_spec milan = {0xa00f11, 0x0a0011de, .minimum = 0x0a0011d9};
 static const struct amd_spec jaguar = {0x700f01, .revision = 0x0700010f};
@@ -14,7 +14,8 @@ enum {
 
 static bool first_fits(uint32_t signature)
 {
-    return match_fits(shelf.catalog.first, &(struct ucode_cpu){VENDOR_AMD, .signature = signature});
+    return update_fits(shelf.catalog.first,
+                       &(struct ucode_cpu){VENDOR_AMD, .signature = signature});
 }
 
 TEST(containers_concatenate_at_odd_offsets)

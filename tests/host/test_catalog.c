@@ -63,7 +63,7 @@ TEST(an_archive_checksum_is_verified)
     assert_true(read_alone(file));
 }
 
-TEST(a_faint_likeness_counts_only_where_microcode_belongs)
+TEST(a_weak_match_counts_only_where_microcode_belongs)
 {
     add_intel_archive(INTEL_PATH);
     add_archive("lib/firmware/radio.bin", TEXT("\1\0\0\0radio"));
@@ -126,7 +126,7 @@ TEST(one_bad_file_fails_the_catalog)
     assert_says(&shelf.findings[0], "2 are left");
 }
 
-TEST(remarks_do_not_flood_the_log)
+TEST(notes_do_not_flood_the_log)
 {
     for (size_t i = 0; i < 30; i++)
         add_archive("microcode/README", TEXT("Read me."));
@@ -168,12 +168,12 @@ int main(void)
         SHELF_TEST(archives_concatenate_with_any_padding_and_path),
         SHELF_TEST(a_cut_or_damaged_archive_is_an_error),
         SHELF_TEST(an_archive_checksum_is_verified),
-        SHELF_TEST(a_faint_likeness_counts_only_where_microcode_belongs),
+        SHELF_TEST(a_weak_match_counts_only_where_microcode_belongs),
         SHELF_TEST(compressed_data_that_blocks_the_search_is_named),
         SHELF_TEST(every_module_is_searched),
         SHELF_TEST(other_files_are_passed_over_with_a_note),
         SHELF_TEST(one_bad_file_fails_the_catalog),
-        SHELF_TEST(remarks_do_not_flood_the_log),
+        SHELF_TEST(notes_do_not_flood_the_log),
         SHELF_TEST(the_size_limit_counts_all_files_and_reads_nothing),
         SHELF_TEST(running_out_of_memory_is_an_error),
         SHELF_TEST(memory_is_one_record_for_each_update),

@@ -1,7 +1,7 @@
 /* Builds well-formed microcode files around meaningless payloads. */
 #pragma once
 
-#include "ucode/files/update.h"
+#include "ucode/files/catalog.h"
 
 /* A file on the heap. Start from {0}; every builder appends to it. */
 struct blob {

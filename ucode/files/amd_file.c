@@ -1,4 +1,5 @@
-#include "ucode/files/amd_file.h"
+/* Reads AMD's containers, as Linux's microcode/amd.c and Xen's do, and patches without one. */
+#include "ucode/files/source.h"
 
 enum {
     CONTAINER_TABLE_TYPE = 4,
@@ -133,20 +134,20 @@ static bool read_patch(const struct source *source, size_t offset, struct bytes 
         .equivalence_id = bytes_u16(patch, PATCH_ID),
     };
     if (!find_signature(&update, table)) {
-        source_obstacle(source, offset, "patch-unlisted",
-                        "AMD patch 0x%x is passed over: the container lists no CPU for ID 0x%x",
-                        update.revision, update.equivalence_id);
+        source_skip(source, offset, "patch-unlisted",
+                    "AMD patch 0x%x is passed over: the container lists no CPU for ID 0x%x",
+                    update.revision, update.equivalence_id);
         return true;
     }
     if (!check_patch(source, offset, &update, !table.data))
         return false;
     if (bytes_u64(patch, PATCH_BRIDGES)) {
-        source_obstacle(source, offset, "patch-chipset",
-                        "AMD patch 0x%x is passed over: it is tied to a chipset", update.revision);
+        source_skip(source, offset, "patch-chipset",
+                    "AMD patch 0x%x is passed over: it is tied to a chipset", update.revision);
         return true;
     }
     if (!update.aliases.size && update.signature != signature_of_id(update.equivalence_id))
-        source_remark(source, SEVERITY_WARNING, offset, "patch-id",
+        source_report(source, SEVERITY_WARNING, offset, "patch-id",
                       "AMD patch 0x%x is for CPU 0x%x by its number but 0x%x by its ID",
                       update.revision, update.signature, signature_of_id(update.equivalence_id));
     uint32_t minimum = bytes_u32(patch, PATCH_CHECK);
@@ -217,33 +218,33 @@ bool amd_file_read_patch(const struct source *source)
     return read_patch(source, 0, source->bytes, (struct bytes){0});
 }
 
-enum likeness amd_file_container_likeness(struct bytes bytes)
+enum detection amd_file_detect_container(struct bytes bytes)
 {
     if (bytes_u64(bytes, 0) == CONTAINER_MAGIC)
-        return LIKENESS_CLEAR;
+        return DETECT_STRONG;
     /* With the magic damaged, a patch still follows the table. */
     size_t table = bytes_u32(bytes, CONTAINER_TABLE_SIZE);
     size_t section = CONTAINER_HEAD_SIZE + table;
     if (!bytes_u32(bytes, CONTAINER_TABLE_TYPE) && table % ENTRY_SIZE == 0 &&
         bytes_u32(bytes, section) == SECTION_PATCH &&
         source_is_date(bytes_u32(bytes, section + SECTION_HEAD_SIZE + PATCH_DATE)))
-        return LIKENESS_CLEAR;
-    return source_starts_like(bytes, "DMA\0", 4) ? LIKENESS_FAINT : LIKENESS_NONE;
+        return DETECT_STRONG;
+    return source_starts_like(bytes, "DMA\0", 4) ? DETECT_WEAK : DETECT_NONE;
 }
 
-enum likeness amd_file_patch_likeness(struct bytes bytes)
+enum detection amd_file_detect_patch(struct bytes bytes)
 {
-    /* There is no magic, so three signs vote. */
+    /* There is no magic number, so check the date, format and ID fields. */
     uint32_t date = bytes_u32(bytes, PATCH_DATE);
     uint16_t id = bytes_u16(bytes, PATCH_ID);
-    bool dated = source_is_date(date);
-    bool formatted = bytes_u8(bytes, PATCH_FORMAT_HIGH) == FORMAT_HIGH;
-    bool numbered = id && !bytes_u64(bytes, PATCH_BRIDGES) &&
-                    bit_field(id, 15, 12) == bytes_u32(bytes, PATCH_REVISION) >> 24;
-    if (dated && formatted && numbered)
-        return LIKENESS_CLEAR;
-    bool cut = dated && bytes.size <= PATCH_FORMAT_HIGH && bit_field(date, 31, 24) <= 0x13;
-    return cut || dated + formatted + numbered == 2 ? LIKENESS_FAINT : LIKENESS_NONE;
+    bool has_date = source_is_date(date);
+    bool has_format = bytes_u8(bytes, PATCH_FORMAT_HIGH) == FORMAT_HIGH;
+    bool has_id = id && !bytes_u64(bytes, PATCH_BRIDGES) &&
+                  bit_field(id, 15, 12) == bytes_u32(bytes, PATCH_REVISION) >> 24;
+    if (has_date && has_format && has_id)
+        return DETECT_STRONG;
+    bool cut = has_date && bytes.size <= PATCH_FORMAT_HIGH && bit_field(date, 31, 24) <= 0x13;
+    return cut || has_date + has_format + has_id == 2 ? DETECT_WEAK : DETECT_NONE;
 }
 
 bool amd_file_next_alias(const struct update *update, size_t *cursor, struct update_target *target)

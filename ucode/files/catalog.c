@@ -1,29 +1,28 @@
+/* Detects the format of each file or archive member, and hands it to that format's reader. */
 #include "ucode/files/catalog.h"
 
-#include "ucode/files/amd_file.h"
 #include "ucode/files/cpio.h"
-#include "ucode/files/intel_file.h"
-#include "ucode/files/intel_text.h"
 #include "ucode/files/packing.h"
+#include "ucode/files/source.h"
 
 static const struct format {
-    enum likeness (*likeness)(struct bytes bytes);
+    enum detection (*detect)(struct bytes bytes);
     bool (*read)(const struct source *source);
 } formats[] = {
-    {intel_file_likeness, intel_file_read},
-    {amd_file_container_likeness, amd_file_read_containers},
-    {amd_file_patch_likeness, amd_file_read_patch},
-    {intel_text_likeness, intel_text_read},
+    {intel_file_detect, intel_file_read},
+    {amd_file_detect_container, amd_file_read_containers},
+    {amd_file_detect_patch, amd_file_read_patch},
+    {intel_text_detect, intel_text_read},
 };
 
 /* An archive's member whose path holds one of these, in any case, is meant as microcode. */
 static const char *const microcode_paths[] = {"microcode/", "-ucode/", "genuineintel",
                                               "authenticamd"};
 
-static const struct format *format_of(struct bytes bytes, enum likeness least)
+static const struct format *format_of(struct bytes bytes, enum detection least)
 {
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        if (formats[i].likeness(bytes) >= least)
+        if (formats[i].detect(bytes) >= least)
             return &formats[i];
     }
     return NULL;
@@ -57,38 +56,37 @@ static bool report_packing(const struct source *source, size_t offset)
     if (!packing)
         return false;
     if (packing->compressed)
-        source_obstacle(source, offset, "compressed",
-                        "%s-compressed data blocked the search for microcode; unpack it first",
-                        packing->name);
+        source_skip(source, offset, "compressed",
+                    "%s-compressed data blocked the search for microcode; unpack it first",
+                    packing->name);
     else
-        source_obstacle(source, offset, "archive",
-                        "a %s archive is not searched for microcode; unpack it first",
-                        packing->name);
+        source_skip(source, offset, "archive",
+                    "a %s archive is not searched for microcode; unpack it first", packing->name);
     return true;
 }
 
-/* Reads what the user offered as microcode, where even a faint likeness counts. */
-static bool read_offered(const struct source *source)
+/* For data that is meant to be microcode, where a weak match of a format is enough. */
+static bool read_microcode(const struct source *source)
 {
-    const struct format *format = format_of(source->bytes, LIKENESS_CLEAR);
+    const struct format *format = format_of(source->bytes, DETECT_STRONG);
     if (!format && report_packing(source, 0))
         return true;
     if (!format)
-        format = format_of(source->bytes, LIKENESS_FAINT);
+        format = format_of(source->bytes, DETECT_WEAK);
     if (format)
         return format->read(source);
     if (source->bytes.size)
-        source_remark(source, SEVERITY_NOTE, SOURCE_NO_OFFSET, "not-microcode",
+        source_report(source, SEVERITY_NOTE, SOURCE_NO_OFFSET, "not-microcode",
                       "not microcode, passed over");
     else
-        source_obstacle(source, SOURCE_NO_OFFSET, "empty-file", "the file is empty");
+        source_skip(source, SOURCE_NO_OFFSET, "empty-file", "the file is empty");
     return true;
 }
 
 static bool read_member(const struct source *archive, const struct cpio_member *member)
 {
     /* A whole initrd has thousands of other files, and some start with a 1. */
-    if (!is_microcode_path(member->path) && !format_of(member->content, LIKENESS_CLEAR))
+    if (!is_microcode_path(member->path) && !format_of(member->content, DETECT_STRONG))
         return true;
     struct source source = *archive;
     source.member = member->path;
@@ -96,7 +94,7 @@ static bool read_member(const struct source *archive, const struct cpio_member *
     source.base = (size_t)(member->content.data - archive->bytes.data);
     if (!cpio_checksum_holds(member))
         return source_error(&source, 0, "archive-checksum", "damaged: wrong cpio checksum");
-    return read_offered(&source);
+    return read_microcode(&source);
 }
 
 static void read_archives(const struct source *source)
@@ -116,17 +114,17 @@ static void read_archives(const struct source *source)
     else if (step == CPIO_DAMAGED)
         source_error(source, cpio.position, "archive-header", "damaged cpio header");
     else if (cpio.position < source->bytes.size && !report_packing(source, cpio.position))
-        source_obstacle(source, cpio.position, "archive-tail",
-                        "unknown data after the cpio archive blocked the search for microcode");
-    else if (source->catalog->count == earlier && !*source->remarks)
-        source_remark(source, SEVERITY_NOTE, SOURCE_NO_OFFSET, "not-microcode",
+        source_skip(source, cpio.position, "archive-tail",
+                    "unknown data after the cpio archive blocked the search for microcode");
+    else if (source->catalog->count == earlier && !*source->reported)
+        source_report(source, SEVERITY_NOTE, SOURCE_NO_OFFSET, "not-microcode",
                       "a cpio archive with no microcode, passed over");
 }
 
 void catalog_add(struct catalog *catalog, const char *name, uint8_t *data, size_t size)
 {
-    size_t remarks = 0;
-    struct source source = {catalog, name, .bytes = {data, size}, .remarks = &remarks};
+    size_t reported = 0;
+    struct source source = {catalog, name, .bytes = {data, size}, .reported = &reported};
     if (size > CATALOG_SIZE_LIMIT - catalog->total_size) {
         source_error(&source, SOURCE_NO_OFFSET, "size-limit",
                      "its %zu bytes take the input over the limit of %lu MiB", size,
@@ -134,24 +132,41 @@ void catalog_add(struct catalog *catalog, const char *name, uint8_t *data, size_
         return;
     }
     catalog->total_size += size;
-    if (cpio_likeness(source.bytes) != LIKENESS_NONE)
+    if (cpio_detect(source.bytes))
         read_archives(&source);
     else
-        read_offered(&source);
+        read_microcode(&source);
 }
 
 bool catalog_close(struct catalog *catalog)
 {
     if (!catalog->failed && !catalog->count) {
-        const struct finding *obstacle = &catalog->obstacle;
+        const struct finding *cause = &catalog->first_skip;
         struct finding finding;
         struct text message = finding_start(&finding, SEVERITY_ERROR, "no-update");
-        text_add(&message, "no microcode update was found%s%s", obstacle->code ? ": " : "",
-                 obstacle->message);
-        finding.has_offset = obstacle->has_offset;
-        finding.offset = obstacle->offset;
+        text_add(&message, "no microcode update was found%s%s", cause->code ? ": " : "",
+                 cause->message);
+        finding.has_offset = cause->has_offset;
+        finding.offset = cause->offset;
         catalog->failed = true;
         catalog->report(catalog->context, &finding);
     }
     return !catalog->failed;
+}
+
+bool update_next_alias(const struct update *update, size_t *cursor, struct update_target *target)
+{
+    if (update->vendor == VENDOR_INTEL)
+        return intel_file_next_alias(update, cursor, target);
+    return amd_file_next_alias(update, cursor, target);
+}
+
+bool update_is_newer(enum vendor vendor, uint32_t revision, uint32_t running)
+{
+    if (vendor != VENDOR_INTEL)
+        return revision > running;
+    /* Negative revisions are pre-production and have no order: any may replace anything. */
+    if ((int32_t)revision < 0)
+        return revision != running;
+    return (int32_t)revision > (int32_t)running;
 }

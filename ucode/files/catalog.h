@@ -1,8 +1,60 @@
-/* Every update in the user's files, whose formats are told by content. */
+/* The catalog: every valid update in the user's files, whose formats are detected by content,
+ * and the findings (notes, warnings and errors) about those files. */
 #pragma once
 
-#include "ucode/files/finding.h"
-#include "ucode/files/update.h"
+#include "kernel/cpu/processor.h"
+#include "kernel/lib/bytes.h"
+#include "kernel/lib/text.h"
+
+/* One validated update, where it lies in its file. */
+struct update {
+    enum vendor vendor;
+    struct bytes bytes;  /* header included; at any alignment */
+    size_t write_offset; /* the load MSR takes the address of this byte */
+    uint32_t signature;
+    uint32_t platforms; /* Intel's mask; 0 for AMD */
+    uint32_t revision;
+    uint32_t date;    /* BCD, 0xMMDDYYYY */
+    uint32_t minimum; /* the lowest running revision for a live load; 0 if not stated */
+    const char *file;
+    size_t offset;
+    struct update *next;
+
+    struct bytes member;  /* its path inside a cpio archive, without a NUL; else empty */
+    struct bytes aliases; /* Intel's extended entries, or AMD's equivalence table; often empty */
+    uint16_t equivalence_id;
+    bool irregular_size; /* Intel only: not a multiple of 1024 */
+};
+
+/* One kind of CPU that an update is made for. */
+struct update_target {
+    uint32_t signature;
+    uint32_t platforms;
+};
+
+/* Walks the targets in `aliases`, which may repeat the header's. Start with *cursor at 0. */
+bool update_next_alias(const struct update *update, size_t *cursor, struct update_target *target);
+
+/* Whether `revision` is an upgrade from `running`, by the vendor's own ordering. */
+bool update_is_newer(enum vendor vendor, uint32_t revision, uint32_t running);
+
+enum severity {
+    SEVERITY_NOTE,
+    SEVERITY_WARNING,
+    SEVERITY_ERROR,
+};
+
+/* Something that the user should be told about a file or a choice. */
+struct finding {
+    enum severity severity;
+    const char *code;  /* a stable name for programs, such as "update-checksum" */
+    char message[400]; /* stands alone: names the file, offset and values */
+    bool has_offset;
+    size_t offset;
+};
+
+/* Resets the finding and returns its empty message to write in. */
+struct text finding_start(struct finding *finding, enum severity severity, const char *code);
 
 /* For all files together. */
 #define CATALOG_SIZE_LIMIT (512 * MIB)
@@ -21,7 +73,7 @@ struct catalog {
 
     struct update *last;
     size_t total_size;
-    struct finding obstacle; /* the first likely reason, should no update be found */
+    struct finding first_skip; /* given as the cause if no update is found */
 };
 
 /* The name and the bytes must outlive the catalog. Text formats are decoded in place. */

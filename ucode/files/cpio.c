@@ -1,7 +1,9 @@
-/* The layout is in Linux's Documentation/driver-api/early-userspace/buffer-format.rst. */
+/* Walks "newc" cpio archives. The layout is in Linux's
+ * Documentation/driver-api/early-userspace/buffer-format.rst. */
 #include "ucode/files/cpio.h"
 
 #include "kernel/lib/string.h"
+#include "ucode/files/source.h"
 
 enum field {
     FIELD_MODE = 1,
@@ -69,11 +71,11 @@ static size_t padded(const struct cpio *cpio, size_t position)
     return cpio->start + align_up(position - cpio->start, ALIGNMENT);
 }
 
-enum likeness cpio_likeness(struct bytes bytes)
+bool cpio_detect(struct bytes bytes)
 {
     struct cpio cpio = {.bytes = bytes};
     skip_zeros(&cpio);
-    return starts_archive(rest_of(&cpio)) ? LIKENESS_CLEAR : LIKENESS_NONE;
+    return starts_archive(rest_of(&cpio));
 }
 
 /* Leaves the content empty for anything but a regular file. */

@@ -1,7 +1,7 @@
 /* Walks "newc" cpio archives, concatenated at any alignment, as an initrd holds them. */
 #pragma once
 
-#include "ucode/files/source.h"
+#include "kernel/lib/bytes.h"
 
 /* Set `bytes` and zero the rest. */
 struct cpio {
@@ -25,7 +25,7 @@ enum cpio_step {
     CPIO_DAMAGED,
 };
 
-enum likeness cpio_likeness(struct bytes bytes);
+bool cpio_detect(struct bytes bytes);
 /* Finds the next regular file that is not empty. */
 enum cpio_step cpio_next(struct cpio *cpio, struct cpio_member *member);
 bool cpio_checksum_holds(const struct cpio_member *member);

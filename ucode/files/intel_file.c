@@ -1,4 +1,5 @@
-#include "ucode/files/intel_file.h"
+/* Reads Intel's binary format: updates laid end to end (SDM volume 3, "Microcode Update"). */
+#include "ucode/files/source.h"
 
 enum {
     HEADER_TYPE = 0,
@@ -46,13 +47,13 @@ static bool sizes_agree(struct sizes sizes)
     return sizes.signed_part % 4 == 0 && sizes.total % 4 == 0 && sizes.total >= sizes.signed_part;
 }
 
-enum likeness intel_file_likeness(struct bytes bytes)
+enum detection intel_file_detect(struct bytes bytes)
 {
     /* The type is left out of this, so that damage to it does not pass for another kind of file. */
     if (bytes_u32(bytes, HEADER_LOADER) == LOADER_VERSION &&
         source_is_date(bytes_u32(bytes, HEADER_DATE)) && sizes_agree(stated_sizes(bytes)))
-        return LIKENESS_CLEAR;
-    return source_starts_like(bytes, "\1\0\0\0", 4) ? LIKENESS_FAINT : LIKENESS_NONE;
+        return DETECT_STRONG;
+    return source_starts_like(bytes, "\1\0\0\0", 4) ? DETECT_WEAK : DETECT_NONE;
 }
 
 static bool check_header(const struct source *source, size_t offset, struct bytes rest)
@@ -131,12 +132,12 @@ static bool read_update(const struct source *source, size_t offset, struct bytes
         update.aliases = bytes_part(table, TABLE_HEAD_SIZE, table.size - TABLE_HEAD_SIZE);
     }
     if (bytes_u32(bytes, HEADER_TYPE) == TYPE_IN_FIELD_SCAN) {
-        source_obstacle(source, offset, "in-field-scan",
-                        "an In-Field Scan test image (header type 2) is not microcode");
+        source_skip(source, offset, "in-field-scan",
+                    "an In-Field Scan test image (header type 2) is not microcode");
         return true;
     }
     if (update.irregular_size)
-        source_remark(source, SEVERITY_WARNING, offset, "irregular-size",
+        source_report(source, SEVERITY_WARNING, offset, "irregular-size",
                       "size %zu is not a multiple of %d, so revision 0x%x loads only with force=on",
                       bytes.size, SIZE_UNIT, update.revision);
     return source_add(source, offset, &update);

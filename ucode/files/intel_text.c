@@ -1,7 +1,8 @@
-#include "ucode/files/intel_text.h"
+/* Reads Intel's microcode.dat: the binary format as 0x-prefixed dwords, with commas and comments.
+ */
+#include "ucode/files/source.h"
 
 #include "kernel/lib/string.h"
-#include "ucode/files/intel_file.h"
 
 #define END_OF_TEXT 0x10000 /* no UTF-16 unit */
 #define BYTE_ORDER_MARK 0xfeff
@@ -120,7 +121,7 @@ static bool take_word(struct scanner *scanner, uint32_t *word)
     return true;
 }
 
-enum likeness intel_text_likeness(struct bytes bytes)
+enum detection intel_text_detect(struct bytes bytes)
 {
     struct scanner scanner = scanner_for(bytes);
     while (is_separator(peek(&scanner, 0)) || looking_at(&scanner, "\xef\xbb\xbf")) {
@@ -133,15 +134,15 @@ enum likeness intel_text_likeness(struct bytes bytes)
     struct scanner second = scanner;
     uint32_t word;
     if (take_word(&scanner, &word) && word == 1)
-        return LIKENESS_CLEAR;
+        return DETECT_STRONG;
 
-    /* With the first word damaged, the next three still stand in a row. */
+    /* With the first word damaged, three valid words still follow. */
     while (peek(&second, 0) != END_OF_TEXT && !is_separator(peek(&second, 0)))
         advance(&second);
     unsigned words = 0;
     for (skip_filler(&second); words < 3 && take_word(&second, &word); skip_filler(&second))
         words++;
-    return licensed || cut || words == 3 ? LIKENESS_FAINT : LIKENESS_NONE;
+    return licensed || cut || words == 3 ? DETECT_WEAK : DETECT_NONE;
 }
 
 bool intel_text_read(const struct source *source)

@@ -1,3 +1,4 @@
+/* The magic numbers of compressed data and of archives other than cpio. */
 #include "ucode/files/packing.h"
 
 #include "kernel/lib/string.h"

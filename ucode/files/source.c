@@ -1,18 +1,39 @@
+/* What the format readers share: adding an update, reporting a finding, dates and checksums. */
 #include "ucode/files/source.h"
 
 #include "kernel/lib/string.h"
 
 /* A serial port takes about 15 ms for each. */
-#define REMARKS_PER_FILE 16
+#define FINDINGS_PER_FILE 16
+#define LONGEST_PATH 100
+
+struct text finding_start(struct finding *finding, enum severity severity, const char *code)
+{
+    *finding = (struct finding){.severity = severity, .code = code};
+    return text_in(finding->message, sizeof(finding->message));
+}
+
+/* Keeps only the end of a long path, so that the cause always fits in the message. */
+static void add_path(struct text *message, struct bytes path)
+{
+    size_t shown = smaller(path.size, LONGEST_PATH);
+    text_add(message, "%s%.*s", shown < path.size ? "..." : "", (int)shown,
+             (const char *)path.data + path.size - shown);
+}
+
+static void add_file(struct text *message, const char *file)
+{
+    add_path(message, (struct bytes){(const uint8_t *)file, strlen(file)});
+}
 
 static struct text start(const struct source *source, struct finding *finding,
                          enum severity severity, size_t offset, const char *code)
 {
     struct text message = finding_start(finding, severity, code);
-    finding_add_file(&message, source->file);
+    add_file(&message, source->file);
     if (source->member.size) {
         text_add(&message, ", member ");
-        finding_add_path(&message, source->member);
+        add_path(&message, source->member);
     }
     if (offset != SOURCE_NO_OFFSET) {
         finding->has_offset = true;
@@ -24,16 +45,16 @@ static struct text start(const struct source *source, struct finding *finding,
     return message;
 }
 
-static void report_remark(const struct source *source, const struct finding *finding)
+static void report_limited(const struct source *source, const struct finding *finding)
 {
     struct catalog *catalog = source->catalog;
-    size_t earlier = (*source->remarks)++;
-    if (earlier < REMARKS_PER_FILE) {
+    size_t earlier = (*source->reported)++;
+    if (earlier < FINDINGS_PER_FILE) {
         catalog->report(catalog->context, finding);
-    } else if (earlier == REMARKS_PER_FILE) {
+    } else if (earlier == FINDINGS_PER_FILE) {
         struct finding last;
         struct text message = finding_start(&last, SEVERITY_NOTE, "more-remarks");
-        finding_add_file(&message, source->file);
+        add_file(&message, source->file);
         text_add(&message, ": further notes and warnings are left out");
         catalog->report(catalog->context, &last);
     }
@@ -53,7 +74,7 @@ bool source_error(const struct source *source, size_t offset, const char *code, 
     return false;
 }
 
-void source_remark(const struct source *source, enum severity severity, size_t offset,
+void source_report(const struct source *source, enum severity severity, size_t offset,
                    const char *code, const char *format, ...)
 {
     struct finding finding;
@@ -62,11 +83,11 @@ void source_remark(const struct source *source, enum severity severity, size_t o
     va_start(arguments, format);
     text_add_list(&message, format, arguments);
     va_end(arguments);
-    report_remark(source, &finding);
+    report_limited(source, &finding);
 }
 
-void source_obstacle(const struct source *source, size_t offset, const char *code,
-                     const char *format, ...)
+void source_skip(const struct source *source, size_t offset, const char *code, const char *format,
+                 ...)
 {
     struct finding finding;
     struct text message = start(source, &finding, SEVERITY_WARNING, offset, code);
@@ -74,9 +95,9 @@ void source_obstacle(const struct source *source, size_t offset, const char *cod
     va_start(arguments, format);
     text_add_list(&message, format, arguments);
     va_end(arguments);
-    if (!source->catalog->obstacle.code)
-        source->catalog->obstacle = finding;
-    report_remark(source, &finding);
+    if (!source->catalog->first_skip.code)
+        source->catalog->first_skip = finding;
+    report_limited(source, &finding);
 }
 
 bool source_add(const struct source *source, size_t offset, const struct update *update)

@@ -1,4 +1,5 @@
-/* What the format readers share: the bytes being read, and where updates and findings go. */
+/* Private to the format readers: the bytes being read, how a reader adds updates and reports
+ * findings, and each format's entry points. */
 #pragma once
 
 #include "ucode/files/catalog.h"
@@ -9,16 +10,16 @@ struct source {
     const char *file;
     struct bytes member;
     struct bytes bytes;
-    size_t base;     /* the offset of `bytes` in the file */
-    bool decoded;    /* `bytes` came from text, and offsets count decoded bytes */
-    size_t *remarks; /* notes and warnings so far about this file */
+    size_t base;      /* the offset of `bytes` in the file */
+    bool decoded;     /* `bytes` came from text, and offsets count decoded bytes */
+    size_t *reported; /* notes and warnings so far about this file */
 };
 
-/* How much a file's first bytes look like a format. */
-enum likeness {
-    LIKENESS_NONE,
-    LIKENESS_FAINT, /* enough if the user offered it as microcode; a chance match elsewhere */
-    LIKENESS_CLEAR,
+/* How well a file's first bytes match a format. */
+enum detection {
+    DETECT_NONE,
+    DETECT_WEAK, /* enough where microcode is expected; may be chance elsewhere */
+    DETECT_STRONG,
 };
 
 #define SOURCE_NO_OFFSET SIZE_MAX
@@ -26,11 +27,11 @@ enum likeness {
 /* Fails the catalog. Returns false, for the reader to pass on. */
 bool source_error(const struct source *source, size_t offset, const char *code, const char *format,
                   ...) PRINTF_LIKE(4);
-void source_remark(const struct source *source, enum severity severity, size_t offset,
+void source_report(const struct source *source, enum severity severity, size_t offset,
                    const char *code, const char *format, ...) PRINTF_LIKE(5);
-/* A warning that becomes the error if no file yields an update. */
-void source_obstacle(const struct source *source, size_t offset, const char *code,
-                     const char *format, ...) PRINTF_LIKE(4);
+/* Warns of skipped data. The first such warning is the error if no file yields an update. */
+void source_skip(const struct source *source, size_t offset, const char *code, const char *format,
+                 ...) PRINTF_LIKE(4);
 
 /* Adds a copy of the record, with its place filled in. False, and reported, if there is no room. */
 bool source_add(const struct source *source, size_t offset, const struct update *update);
@@ -41,3 +42,22 @@ bool source_starts_like(struct bytes bytes, const char *magic, size_t size);
 bool source_is_date(uint32_t date);
 /* The sum of the whole little-endian dwords. */
 uint32_t source_sum(struct bytes bytes);
+
+/*
+ * The formats. A read function validates and adds every update. It stops at the first fault,
+ * reports it and returns false.
+ */
+enum detection intel_file_detect(struct bytes bytes);
+bool intel_file_read(const struct source *source);
+bool intel_file_next_alias(const struct update *update, size_t *cursor,
+                           struct update_target *target);
+
+enum detection intel_text_detect(struct bytes bytes);
+/* Decodes the text in place, and reads the result as a binary file. */
+bool intel_text_read(const struct source *source);
+
+enum detection amd_file_detect_container(struct bytes bytes);
+bool amd_file_read_containers(const struct source *source);
+enum detection amd_file_detect_patch(struct bytes bytes);
+bool amd_file_read_patch(const struct source *source);
+bool amd_file_next_alias(const struct update *update, size_t *cursor, struct update_target *target);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "tests/fuzz/fuzz.h"
-#include "tests/support/shelf.h"
+#include "tests/support/catalog_fixture.h"
 #include "ucode/choose.h"
 #include "ucode/files/source.h"
 
@@ -84,19 +84,19 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (question.flags & FLAG_MEND)
         mend_checksum(&file);
 
-    static struct shelf shelf;
-    shelf_open(&shelf);
-    const uint8_t *copy = shelf_add(&shelf, "input", file);
-    bool valid = catalog_close(&shelf.catalog);
-    assert(count_errors(shelf.findings, shelf.finding_count) == !valid);
-    for (const struct update *update = shelf.catalog.first; update; update = update->next) {
+    static struct fixture fixture;
+    fixture_open(&fixture);
+    const uint8_t *copy = fixture_add(&fixture, "input", file);
+    bool valid = catalog_close(&fixture.catalog);
+    assert(count_errors(fixture.findings, fixture.finding_count) == !valid);
+    for (const struct update *update = fixture.catalog.first; update; update = update->next) {
         struct bytes bytes = update->bytes;
         assert(bytes.data >= copy && bytes.data + bytes.size <= copy + file.size);
         assert(update->write_offset <= bytes.size);
     }
     if (valid)
-        check_choice(&shelf.catalog, question);
-    shelf_free(&shelf);
+        check_choice(&fixture.catalog, question);
+    fixture_free(&fixture);
     blob_free(&file);
     return 0;
 }

@@ -1,4 +1,5 @@
-#include "tests/support/shelf_checks.h"
+/* AMD's containers and bare patches, whole and damaged. */
+#include "tests/support/catalog_checks.h"
 #include "ucode/choose.h"
 
 static const struct amd_spec milan = {0xa00f11, 0x0a0011de, .minimum = 0x0a0011d9};
@@ -14,7 +15,7 @@ enum {
 
 static bool first_fits(uint32_t signature)
 {
-    return update_fits(shelf.catalog.first,
+    return update_fits(fixture.catalog.first,
                        &(struct ucode_cpu){VENDOR_AMD, .signature = signature});
 }
 
@@ -24,9 +25,9 @@ TEST(containers_concatenate_at_odd_offsets)
     size_t second = file.size;
     build_amd_container(&file, &milan, 1);
     assert_true(read_alone(file));
-    assert_int_equal(shelf.finding_count, 0);
-    assert_int_equal(shelf.catalog.count, 2);
-    const struct update *update = shelf.catalog.last;
+    assert_int_equal(fixture.finding_count, 0);
+    assert_int_equal(fixture.catalog.count, 2);
+    const struct update *update = fixture.catalog.last;
     assert_int_equal(update->offset, second + PATCH);
     assert_int_equal(update->write_offset, 0);
     assert_int_equal(update->signature, 0xa00f11);
@@ -46,7 +47,7 @@ TEST(the_table_decides_before_zen)
     build_amd_container(&file, &jaguar, 1);
     blob_set_u32(&file, TABLE_ID, 0x7002);
     assert_false(read_alone(file));
-    assert_says(shelf_finding(&shelf, "no-update"), "no CPU for ID 0x7001");
+    assert_says(fixture_finding(&fixture, "no-update"), "no CPU for ID 0x7001");
 }
 
 TEST(the_revision_decides_from_zen_on)
@@ -61,19 +62,19 @@ TEST(a_minimum_differs_in_its_low_byte_only)
 {
     build_amd_patch(&file, (struct amd_spec){0xa00f11, 0x0a0011de, .minimum = 0x0a0012d9});
     assert_true(read_alone(file));
-    assert_int_equal(shelf.catalog.first->minimum, 0);
+    assert_int_equal(fixture.catalog.first->minimum, 0);
     blob_free(&file);
     build_amd_patch(&file, (struct amd_spec){0x830f10, 0x0830107c, .minimum = 0x08301070});
     assert_true(read_alone(file));
-    assert_int_equal(shelf.catalog.first->minimum, 0);
+    assert_int_equal(fixture.catalog.first->minimum, 0);
 }
 
 TEST(a_cut_or_damaged_container_is_an_error)
 {
     build_amd_container(&file, &jaguar, 1);
-    assert_cuts_blamed(file, 1, file.size);
-    assert_damage_blamed(file, 0, 12);
-    assert_damage_blamed(file, SECTION, PATCH);
+    assert_cuts_fail(file, 1, file.size);
+    assert_damage_fails(file, 0, 12);
+    assert_damage_fails(file, SECTION, PATCH);
     assert_rejected((struct blob){file.data, 100}, "update-truncated", PATCH);
 }
 
@@ -81,9 +82,9 @@ TEST(a_cut_or_damaged_bare_patch_is_an_error)
 {
     build_amd_patch(&file, milan);
     assert_true(read_alone(file));
-    assert_int_equal(shelf.catalog.first->signature, 0xa00f11);
-    assert_cuts_blamed(file, 4, file.size);
-    assert_damage_blamed(file, 0, 4);
+    assert_int_equal(fixture.catalog.first->signature, 0xa00f11);
+    assert_cuts_fail(file, 4, file.size);
+    assert_damage_fails(file, 0, 4);
     blob_add(&file, NULL, 1);
     assert_rejected(file, "update-size", 0);
 }
@@ -96,7 +97,7 @@ TEST(an_old_patch_has_a_checksum)
     blob_set_u32(&file, 12, 7);
     blob_set_u32(&file, 956, 7);
     assert_true(read_alone(file));
-    assert_cuts_blamed(file, 500, file.size);
+    assert_cuts_fail(file, 500, file.size);
     file.data[100] = 1;
     assert_rejected(file, "update-checksum", 0);
 }
@@ -106,20 +107,20 @@ TEST(a_chipset_patch_is_passed_over)
     build_amd_container(&file, &jaguar, 1);
     blob_set_u32(&file, PATCH + 20, 0x1002);
     assert_false(read_alone(file));
-    assert_says(shelf_finding(&shelf, "no-update"), "chipset");
+    assert_says(fixture_finding(&fixture, "no-update"), "chipset");
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        SHELF_TEST(containers_concatenate_at_odd_offsets),
-        SHELF_TEST(the_table_decides_before_zen),
-        SHELF_TEST(the_revision_decides_from_zen_on),
-        SHELF_TEST(a_minimum_differs_in_its_low_byte_only),
-        SHELF_TEST(a_cut_or_damaged_container_is_an_error),
-        SHELF_TEST(a_cut_or_damaged_bare_patch_is_an_error),
-        SHELF_TEST(an_old_patch_has_a_checksum),
-        SHELF_TEST(a_chipset_patch_is_passed_over),
+        FIXTURE_TEST(containers_concatenate_at_odd_offsets),
+        FIXTURE_TEST(the_table_decides_before_zen),
+        FIXTURE_TEST(the_revision_decides_from_zen_on),
+        FIXTURE_TEST(a_minimum_differs_in_its_low_byte_only),
+        FIXTURE_TEST(a_cut_or_damaged_container_is_an_error),
+        FIXTURE_TEST(a_cut_or_damaged_bare_patch_is_an_error),
+        FIXTURE_TEST(an_old_patch_has_a_checksum),
+        FIXTURE_TEST(a_chipset_patch_is_passed_over),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

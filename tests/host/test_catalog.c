@@ -1,4 +1,5 @@
-#include "tests/support/shelf_checks.h"
+/* Archives, format detection and the catalog's limits. */
+#include "tests/support/catalog_checks.h"
 
 #define INTEL_PATH "kernel/x86/microcode/GenuineIntel.bin"
 #define CONTENT 148 /* where a first member with that path starts */
@@ -32,21 +33,21 @@ TEST(archives_concatenate_with_any_padding_and_path)
     file.size -= 3; /* the last trailer loses its padding */
     add_intel_archive("b");
     assert_true(read_alone(file));
-    assert_int_equal(shelf.finding_count, 0);
-    assert_int_equal(shelf.catalog.count, COUNT_OF(paths) + 1);
-    assert_int_equal(shelf.catalog.first->offset, 1 + CONTENT);
-    assert_memory_equal(shelf.catalog.first->member.data, INTEL_PATH, strlen(INTEL_PATH));
+    assert_int_equal(fixture.finding_count, 0);
+    assert_int_equal(fixture.catalog.count, COUNT_OF(paths) + 1);
+    assert_int_equal(fixture.catalog.first->offset, 1 + CONTENT);
+    assert_memory_equal(fixture.catalog.first->member.data, INTEL_PATH, strlen(INTEL_PATH));
 }
 
 TEST(a_cut_or_damaged_archive_is_an_error)
 {
     add_intel_archive(INTEL_PATH);
-    assert_cuts_blamed(file, 1, file.size - 3);
-    assert_damage_blamed(file, 0, 110);
+    assert_cuts_fail(file, 1, file.size - 3);
+    assert_damage_fails(file, 0, 110);
     assert_rejected((struct blob){file.data, CONTENT + 2048}, "archive-truncated", CONTENT + 2048);
     file.data[CONTENT + 100]++;
     assert_rejected(file, "update-checksum", CONTENT);
-    assert_says(&shelf.findings[0], INTEL_PATH);
+    assert_says(&fixture.findings[0], INTEL_PATH);
 }
 
 TEST(an_archive_checksum_is_verified)
@@ -69,7 +70,7 @@ TEST(a_weak_match_counts_only_where_microcode_belongs)
     add_archive("lib/firmware/radio.bin", TEXT("\1\0\0\0radio"));
     add_archive("lib/modules/disk.ko.zst", ZSTD);
     assert_true(read_alone(file));
-    assert_int_equal(shelf.finding_count, 0);
+    assert_int_equal(fixture.finding_count, 0);
     add_archive("lib/firmware/Intel-ucode/06-55-04", TEXT("\1\0\0\0radio"));
     assert_false(read_alone(file));
 }
@@ -81,16 +82,16 @@ TEST(compressed_data_that_blocks_the_search_is_named)
     blob_add(&file, ZSTD.data, ZSTD.size);
     add_intel_archive(INTEL_PATH);
     assert_rejected(file, "no-update", offset);
-    assert_says(shelf_finding(&shelf, "no-update"), "zstd-compressed data blocked the search");
+    assert_says(fixture_finding(&fixture, "no-update"), "zstd-compressed data blocked the search");
 }
 
 TEST(every_module_is_searched)
 {
     add_intel_archive(INTEL_PATH);
-    shelf_add(&shelf, "initrd.img", TEXT("\x1f\x8b\x08...."));
-    shelf_add(&shelf, "early.cpio", file);
-    assert_true(catalog_close(&shelf.catalog));
-    assert_says(shelf_finding(&shelf, "compressed"), "initrd.img, offset 0: gzip");
+    fixture_add(&fixture, "initrd.img", TEXT("\x1f\x8b\x08...."));
+    fixture_add(&fixture, "early.cpio", file);
+    assert_true(catalog_close(&fixture.catalog));
+    assert_says(fixture_finding(&fixture, "compressed"), "initrd.img, offset 0: gzip");
 }
 
 TEST(other_files_are_passed_over_with_a_note)
@@ -108,11 +109,11 @@ TEST(other_files_are_passed_over_with_a_note)
     };
     for (size_t i = 0; i < COUNT_OF(others); i++) {
         assert_false(read_alone(others[i]));
-        assert_int_equal(shelf.findings[0].severity, SEVERITY_NOTE);
-        assert_string_equal(shelf.findings[1].code, "no-update");
+        assert_int_equal(fixture.findings[0].severity, SEVERITY_NOTE);
+        assert_string_equal(fixture.findings[1].code, "no-update");
     }
     assert_false(read_alone((struct blob){0}));
-    assert_says(shelf_finding(&shelf, "no-update"), "empty");
+    assert_says(fixture_finding(&fixture, "no-update"), "empty");
 }
 
 TEST(one_bad_file_fails_the_catalog)
@@ -120,10 +121,10 @@ TEST(one_bad_file_fails_the_catalog)
     add_intel_archive(INTEL_PATH);
     char name[1000] = {0};
     memset(name, 'a', sizeof(name) - 1);
-    shelf_add(&shelf, name, TEXT("\1\0"));
-    shelf_add(&shelf, "good", file);
-    assert_false(catalog_close(&shelf.catalog));
-    assert_says(&shelf.findings[0], "2 are left");
+    fixture_add(&fixture, name, TEXT("\1\0"));
+    fixture_add(&fixture, "good", file);
+    assert_false(catalog_close(&fixture.catalog));
+    assert_says(&fixture.findings[0], "2 are left");
 }
 
 TEST(notes_do_not_flood_the_log)
@@ -132,26 +133,26 @@ TEST(notes_do_not_flood_the_log)
         add_archive("microcode/README", TEXT("Read me."));
     add_intel_archive(INTEL_PATH);
     assert_true(read_alone(file));
-    assert_int_equal(shelf.finding_count, 17);
-    assert_string_equal(shelf.findings[16].code, "more-remarks");
+    assert_int_equal(fixture.finding_count, 17);
+    assert_string_equal(fixture.findings[16].code, "more-remarks");
 }
 
 TEST(the_size_limit_counts_all_files_and_reads_nothing)
 {
-    shelf_add(&shelf, "README", TEXT("Read me."));
+    fixture_add(&fixture, "README", TEXT("Read me."));
     uint8_t only;
-    catalog_add(&shelf.catalog, "huge", &only, CATALOG_SIZE_LIMIT - 7);
-    assert_false(catalog_close(&shelf.catalog));
-    assert_says(shelf_finding(&shelf, "size-limit"), "512 MiB");
+    catalog_add(&fixture.catalog, "huge", &only, CATALOG_SIZE_LIMIT - 7);
+    assert_false(catalog_close(&fixture.catalog));
+    assert_says(fixture_finding(&fixture, "size-limit"), "512 MiB");
 }
 
 TEST(running_out_of_memory_is_an_error)
 {
     add_intel_archive(INTEL_PATH);
-    shelf.memory = 1;
-    shelf_add(&shelf, "input", file);
-    assert_false(catalog_close(&shelf.catalog));
-    assert_non_null(shelf_finding(&shelf, "out-of-memory"));
+    fixture.memory = 1;
+    fixture_add(&fixture, "input", file);
+    assert_false(catalog_close(&fixture.catalog));
+    assert_non_null(fixture_finding(&fixture, "out-of-memory"));
 }
 
 TEST(memory_is_one_record_for_each_update)
@@ -159,24 +160,24 @@ TEST(memory_is_one_record_for_each_update)
     for (size_t i = 0; i < 100; i++)
         add_intel_archive(INTEL_PATH);
     assert_true(read_alone(file));
-    assert_int_equal(shelf.allocated, 100 * sizeof(struct update));
+    assert_int_equal(fixture.allocated, 100 * sizeof(struct update));
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        SHELF_TEST(archives_concatenate_with_any_padding_and_path),
-        SHELF_TEST(a_cut_or_damaged_archive_is_an_error),
-        SHELF_TEST(an_archive_checksum_is_verified),
-        SHELF_TEST(a_weak_match_counts_only_where_microcode_belongs),
-        SHELF_TEST(compressed_data_that_blocks_the_search_is_named),
-        SHELF_TEST(every_module_is_searched),
-        SHELF_TEST(other_files_are_passed_over_with_a_note),
-        SHELF_TEST(one_bad_file_fails_the_catalog),
-        SHELF_TEST(notes_do_not_flood_the_log),
-        SHELF_TEST(the_size_limit_counts_all_files_and_reads_nothing),
-        SHELF_TEST(running_out_of_memory_is_an_error),
-        SHELF_TEST(memory_is_one_record_for_each_update),
+        FIXTURE_TEST(archives_concatenate_with_any_padding_and_path),
+        FIXTURE_TEST(a_cut_or_damaged_archive_is_an_error),
+        FIXTURE_TEST(an_archive_checksum_is_verified),
+        FIXTURE_TEST(a_weak_match_counts_only_where_microcode_belongs),
+        FIXTURE_TEST(compressed_data_that_blocks_the_search_is_named),
+        FIXTURE_TEST(every_module_is_searched),
+        FIXTURE_TEST(other_files_are_passed_over_with_a_note),
+        FIXTURE_TEST(one_bad_file_fails_the_catalog),
+        FIXTURE_TEST(notes_do_not_flood_the_log),
+        FIXTURE_TEST(the_size_limit_counts_all_files_and_reads_nothing),
+        FIXTURE_TEST(running_out_of_memory_is_an_error),
+        FIXTURE_TEST(memory_is_one_record_for_each_update),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

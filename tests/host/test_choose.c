@@ -1,4 +1,5 @@
-#include "tests/support/shelf_checks.h"
+/* The choice of an update: one row for each rule and guard. */
+#include "tests/support/catalog_checks.h"
 #include "ucode/choose.h"
 
 #define INTEL(signature_, platform_, running_)                                                     \
@@ -165,23 +166,23 @@ static const struct row {
     /* clang-format on */
 };
 
-static int stock_shelf(void **state)
+static int add_updates(void **state)
 {
-    shelf_setup(state);
+    fixture_setup(state);
     for (size_t i = 0; i < COUNT_OF(intel_updates); i++)
         build_intel(&file, intel_updates[i]);
-    shelf_add(&shelf, "intel", file);
+    fixture_add(&fixture, "intel", file);
     blob_free(&file);
     build_amd_container(&file, amd_patches, COUNT_OF(amd_patches));
-    shelf_add(&shelf, "amd", file);
-    return !catalog_close(&shelf.catalog);
+    fixture_add(&fixture, "amd", file);
+    return !catalog_close(&fixture.catalog);
 }
 
 static void check_row(void **state)
 {
     const struct row *row = *state;
     struct choice choice;
-    choose_update(&shelf.catalog, &row->cpu, &row->request, &choice);
+    choose_update(&fixture.catalog, &row->cpu, &row->request, &choice);
     assert_int_equal(choice.decision, row->decision);
     assert_int_equal(choice.update ? choice.update->revision : 0, row->revision);
     assert_string_equal(choose_live_name(choice.live), choose_live_name(row->live));
@@ -199,5 +200,5 @@ int main(void)
     struct CMUnitTest tests[COUNT_OF(rows)];
     for (size_t i = 0; i < COUNT_OF(rows); i++)
         tests[i] = (struct CMUnitTest){rows[i].name, check_row, .initial_state = (void *)&rows[i]};
-    return cmocka_run_group_tests(tests, stock_shelf, shelf_teardown);
+    return cmocka_run_group_tests(tests, add_updates, fixture_teardown);
 }

@@ -1,4 +1,5 @@
-#include "tests/support/shelf_checks.h"
+/* Intel's binary and text files, whole and damaged. */
+#include "tests/support/catalog_checks.h"
 
 static const struct intel_spec skylake = {0x50654, 0xb7, 0x200005e, .minimum = 0x200004d};
 static const struct intel_spec extended = {0x806f8, 0x87, 0x2b000650,
@@ -8,11 +9,11 @@ TEST(bundle_is_listed_in_place)
 {
     build_intel(&file, (struct intel_spec){0x650, 1, 0x40, .zero_sizes = true});
     build_intel(&file, skylake);
-    const uint8_t *data = shelf_add(&shelf, "bundle", file);
-    assert_true(catalog_close(&shelf.catalog));
-    assert_int_equal(shelf.finding_count, 0);
-    assert_int_equal(shelf.catalog.count, 2);
-    const struct update *update = shelf.catalog.first->next;
+    const uint8_t *data = fixture_add(&fixture, "bundle", file);
+    assert_true(catalog_close(&fixture.catalog));
+    assert_int_equal(fixture.finding_count, 0);
+    assert_int_equal(fixture.catalog.count, 2);
+    const struct update *update = fixture.catalog.first->next;
     assert_ptr_equal(update->bytes.data, data + 2048);
     assert_int_equal(update->bytes.size, 2048);
     assert_int_equal(update->offset, 2048);
@@ -31,14 +32,14 @@ TEST(data_size_zero_overrules_the_total)
     blob_set_u32(&file, 32, 4096);
     blob_set_u32(&file, 44, -4096U);
     assert_true(read_alone(file));
-    assert_int_equal(shelf.catalog.first->bytes.size, 2048);
+    assert_int_equal(fixture.catalog.first->bytes.size, 2048);
 }
 
 TEST(every_cut_and_every_damaged_byte_is_an_error)
 {
     build_intel(&file, extended);
-    assert_cuts_blamed(file, 1, file.size);
-    assert_damage_blamed(file, 0, file.size);
+    assert_cuts_fail(file, 1, file.size);
+    assert_damage_fails(file, 0, file.size);
 }
 
 TEST(each_fault_has_its_code_and_offset)
@@ -81,20 +82,20 @@ TEST(in_field_scan_images_are_never_listed)
 {
     build_intel(&file, (struct intel_spec){0x806f8, 0x87, 0x7fffffff, .type = 2});
     assert_false(read_alone(file));
-    assert_says(shelf_finding(&shelf, "no-update"), "In-Field Scan");
+    assert_says(fixture_finding(&fixture, "no-update"), "In-Field Scan");
     build_intel(&file, extended);
     assert_true(read_alone(file));
-    assert_int_equal(shelf.catalog.count, 1);
-    assert_int_equal(shelf.catalog.first->revision, extended.revision);
+    assert_int_equal(fixture.catalog.count, 1);
+    assert_int_equal(fixture.catalog.first->revision, extended.revision);
 }
 
 TEST(an_irregular_size_is_listed_with_a_warning)
 {
     build_intel(&file, (struct intel_spec){0x106c0, 1, 7, .size = 5168});
     assert_true(read_alone(file));
-    assert_true(shelf.catalog.first->irregular_size);
-    assert_int_equal(shelf.findings[0].severity, SEVERITY_WARNING);
-    assert_says(&shelf.findings[0], "force=on");
+    assert_true(fixture.catalog.first->irregular_size);
+    assert_int_equal(fixture.findings[0].severity, SEVERITY_WARNING);
+    assert_says(&fixture.findings[0], "force=on");
 }
 
 static void build_text(const char *start, const char *line_end)
@@ -112,8 +113,8 @@ static void assert_text_reads(struct blob text)
     struct blob binary = {0};
     build_intel(&binary, skylake);
     assert_true(read_alone(text));
-    assert_int_equal(shelf.catalog.count, 1);
-    assert_memory_equal(shelf.catalog.first->bytes.data, binary.data, binary.size);
+    assert_int_equal(fixture.catalog.count, 1);
+    assert_memory_equal(fixture.catalog.first->bytes.data, binary.data, binary.size);
     blob_free(&binary);
 }
 
@@ -152,30 +153,30 @@ TEST(bad_text_is_an_error_with_its_line)
 {
     build_text("", "\r\n");
     size_t first = (size_t)((uint8_t *)memmem(file.data, file.size, "0x00000001", 10) - file.data);
-    assert_cuts_blamed(file, strlen("/+++"), first + 200);
-    assert_cuts_blamed(file, file.size - 100, file.size - strlen(",\r\n"));
+    assert_cuts_fail(file, strlen("/+++"), first + 200);
+    assert_cuts_fail(file, file.size - 100, file.size - strlen(",\r\n"));
     struct blob unlicensed = {file.data + first, file.size - first};
-    assert_cuts_blamed(unlicensed, 2, 100);
-    assert_damage_blamed(unlicensed, 0, 10);
+    assert_cuts_fail(unlicensed, 2, 100);
+    assert_damage_fails(unlicensed, 0, 10);
 
     file.data[first + 49 + 5] = 'g';
     assert_rejected(file, "text-syntax", first + 49);
-    assert_says(&shelf.findings[0], "line 6 ");
+    assert_says(&fixture.findings[0], "line 6 ");
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        SHELF_TEST(bundle_is_listed_in_place),
-        SHELF_TEST(data_size_zero_overrules_the_total),
-        SHELF_TEST(every_cut_and_every_damaged_byte_is_an_error),
-        SHELF_TEST(each_fault_has_its_code_and_offset),
-        SHELF_TEST(a_tail_that_is_no_update_is_an_error),
-        SHELF_TEST(in_field_scan_images_are_never_listed),
-        SHELF_TEST(an_irregular_size_is_listed_with_a_warning),
-        SHELF_TEST(text_reads_however_it_was_saved),
-        SHELF_TEST(text_reads_as_utf16),
-        SHELF_TEST(bad_text_is_an_error_with_its_line),
+        FIXTURE_TEST(bundle_is_listed_in_place),
+        FIXTURE_TEST(data_size_zero_overrules_the_total),
+        FIXTURE_TEST(every_cut_and_every_damaged_byte_is_an_error),
+        FIXTURE_TEST(each_fault_has_its_code_and_offset),
+        FIXTURE_TEST(a_tail_that_is_no_update_is_an_error),
+        FIXTURE_TEST(in_field_scan_images_are_never_listed),
+        FIXTURE_TEST(an_irregular_size_is_listed_with_a_warning),
+        FIXTURE_TEST(text_reads_however_it_was_saved),
+        FIXTURE_TEST(text_reads_as_utf16),
+        FIXTURE_TEST(bad_text_is_an_error_with_its_line),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

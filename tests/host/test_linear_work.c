@@ -1,6 +1,6 @@
 /* Ten times the input must cost ten times the work, counted in basic blocks: see
  * tests/microcode.mk. */
-#include "tests/support/shelf_checks.h"
+#include "tests/support/catalog_checks.h"
 #include "ucode/choose.h"
 
 static size_t blocks_run;
@@ -45,12 +45,12 @@ static size_t work_for(void (*add)(struct blob *blob, uint32_t index), uint32_t 
         add(&file, i);
     blocks_run = 0;
     assert_true(read_alone(file));
-    struct ucode_cpu cpu = {shelf.catalog.first->vendor,
-                            .signature = shelf.catalog.first->signature};
+    struct ucode_cpu cpu = {fixture.catalog.first->vendor,
+                            .signature = fixture.catalog.first->signature};
     struct choice choice;
-    choose_update(&shelf.catalog, &cpu, &(struct choice_request){0}, &choice);
-    assert_ptr_equal(choice.update, shelf.catalog.last);
-    assert_int_equal(shelf.allocated, count * sizeof(struct update));
+    choose_update(&fixture.catalog, &cpu, &(struct choice_request){0}, &choice);
+    assert_ptr_equal(choice.update, fixture.catalog.last);
+    assert_int_equal(fixture.allocated, count * sizeof(struct update));
     return blocks_run;
 }
 
@@ -68,6 +68,6 @@ TEST(work_and_memory_grow_with_the_input)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {SHELF_TEST(work_and_memory_grow_with_the_input)};
+    const struct CMUnitTest tests[] = {FIXTURE_TEST(work_and_memory_grow_with_the_input)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,7 +4,7 @@
 #include "tests/support/updates.h"
 #include "ucode/files/catalog.h"
 
-struct shelf {
+struct fixture {
     struct catalog catalog;
     struct finding findings[32]; /* the first ones */
     size_t finding_count;
@@ -15,9 +15,9 @@ struct shelf {
     size_t owned_count;
 };
 
-void shelf_open(struct shelf *shelf);
+void fixture_open(struct fixture *fixture);
 /* Adds a copy, so that the caller may change or free the file. Returns the copy. */
-const uint8_t *shelf_add(struct shelf *shelf, const char *name, struct blob file);
+const uint8_t *fixture_add(struct fixture *fixture, const char *name, struct blob file);
 /* NULL if no finding has the code. */
-const struct finding *shelf_finding(const struct shelf *shelf, const char *code);
-void shelf_free(struct shelf *shelf);
+const struct finding *fixture_finding(const struct fixture *fixture, const char *code);
+void fixture_free(struct fixture *fixture);

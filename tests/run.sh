@@ -1,5 +1,6 @@
 #!/bin/sh
-# Runs the given cmocka programs, then pytest, and ends with one line of totals.
+# Builds and runs the given cmocka programs, then pytest, and ends with one line of totals.
+# With ONLY set, pytest runs the tests that have one of its words in their file or name.
 set -u
 
 results=$(mktemp -d)
@@ -9,6 +10,26 @@ passed=0 failed=0 skipped=0
 count() {
     grep -c "$1" "$results/output"
 }
+
+keywords=$(echo "$ONLY" | sed 's/ / or /g')
+pytest_files=tests
+if [ -n "$ONLY" ]; then
+    "$PYTHON" -m pytest -q --collect-only -k "$keywords" >"$results/output"
+    case $? in
+    0 | 5) ;; # 5 means that nothing matched.
+    *) cat "$results/output" && exit 1 ;;
+    esac
+    pytest_files=$(sed -n 's/::.*//p' "$results/output" | grep '^tests/' | sort -u)
+fi
+
+if [ -n "$pytest_files" ]; then
+    $MAKE -s -j"$JOBS" test-programs || exit
+elif [ $# != 0 ]; then
+    $MAKE -s -j"$JOBS" "$@" || exit
+else
+    echo "No test matches ONLY='$ONLY'" >&2
+    exit 1
+fi
 
 for program in "$@"; do
     CMOCKA_MESSAGE_OUTPUT=subunit timeout 600 "$program" >"$results/output" 2>&1
@@ -24,8 +45,13 @@ for program in "$@"; do
     failed=$((failed + failures))
 done
 
-"$PYTHON" -m pytest -q -n "$JOBS" --junit-xml="$results/pytest.xml"
-status=$?
+status=0
+touch "$results/pytest.xml"
+if [ -n "$pytest_files" ]; then
+    # shellcheck disable=SC2086 # one word for each file
+    "$PYTHON" -m pytest -q -n "$JOBS" -k "$keywords" --junit-xml="$results/pytest.xml" $pytest_files
+    status=$?
+fi
 
 total() {
     value=$(sed -n "s/.*<testsuite [^>]*$1=\"\([0-9]*\)\".*/\1/p" "$results/pytest.xml")

@@ -25,9 +25,12 @@ $(foreach variant,asan tsan fuzz,$(eval $(call host_variant,$(variant))))
 HOST_TESTS += $(patsubst tests/host/%.c,$(BUILD)/asan/%,$(wildcard tests/host/test_*.c)) \
 	$(patsubst tests/host/%.c,$(BUILD)/tsan/%,$(wildcard tests/host/test_boot_*.c))
 
-.PHONY: test test-programs
-test-programs: all $(HOST_TESTS)
+is_selected = $(if $(ONLY),$(strip $(foreach word,$(ONLY),$(findstring $(word),$(1)))),yes)
+SELECTED_TESTS := $(foreach test,$(HOST_TESTS),$(if $(call is_selected,$(test:$(BUILD)/%=%)),$(test)))
 
-test: ## Run every test; CORPUS=folder adds real microcode, ACPI and CPUID data
-	@$(MAKE) -s -j$(JOBS) test-programs
-	@CORPUS='$(abspath $(CORPUS))' PYTHON=$(PYTHON) JOBS=$(JOBS) tests/run.sh $(HOST_TESTS)
+.PHONY: test test-programs
+test-programs: all $(SELECTED_TESTS)
+
+test: ## Run every test, or those named by ONLY="word ..."; CORPUS=folder adds real data
+	@CORPUS='$(abspath $(CORPUS))' ONLY='$(strip $(ONLY))' PYTHON=$(PYTHON) \
+		MAKE='$(MAKE)' JOBS=$(JOBS) tests/run.sh $(SELECTED_TESTS)

@@ -7,6 +7,7 @@ from ucbench.model import qemu, updates
 from ucbench.model.processor import Identity
 
 PHASES = ["gather", "wait", "flush", "load", "siblings", "release"]
+RESIDENT, STEPPED = qemu.Form.RESIDENT, qemu.Form.STEPPED
 SKYLAKE = Identity()
 TARGET = 0x200005E
 UPDATE = updates.intel(SKYLAKE.signature, TARGET)
@@ -46,11 +47,11 @@ def finished(log):
     return Finished(boots[0], text)
 
 
-def boot(options="", modules=(), model=None, status=None, **machine):
+def boot(options="", modules=(), model=None, status=None, form=None, **machine):
     """`model` is a Processor. `machine` holds fields of ucbench.model.qemu.Machine."""
     if model:
         machine = {"cpu": model.identity.qemu_cpu(), "shift": 4, **machine}
-    ending = qemu.boot(qemu.Machine(options, modules, **machine), model)
+    ending = qemu.boot(qemu.Machine(options, modules, **machine), model, form)
     result = finished(ending.log)
     if status is None:
         status = qemu.EXIT_PASS if result.passed else qemu.EXIT_FAIL

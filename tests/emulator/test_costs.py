@@ -51,7 +51,8 @@ class GainsTheFlush(Processor):
 
 def test_a_control_that_the_load_adds_is_measured_after_it():
     model = GainsTheFlush()
-    result = qemu.boot("steps=costs,load,costs", [qemu.UPDATE], model, smp="2,threads=2")
+    result = qemu.boot("steps=costs,load,costs", [qemu.UPDATE], model, form=qemu.STEPPED,
+                       smp="2,threads=2")
     assert result.passed and result.one("result")["outcome"] == "updated"
     assert names(result, "cost", 0) == ALWAYS and "flush-msr" in names(result, "skip", 0)
     assert names(result, "cost", 2) == ALWAYS | {"flush-msr", "flush-msr-refill"}

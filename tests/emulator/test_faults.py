@@ -13,7 +13,8 @@ OPTIONS = "timeout=1000"
 
 
 def boot(options, model, smp=MACHINE):
-    return qemu.boot(f"{OPTIONS} {options}", [qemu.UPDATE], model, smp=smp, shift=8)
+    return qemu.boot(f"{OPTIONS} {options}", [qemu.UPDATE], model, form=qemu.STEPPED, smp=smp,
+                     shift=8)
 
 
 class FailsToLoad(Processor):

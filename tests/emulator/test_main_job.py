@@ -24,7 +24,7 @@ def update(request):
 @pytest.mark.parametrize("mode, at_once, loads_long", [("serial", 1, 36), ("parallel", 36, 1)])
 def test_the_2019_server(update, mode, at_once, loads_long):
     model = Processor(load_ticks=LOAD_TICKS)
-    run = qemu.boot(f"mode={mode}", [update], model, smp=SERVER)
+    run = qemu.boot(f"mode={mode}", [update], model, form=qemu.RESIDENT, smp=SERVER)
 
     assert sorted(load.cpu for load in model.loads) == list(range(0, 72, 2))
     assert all(load.data == update and load.address % 16 == 0 for load in model.loads)
@@ -89,10 +89,21 @@ def test_a_long_healthy_serial_run_does_not_time_out():
     assert int(run.one("result")["ticks"]) > 5 * 20 * int(run.one("clock")["hz"]) / 1000
 
 
+def test_a_subclass_is_never_silently_ignored():
+    class Rejects(Processor):
+        def finish_load(self, cpu):
+            self.loads[-1].revision = None
+            super().finish_load(cpu)
+
+    with pytest.raises(ValueError, match="finish_load"):
+        qemu.boot("", [qemu.UPDATE], Rejects(), form=qemu.RESIDENT)
+    assert qemu.boot("", [qemu.UPDATE], Rejects()).one("result")["outcome"] == "ignored"
+
+
 def test_the_run_command(tmp_path):
     output = ucodebench("run", "--smp", "8,threads=2", "--logs", tmp_path).stdout
     assert output.startswith("MODELLED")
-    assert "4.0 times as long as parallel" in output
+    assert "4.0 times as long as parallel" in output and "follows from the input" in output
     (serial,) = logs.read(tmp_path / "serial.log")
     assert serial.virtual and serial.first("result")["writes"] == "4"
     again = ucodebench("run", "--logs", tmp_path, status=2)

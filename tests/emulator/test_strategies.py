@@ -87,7 +87,8 @@ class PackageWide(Processor):
 
 def test_a_package_wide_scope():
     model = PackageWide(load_ticks=LOAD_TICKS)
-    run = qemu.boot("mode=parallel,serial reload=on", [qemu.UPDATE], model, smp="4,sockets=2")
+    run = qemu.boot("mode=parallel,serial reload=on", [qemu.UPDATE], model, form=qemu.STEPPED,
+                    smp="4,sockets=2")
     assert (run.one("uniform")["scope"], run.one("uniform")["needed"]) == ("package", "2")
     assert sorted(load.cpu for load in model.loads) == [0, 0, 2, 2]
     assert run.values("result", "writes") == ["2", "2"]
@@ -105,7 +106,7 @@ class LosesTsx(Processor):
 
 
 def test_what_changed():
-    run = qemu.boot("", [qemu.UPDATE], LosesTsx(), smp="2")
+    run = qemu.boot("", [qemu.UPDATE], LosesTsx(), form=qemu.STEPPED, smp="2")
     assert [(one["name"], one["change"], one["cpus"]) for one in run.all("change")] == [
         ("RTM", "lost", "2"), ("MD_CLEAR", "gained", "2"), ("cpuid.7.0.edx.17", "gained", "1")]
     assert "LOST in run 0: RTM" in run.summary

@@ -14,15 +14,16 @@ from ucbench.model.processor import Identity, Processor
 
 _MODES = ("serial", "parallel")
 _GENERATED_REVISION = 0x200005E
-# 842.9 million ticks over 36 cores: Carabas, Linux kernel mailing list, 22 August 2019.
+# The published serial time over its 36 cores, so a modelled serial run matches it by construction.
+# 842.9 million ticks: Carabas, Linux kernel mailing list, 22 August 2019.
 _LOAD_TICKS = 23_400_000
 _MOST_LOAD_TICKS = 200_000_000
 # 16 ticks an instruction keeps a serial run short, and the engine's own share near 1%.
 _SHIFT = 4
 
 _EXAMPLES = """\
-The model charges every load the same time, which is its input. The result shows how the
-strategies differ and that the image works; it is no measurement of any processor.
+The model charges every load the same time, which is its input. The result shows that the
+image works and how little the engine adds; it is not a measurement of any processor.
 
 examples:
   ucodebench run
@@ -59,7 +60,7 @@ def _microcode(sources: list[Path] | None) -> tuple[list[bytes], Identity]:
     return [data for _, data in modules], identity
 
 
-def _try(
+def _boot(
     mode: str, arguments: argparse.Namespace, modules: list[bytes], identity: Identity
 ) -> _Trial:
     processor = Processor(identity, arguments.load_ticks)
@@ -67,7 +68,7 @@ def _try(
                            time_limit=1800)
     terminal.say(f"Booting the model with mode={mode} ...")
     try:
-        ending = qemu.boot(machine, processor)
+        ending = qemu.boot(machine, processor, qemu.Form.RESIDENT)
     except qemu.Refused as error:
         raise UsageError(f"QEMU refuses --smp {arguments.smp}: {error}") from error
     if arguments.logs:
@@ -117,6 +118,9 @@ def _print_comparison(trials: list[_Trial], arguments: argparse.Namespace) -> No
     print("\n".join(table.lines(rows, labels=1, narrowest=14)))
     print(f"\nOn the model, serial freezes the machine "
           f"{freeze(trials[0]) / freeze(trials[1]):.1f} times as long as parallel.")
+    print("That ratio follows from the input: the model charges each core one load, and loads\n"
+          "never slow each other. The excess over a whole number of loads is the engine's own\n"
+          "cost. Only real hardware can show how long a load takes, or how well loads overlap.")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -128,5 +132,5 @@ def run(arguments: argparse.Namespace) -> int:
         for path in (_log_path(arguments.logs, mode) for mode in _MODES):
             if path.exists():
                 raise UsageError(f"{path} exists, and a log is never overwritten")
-    _print_comparison([_try(mode, arguments, modules, identity) for mode in _MODES], arguments)
+    _print_comparison([_boot(mode, arguments, modules, identity) for mode in _MODES], arguments)
     return 0

@@ -1,6 +1,6 @@
-"""Stops the guest at its MSR and CPUID instructions, and makes it behave as a Processor says.
+"""The model's stepped form: stops the guest at each MSR access and CPUID, and asks a Processor.
 
-Any behaviour can be modelled so, but each stop adds to the guest's times: see resident.py.
+It can model any behaviour, but each stop adds to the guest's times: see resident.py.
 """
 
 import json

@@ -8,7 +8,7 @@ import time
 REGISTERS = "rax rbx rcx rdx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15 rip".split()
 _STATE = struct.Struct(f"<{len(REGISTERS)}Q3I")
 # In hexadecimal this fits the 4096 bytes of a packet.
-_PIECE = 2000
+_CHUNK = 2000
 
 
 class Disconnected(Exception):
@@ -23,7 +23,7 @@ class Stub:
         self._deadline = deadline
         self._received = b""
         # QEMU refuses single registers until the target description has been read.
-        self._ask("qXfer:features:read:target.xml:0,ffb")
+        self._request("qXfer:features:read:target.xml:0,ffb")
 
     def _send(self, packet: str) -> None:
         body = packet.encode()
@@ -45,54 +45,54 @@ class Stub:
         self._received = self._received[match.end():]
         return match[1].decode("latin-1")
 
-    def _ask(self, packet: str) -> str:
+    def _request(self, packet: str) -> str:
         self._send(packet)
         return self._receive()
 
-    def _order(self, packet: str) -> None:
-        if (reply := self._ask(packet)) != "OK":
+    def _expect_ok(self, packet: str) -> None:
+        if (reply := self._request(packet)) != "OK":
             raise OSError(f"QEMU answered {reply!r} to {packet[:40]!r}")
 
     def monitor(self, command: str) -> str:
         output = b""
-        reply = self._ask("qRcmd," + command.encode().hex())
+        reply = self._request("qRcmd," + command.encode().hex())
         while reply != "OK":
             output += bytes.fromhex(reply[1:])
             reply = self._receive()
         return output.decode()
 
     def break_at(self, address: int) -> None:
-        self._order(f"Z1,{address:x},1")
+        self._expect_ok(f"Z1,{address:x},1")
 
     def unbreak_at(self, address: int) -> None:
-        self._order(f"z1,{address:x},1")
+        self._expect_ok(f"z1,{address:x},1")
 
     def resume(self) -> int:
         """Runs to the next breakpoint, and gives the index of the CPU that hit it."""
-        stop = re.search(r"thread:([0-9a-f]+)", self._ask("c"))
+        stop = re.search(r"thread:([0-9a-f]+)", self._request("c"))
         if not stop:
             raise Disconnected
         return int(stop[1], 16) - 1
 
     def registers(self) -> dict[str, int]:
-        values = _STATE.unpack_from(bytes.fromhex(self._ask("g")))
+        values = _STATE.unpack_from(bytes.fromhex(self._request("g")))
         return dict(zip([*REGISTERS, "rflags", "cs", "ss"], values))
 
     def set_registers(self, **values: int) -> None:
         for name, value in values.items():
-            self._order(f"P{REGISTERS.index(name):x}={value.to_bytes(8, 'little').hex()}")
+            self._expect_ok(f"P{REGISTERS.index(name):x}={value.to_bytes(8, 'little').hex()}")
 
     def read(self, address: int, size: int) -> bytes:
         """Stops short at the first byte that is not mapped."""
         data = b""
         while len(data) < size:
-            reply = self._ask(f"m{address + len(data):x},{min(size - len(data), _PIECE):x}")
+            reply = self._request(f"m{address + len(data):x},{min(size - len(data), _CHUNK):x}")
             if reply.startswith("E"):
                 break
             data += bytes.fromhex(reply)
         return data
 
     def write(self, address: int, data: bytes) -> None:
-        for offset in range(0, len(data), _PIECE):
-            piece = data[offset:offset + _PIECE]
-            self._order(f"M{address + offset:x},{len(piece):x}:{piece.hex()}")
+        for offset in range(0, len(data), _CHUNK):
+            chunk = data[offset:offset + _CHUNK]
+            self._expect_ok(f"M{address + offset:x},{len(chunk):x}:{chunk.hex()}")

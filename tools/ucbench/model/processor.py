@@ -65,7 +65,7 @@ Reaction = Done | Busy | Trap | Hang | None
 
 @dataclass
 class Load:
-    """One write to the load MSR. `beside` holds the CPUs that were loading as it began."""
+    """One write to the load MSR. `beside` holds the CPUs already loading when it began."""
 
     cpu: int
     address: int

@@ -7,6 +7,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from enum import Enum
 from pathlib import Path
 
 from ucbench import paths
@@ -20,6 +21,13 @@ EXIT_PASS, EXIT_FAIL = 33, 35
 
 class Refused(Failure):
     """QEMU did not accept the machine."""
+
+
+class Form(Enum):
+    """How the model is attached to the guest."""
+
+    RESIDENT = "resident.py: exact times, but only the behaviour of a plain Processor"
+    STEPPED = "driver.py: any behaviour, but each stop adds to the guest's times"
 
 
 @dataclass(frozen=True)
@@ -73,11 +81,11 @@ def lay_out(machine: Machine, folder: Path) -> list[str]:
     ]
 
 
-def _serve(connection: socket.socket, processor: Processor, deadline: float) -> None:
+def _serve(connection: socket.socket, processor: Processor, form: Form, deadline: float) -> None:
     symbols = driver.read_symbols(paths.built_file("ucodebench.elf"))
     with suppress(gdb.Disconnected):
         stub = gdb.Stub(connection, deadline)
-        if type(processor) is Processor:
+        if form is Form.RESIDENT:
             resident.serve(stub, symbols, processor)
         else:
             model = driver.Driver(stub, symbols, processor)
@@ -85,8 +93,12 @@ def _serve(connection: socket.socket, processor: Processor, deadline: float) -> 
                 model.serve_next_stop()
 
 
-def boot(machine: Machine, processor: Processor | None = None) -> Ending:
-    """Runs until QEMU exits. Times are exact with a plain Processor, and not with a subclass."""
+def boot(machine: Machine, processor: Processor | None = None, form: Form | None = None) -> Ending:
+    """Runs until QEMU exits. With no `form`, it is the resident one wherever that is enough."""
+    unsupported = resident.unsupported(processor) if processor else []
+    form = form or (Form.STEPPED if unsupported else Form.RESIDENT)
+    if form is Form.RESIDENT and unsupported:
+        raise ValueError(f"only Form.STEPPED honours a Processor's own {', '.join(unsupported)}")
     ours, theirs = socket.socketpair()
     with ours, theirs, tempfile.TemporaryDirectory() as name, tempfile.TemporaryFile() as errors:
         command = lay_out(machine, Path(name))
@@ -104,7 +116,7 @@ def boot(machine: Machine, processor: Processor | None = None) -> Ending:
         deadline = time.monotonic() + machine.time_limit
         try:
             if processor:
-                _serve(ours, processor, deadline)
+                _serve(ours, processor, form, deadline)
             status = process.wait(max(deadline - time.monotonic(), 1))
         except (TimeoutError, subprocess.TimeoutExpired) as error:
             last = Path(name, "log").read_text(errors="replace").strip().rpartition("\n")[2]

@@ -1,5 +1,5 @@
 ; The model's MSRs as guest code; resident.py puts it in place and reads the result. RDMSR and WRMSR
-; are replaced by interrupts that lead here. These instructions count as guest time, so are few.
+; are replaced by interrupts that lead here. This code counts as guest time, so keep it short.
 
 bits 64
 org 0x6000
@@ -49,7 +49,7 @@ section .text
     mov [events + r9 + 4], ecx
 %endmacro
 
-; Other accesses are worth recording only beside a loading sibling. Leaves the core in R8.
+; Records any MSR access made while a sibling is loading. Leaves the core in R8.
 %macro record_if_core_is_loading 0
     mov r8, dr1
     cmp byte [loading + r8], 0
@@ -86,7 +86,7 @@ on_wrmsr:
     cmp ecx, [load_msr]
     je .load
     wrmsr
-    ; A CPU's first access sets its GS base, and is the time to note who it is.
+    ; A CPU's first MSR access sets its GS base. Note its APIC ID and core then.
     cmp ecx, MSR_GS_BASE
     jne .done
     mov r10, rbx

@@ -1,10 +1,11 @@
-"""Runs the model inside the guest, and checks afterwards what the kernel did.
+"""The model's resident form: runs inside the guest, and checks afterwards what the kernel did.
 
-QEMU lets the other CPUs run on for a moment when one hits a breakpoint, and for longer on a busy
-host. A time that spans stops is therefore too long. Here there is none between start and verdict.
+When one CPU hits a breakpoint QEMU lets the others run on for a moment, longer on a busy host,
+which inflates the guest's times. This form sets no breakpoint between start-up and the verdict.
 """
 
 import struct
+from inspect import getattr_static
 
 from ucbench import paths
 from ucbench.errors import Failure
@@ -66,8 +67,14 @@ def _run_to(stub: Stub, address: int) -> None:
     stub.unbreak_at(address)
 
 
+def unsupported(processor: model.Processor) -> list[str]:
+    """The members that `processor` overrides. The guest's code cannot call them."""
+    return [name for name, member in vars(model.Processor).items()
+            if not name.startswith("__") and getattr_static(processor, name) is not member]
+
+
 def serve(stub: Stub, symbols: dict[str, int], processor: model.Processor) -> None:
-    """For a plain Processor only: a subclass's behaviour needs the Driver."""
+    """Runs the boot to its end, and fills in `processor` from the guest's event log."""
     driver.read_shape(stub, processor)
     code = paths.built_file("model.bin").read_bytes()
     on_rdmsr, on_wrmsr, settings, size_field, events, size_limit = _DIRECTORY.unpack_from(code)

@@ -1,4 +1,4 @@
-"""Well-formed updates around meaningless payloads. No real CPU accepts one."""
+"""Generates well-formed Intel updates with random payloads. No real CPU accepts one."""
 
 import random
 import struct

@@ -2,10 +2,13 @@
  * an OS could load that one live. */
 #include "ucode/choose.h"
 
+#include "kernel/lib/string.h"
+
 #define PLATFORM_IDS 8
 #define MOST_LISTED 8
 #define REASON_SIZE 240
 #define FIRST_AMD_FAMILY 0x10
+#define FIRST_AMD_FAMILY_WITH_OWN_FILE 0x15
 
 /* The first few distinct values of many. */
 struct value_list {
@@ -120,9 +123,36 @@ static int64_t rank(enum vendor vendor, uint32_t revision)
     return vendor == VENDOR_INTEL ? (int64_t)(int32_t)revision : (int64_t)revision;
 }
 
-static void keep_higher(const struct update **kept, const struct update *update)
+/* Whether the update's file has the name that Linux requests for this CPU, with any suffix. */
+static bool is_named_for(const struct update *update, const struct ucode_cpu *cpu)
 {
-    if (!*kept || rank(update->vendor, update->revision) > rank(update->vendor, (*kept)->revision))
+    char name[32];
+    unsigned family = processor_family(cpu->signature);
+    unsigned model = bit_field(cpu->signature, 19, 16) << 4 | bit_field(cpu->signature, 7, 4);
+    if (cpu->vendor == VENDOR_INTEL)
+        text_format(name, sizeof(name), "%02x-%02x-%02x", family, model,
+                    bit_field(cpu->signature, 3, 0));
+    else if (family >= FIRST_AMD_FAMILY_WITH_OWN_FILE)
+        text_format(name, sizeof(name), "microcode_amd_fam%02xh.bin", family);
+    else
+        text_format(name, sizeof(name), "microcode_amd.bin");
+
+    struct bytes path = update->member;
+    if (!path.size)
+        path = (struct bytes){(const uint8_t *)update->file, strlen(update->file)};
+    size_t start = path.size;
+    while (start && path.data[start - 1] != '/' && path.data[start - 1] != '\\')
+        start--;
+    return bytes_hold(path, start, strlen(name)) && !memcmp(path.data + start, name, strlen(name));
+}
+
+/* The higher revision wins. Of equal ones, the first that is in a file named for the CPU. */
+static void keep_better(const struct update **kept, const struct update *update,
+                        const struct ucode_cpu *cpu)
+{
+    if (!*kept || rank(cpu->vendor, update->revision) > rank(cpu->vendor, (*kept)->revision) ||
+        (update->revision == (*kept)->revision && is_named_for(update, cpu) &&
+         !is_named_for(*kept, cpu)))
         *kept = update;
 }
 
@@ -151,14 +181,14 @@ static struct candidates find_candidates(const struct catalog *catalog, const st
         found.any_fits = true;
         if (request->has_revision && update->revision != request->revision)
             continue;
-        keep_higher(&found.highest, update);
+        keep_better(&found.highest, update, cpu);
         if (update->revision == cpu->running)
-            found.running = update;
+            keep_better(&found.running, update, cpu);
         /* A pre-production update is no stand-in for a refused one. */
         bool fallback = rank(cpu->vendor, update->revision) >= rank(cpu->vendor, cpu->running);
         char reason[REASON_SIZE];
         if (fallback && would_write(cpu, request, update) && !refusing_guard(cpu, update, reason))
-            keep_higher(&found.allowed, update);
+            keep_better(&found.allowed, update, cpu);
     }
     return found;
 }
@@ -236,8 +266,10 @@ static enum live live_by_minimum(const struct ucode_cpu *cpu, const struct updat
 {
     if (!update->minimum)
         return LIVE_UNKNOWN;
-    return rank(cpu->vendor, cpu->running) >= rank(cpu->vendor, update->minimum) ? LIVE_YES
-                                                                                 : LIVE_NO;
+    if (rank(cpu->vendor, cpu->running) < rank(cpu->vendor, update->minimum))
+        return LIVE_NO;
+    /* AMD's minimum is a floor for the signing scheme. It promises nothing about a running OS. */
+    return cpu->vendor == VENDOR_INTEL ? LIVE_YES : LIVE_UNKNOWN;
 }
 
 static void decide_write(const struct ucode_cpu *cpu, bool force, struct choice *choice)

@@ -6,6 +6,8 @@
 #define BROADWELL_SAFE_CACHE 2621440
 #define GRANITE_RAPIDS 0xa06d1
 #define GRANITE_RAPIDS_PLATFORMS 0x95
+#define GRANITE_RAPIDS_HOP_FIRST 0x01000380
+#define GRANITE_RAPIDS_HOP_LAST 0x010003f3
 #define GRANITE_RAPIDS_BRIDGE 0x01000405
 #define SKYLAKE_MOBILE 0x406e3
 #define SKYLAKE_DESKTOP 0x506e3
@@ -28,6 +30,17 @@ static const uint32_t signature_cutoffs[] = {
     0x0b204031, 0x0b404031, 0x0b404101, 0x0b600031, 0x0b608031, 0x0b700031,
 };
 
+/* Intel's first updates for Spectre, from spectre_bad_microcodes in Linux's cpu/intel.c. */
+static const struct {
+    uint32_t signature, revision;
+} withdrawn_updates[] = {
+    {0x206d6, 0x61b},     {0x206d7, 0x712}, {0x306c3, 0x23},      {0x306d4, 0x28},
+    {0x306e4, 0x42a},     {0x306f2, 0x3b},  {0x306f4, 0x10},      {0x40651, 0x21},
+    {0x40661, 0x18},      {0x40671, 0x1b},  {0x406f1, 0xb000025}, {0x50653, 0x100013e},
+    {0x50654, 0x200003c}, {0x50662, 0x14},  {0x50663, 0x7000011}, {0x806e9, 0x80},
+    {0x806ea, 0x80},      {0x906e9, 0x80},  {0x906ea, 0x80},      {0x906eb, 0x80},
+};
+
 /* Linux's microcode/intel.c. A cache of unknown size counts as large. */
 static bool bdx90(const struct ucode_cpu *cpu, const struct update *update, struct text *reason)
 {
@@ -42,11 +55,19 @@ static bool bdx90(const struct ucode_cpu *cpu, const struct update *update, stru
     return true;
 }
 
-/* Linux's microcode/intel.c. */
+/* Linux's microcode/intel.c. The first hop is from a patch to Xen's microcode_safe_to_load. */
 static bool gnr98(const struct ucode_cpu *cpu, const struct update *update, struct text *reason)
 {
-    if (cpu->signature != GRANITE_RAPIDS || !(GRANITE_RAPIDS_PLATFORMS & BIT(cpu->platform)) ||
-        cpu->running >= GRANITE_RAPIDS_BRIDGE || update->revision <= GRANITE_RAPIDS_BRIDGE)
+    if (cpu->signature != GRANITE_RAPIDS || !(GRANITE_RAPIDS_PLATFORMS & BIT(cpu->platform)))
+        return false;
+    if (cpu->running < GRANITE_RAPIDS_HOP_FIRST && update->revision >= GRANITE_RAPIDS_BRIDGE) {
+        text_add(reason,
+                 "erratum GNR98: this jump can hang Granite Rapids; first load a revision from "
+                 "0x%x to 0x%x, then 0x%x, then any later one",
+                 GRANITE_RAPIDS_HOP_FIRST, GRANITE_RAPIDS_HOP_LAST, GRANITE_RAPIDS_BRIDGE);
+        return true;
+    }
+    if (cpu->running >= GRANITE_RAPIDS_BRIDGE || update->revision <= GRANITE_RAPIDS_BRIDGE)
         return false;
     text_add(reason,
              "erratum GNR98: going from below 0x%x to above it raises a machine check on Granite "
@@ -94,10 +115,11 @@ static bool amd_final(const struct ucode_cpu *cpu, const struct update *update, 
 static bool amd_cutoff(const struct ucode_cpu *cpu, const struct update *update,
                        struct text *reason)
 {
+    /* The row is found by signature, since a CPU that firmware left unpatched runs revision 0. */
+    uint32_t prefix = bit_field(cpu->signature, 27, 16) << 12 | bit_field(cpu->signature, 7, 0);
     for (size_t i = 0; i < COUNT_OF(signature_cutoffs); i++) {
         uint32_t cutoff = signature_cutoffs[i];
-        if (cutoff >> 8 == cpu->running >> 8 &&
-            (cpu->running <= cutoff) != (update->revision <= cutoff)) {
+        if (cutoff >> 8 == prefix && (cpu->running <= cutoff) != (update->revision <= cutoff)) {
             text_add(reason,
                      "it lies across AMD's signature cut-off 0x%x (EntrySign, CVE-2024-36347); "
                      "the firmware must be updated first",
@@ -139,6 +161,19 @@ static bool bay_trail(const struct ucode_cpu *cpu, const struct update *update, 
     return true;
 }
 
+static bool withdrawn(const struct ucode_cpu *cpu, const struct update *update, struct text *reason)
+{
+    for (size_t i = 0; i < COUNT_OF(withdrawn_updates); i++) {
+        if (withdrawn_updates[i].signature == cpu->signature &&
+            withdrawn_updates[i].revision == update->revision) {
+            text_add(reason, "Intel withdrew this early Spectre update in January 2018, after "
+                             "unexpected reboots; Linux turns its speculation controls off");
+            return true;
+        }
+    }
+    return false;
+}
+
 static const struct guard guards[] = {
     {"erratum-bdx90", VENDOR_INTEL, GUARD_REFUSE, bdx90},
     {"erratum-gnr98", VENDOR_INTEL, GUARD_REFUSE, gnr98},
@@ -149,6 +184,7 @@ static const struct guard guards[] = {
     {"amd-minimum-revision", VENDOR_AMD, GUARD_REFUSE, amd_minimum},
     {"erratum-skylake-reboot", VENDOR_INTEL, GUARD_WARN, skylake_reboot},
     {"erratum-bay-trail", VENDOR_INTEL, GUARD_WARN, bay_trail},
+    {"withdrawn", VENDOR_INTEL, GUARD_WARN, withdrawn},
 };
 
 const struct guard *guard_next(const struct guard *previous, const struct ucode_cpu *cpu,

@@ -29,6 +29,12 @@ static inline struct bytes bytes_part(struct bytes range, size_t offset, size_t 
     return (struct bytes){range.data + offset, size};
 }
 
+/* From `offset` to the end. */
+static inline struct bytes bytes_from(struct bytes range, size_t offset)
+{
+    return bytes_part(range, offset, range.size - offset);
+}
+
 /* A field that passes the end of the range reads as 0. */
 static inline uint64_t bytes_field(struct bytes range, size_t offset, size_t size)
 {

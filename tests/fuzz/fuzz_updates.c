@@ -160,6 +160,7 @@ void fuzz_seeds(void)
     seed_wrapped(broadwell, &text);
 
     build_amd_container(&file, amd, 2);
+    blob_add_text(&file, "\xff\xffRead me.\n");
     build_amd_container(&file, amd + 2, 1);
     seed_wrapped((struct question){0xa00f11, 0xa0011d1, .flags = FLAG_AMD}, &file);
     build_amd_patch(&file, amd[2]);

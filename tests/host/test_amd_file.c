@@ -85,8 +85,83 @@ TEST(a_cut_or_damaged_bare_patch_is_an_error)
     assert_int_equal(fixture.catalog.first->signature, 0xa00f11);
     assert_cuts_fail(file, 4, file.size);
     assert_damage_fails(file, 0, 4);
-    blob_add(&file, NULL, 1);
-    assert_rejected(file, "update-size", 0);
+}
+
+TEST(an_oversized_patch_blocks_no_other)
+{
+    build_amd_container(&file, (struct amd_spec[]){{0xb00f21, 0xb002161, .size = 20000}, milan}, 2);
+    assert_true(read_alone(file));
+    assert_int_equal(fixture.catalog.count, 1);
+    assert_int_equal(fixture.catalog.first->revision, milan.revision);
+    assert_int_equal(fixture.findings[0].severity, SEVERITY_WARNING);
+    assert_says(fixture_finding(&fixture, "update-size"), "20000 bytes");
+
+    blob_free(&file);
+    build_amd_patch(&file, milan);
+    blob_add_text(&file, "x");
+    assert_rejected(file, "no-update", 0);
+    assert_says(fixture_finding(&fixture, "update-size"), "5569 bytes");
+}
+
+TEST(a_k8_revision_is_not_decoded_as_zen)
+{
+    build_amd_patch(&file, (struct amd_spec){0x40f01, 0xc0012102, .size = 512});
+    blob_set_u32(&file, 8, 0x01108000);
+    assert_true(read_alone(file));
+    assert_int_equal(fixture.finding_count, 0);
+    assert_int_equal(fixture.catalog.first->signature, 0x40f01);
+    assert_cuts_fail(file, 32, file.size);
+}
+
+TEST(padding_around_containers_and_bare_patches_is_skipped)
+{
+    for (unsigned form = 0; form < 4; form++) {
+        blob_free(&file);
+        for (size_t slot = 0; slot < 3; slot++) {
+            blob_pad(&file, form & 1 ? 0xff : 0, 100 + slot);
+            if (form & 2)
+                build_amd_container(&file, &milan, 1);
+            else
+                build_amd_patch(&file, milan);
+        }
+        size_t end = file.size;
+        blob_pad(&file, form & 1 ? 0xff : 0, 7);
+        assert_true(read_alone(file));
+        assert_int_equal(fixture.finding_count, 0);
+        assert_int_equal(fixture.catalog.count, 3);
+        assert_int_equal(fixture.catalog.last->offset, end - 5568);
+        assert_int_equal(fixture.catalog.last->bytes.size, 5568);
+        assert_cuts_fail(file, end - 5568 + 4, end - 5568 + 100);
+    }
+}
+
+TEST(text_around_containers_is_a_warning)
+{
+    blob_add_text(&file, "Notes on DMA\n");
+    build_amd_container(&file, &jaguar, 1);
+    blob_add_text(&file, "-----BEGIN PGP SIGNATURE-----\n");
+    size_t second = file.size;
+    build_amd_container(&file, &milan, 1);
+    blob_add_text(&file, "\n");
+    assert_true(read_alone(file));
+    assert_int_equal(fixture.catalog.count, 2);
+    assert_int_equal(fixture.catalog.last->offset, second + PATCH);
+    assert_int_equal(fixture.finding_count, 3);
+    for (size_t i = 0; i < fixture.finding_count; i++)
+        assert_int_equal(fixture.findings[i].severity, SEVERITY_WARNING);
+    assert_says(&fixture.findings[1], "30 bytes after");
+}
+
+TEST(damage_after_the_first_patch_is_not_taken_for_stray_bytes)
+{
+    build_amd_container(&file, (struct amd_spec[]){jaguar, milan}, 2);
+    size_t section = file.size - 5568 - 8;
+    size_t second = file.size;
+    build_amd_container(&file, &jaguar, 1);
+    assert_damage_fails(file, section, section + 4);
+    assert_cuts_fail(file, section + 1, section + 100);
+    assert_damage_fails(file, second, second + 12);
+    assert_cuts_fail(file, second + 1, second + 100);
 }
 
 TEST(an_old_patch_has_a_checksum)
@@ -119,6 +194,11 @@ int main(void)
         FIXTURE_TEST(a_minimum_differs_in_its_low_byte_only),
         FIXTURE_TEST(a_cut_or_damaged_container_is_an_error),
         FIXTURE_TEST(a_cut_or_damaged_bare_patch_is_an_error),
+        FIXTURE_TEST(an_oversized_patch_blocks_no_other),
+        FIXTURE_TEST(a_k8_revision_is_not_decoded_as_zen),
+        FIXTURE_TEST(padding_around_containers_and_bare_patches_is_skipped),
+        FIXTURE_TEST(text_around_containers_is_a_warning),
+        FIXTURE_TEST(damage_after_the_first_patch_is_not_taken_for_stray_bytes),
         FIXTURE_TEST(an_old_patch_has_a_checksum),
         FIXTURE_TEST(a_chipset_patch_is_passed_over),
     };

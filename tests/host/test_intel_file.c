@@ -78,6 +78,38 @@ TEST(a_tail_that_is_no_update_is_an_error)
     assert_rejected(file, "update-truncated", 2048);
 }
 
+TEST(padded_slots_are_read_and_a_cut_one_is_an_error)
+{
+    for (int padding = 0; padding <= 0xff; padding += 0xff) {
+        blob_free(&file);
+        blob_pad(&file, padding, 4096);
+        build_intel(&file, skylake);
+        blob_pad(&file, padding, 2049);
+        size_t second = file.size;
+        build_intel(&file, extended);
+        blob_pad(&file, padding, 3);
+        assert_true(read_alone(file));
+        assert_int_equal(fixture.finding_count, 0);
+        assert_int_equal(fixture.catalog.count, 2);
+        assert_int_equal(fixture.catalog.last->offset, second);
+        assert_cuts_fail(file, second + 1, second + 2048);
+        memset(file.data + second + 1024, padding, 1024);
+        assert_rejected(file, "update-checksum", second);
+    }
+}
+
+TEST(an_update_after_other_data_is_never_missed_silently)
+{
+    blob_add_text(&file, "Read me.\r\n");
+    build_intel(&file, skylake);
+    assert_true(read_alone(file));
+    assert_int_equal(fixture.catalog.first->offset, 10);
+    assert_int_equal(fixture_finding(&fixture, "stray-bytes")->severity, SEVERITY_WARNING);
+    file.data[3] = 2;
+    assert_rejected(file, "no-update", 10);
+    assert_says(fixture_finding(&fixture, "embedded"), "extract it");
+}
+
 TEST(in_field_scan_images_are_never_listed)
 {
     build_intel(&file, (struct intel_spec){0x806f8, 0x87, 0x7fffffff, .type = 2});
@@ -172,6 +204,8 @@ int main(void)
         FIXTURE_TEST(every_cut_and_every_damaged_byte_is_an_error),
         FIXTURE_TEST(each_fault_has_its_code_and_offset),
         FIXTURE_TEST(a_tail_that_is_no_update_is_an_error),
+        FIXTURE_TEST(padded_slots_are_read_and_a_cut_one_is_an_error),
+        FIXTURE_TEST(an_update_after_other_data_is_never_missed_silently),
         FIXTURE_TEST(in_field_scan_images_are_never_listed),
         FIXTURE_TEST(an_irregular_size_is_listed_with_a_warning),
         FIXTURE_TEST(text_reads_however_it_was_saved),

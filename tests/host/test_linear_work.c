@@ -28,6 +28,13 @@ static void add_container(struct blob *blob, uint32_t index)
     build_amd_container(blob, &(struct amd_spec){0x100f42, .revision = 0x1000000 + index}, 1);
 }
 
+static void add_container_among_text(struct blob *blob, uint32_t index)
+{
+    blob_pad(blob, 'x', 300);
+    add_container(blob, index);
+    blob_pad(blob, 0xff, 300);
+}
+
 static void add_archive(struct blob *blob, uint32_t index)
 {
     struct blob binary = {0};
@@ -57,7 +64,7 @@ static size_t work_for(void (*add)(struct blob *blob, uint32_t index), uint32_t 
 TEST(work_and_memory_grow_with_the_input)
 {
     void (*const formats[])(struct blob *, uint32_t) = {add_intel, add_text, add_container,
-                                                        add_archive};
+                                                        add_container_among_text, add_archive};
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         size_t small = work_for(formats[i], 30);
         size_t large = work_for(formats[i], 300);

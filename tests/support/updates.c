@@ -26,6 +26,12 @@ void blob_add_text(struct blob *blob, const char *text)
     blob_add(blob, text, strlen(text));
 }
 
+void blob_pad(struct blob *blob, int byte, size_t size)
+{
+    blob_add(blob, NULL, size);
+    memset(blob->data + blob->size - size, byte, size);
+}
+
 void blob_set_u32(struct blob *blob, size_t offset, uint32_t value)
 {
     if (!blob->data || offset + sizeof(value) > blob->size)

@@ -40,5 +40,6 @@ void build_cpio_trailer(struct blob *blob);
 /* Appends zeros if `data` is NULL. The allocation is exact, so that ASan sees any overrun. */
 void blob_add(struct blob *blob, const void *data, size_t size);
 void blob_add_text(struct blob *blob, const char *text);
+void blob_pad(struct blob *blob, int byte, size_t size);
 void blob_set_u32(struct blob *blob, size_t offset, uint32_t value);
 void blob_free(struct blob *blob);

@@ -72,23 +72,38 @@ static size_t stated_size(struct bytes patch, unsigned family)
     return family > FIRST_ZEN_FAMILY ? (size_t)bytes_u16(patch, PATCH_LENGTH) * PARAGRAPH_SIZE : 0;
 }
 
+/* Two K8 patches have revisions that would decode as a later family, so the ID must agree. */
+static bool is_zen_patch(struct bytes patch)
+{
+    uint32_t by_revision = signature_of_revision(bytes_u32(patch, PATCH_REVISION));
+    uint32_t by_id = signature_of_id(bytes_u16(patch, PATCH_ID));
+    return smaller(processor_family(by_revision), processor_family(by_id)) >= FIRST_ZEN_FAMILY;
+}
+
+/* The signature that the patch's own header gives. */
+static uint32_t signature_of_patch(struct bytes patch)
+{
+    return is_zen_patch(patch) ? signature_of_revision(bytes_u32(patch, PATCH_REVISION))
+                               : signature_of_id(bytes_u16(patch, PATCH_ID));
+}
+
+static size_t largest_size(struct bytes patch, unsigned family, bool bare)
+{
+    size_t stated = stated_size(patch, family);
+    return smaller(bare && stated ? stated : SIZE_MAX, sizes_of(family).largest);
+}
+
 static bool check_patch(const struct source *source, size_t offset, const struct update *update,
                         bool bare)
 {
     struct bytes patch = update->bytes;
     unsigned family = processor_family(update->signature);
-    struct family_sizes sizes = sizes_of(family);
     size_t stated = stated_size(patch, family);
-    size_t needed = stated ? stated : bare ? sizes.smallest : 0;
+    size_t needed = stated ? stated : bare ? sizes_of(family).smallest : 0;
     if (patch.size < needed)
         return source_error(source, offset, "update-truncated",
                             "cut short: AMD patch 0x%x takes at least %zu bytes and has %zu",
                             update->revision, needed, patch.size);
-    size_t allowed = bare && stated ? smaller(stated, sizes.largest) : sizes.largest;
-    if (patch.size > allowed)
-        return source_error(source, offset, "update-size",
-                            "AMD patch 0x%x for family 0x%x has %zu bytes and may have %zu",
-                            update->revision, family, patch.size, allowed);
     uint32_t checksum = bytes_u32(patch, PATCH_CHECK);
     if (family <= LAST_TRIAD_FAMILY && stated && checksum &&
         checksum != source_sum(bytes_part(patch, PATCH_HEADER_SIZE, stated - PATCH_HEADER_SIZE)))
@@ -100,13 +115,8 @@ static bool check_patch(const struct source *source, size_t offset, const struct
 /* False if the container's table names no CPU for the patch. */
 static bool find_signature(struct update *update, struct bytes table)
 {
-    uint32_t decoded = signature_of_revision(update->revision);
-    if (processor_family(decoded) >= FIRST_ZEN_FAMILY) {
-        update->signature = decoded;
-        return true;
-    }
-    if (!table.data) {
-        update->signature = signature_of_id(update->equivalence_id);
+    if (is_zen_patch(update->bytes) || !table.data) {
+        update->signature = signature_of_patch(update->bytes);
         return true;
     }
     update->aliases = table;
@@ -141,6 +151,15 @@ static bool read_patch(const struct source *source, size_t offset, struct bytes 
     }
     if (!check_patch(source, offset, &update, !table.data))
         return false;
+    unsigned family = processor_family(update.signature);
+    size_t largest = largest_size(patch, family, !table.data);
+    if (patch.size > largest) {
+        source_skip(source, offset, "update-size",
+                    "AMD patch 0x%x for family 0x%x is passed over: it has %zu bytes, and at most "
+                    "%zu are expected",
+                    update.revision, family, patch.size, largest);
+        return true;
+    }
     if (bytes_u64(patch, PATCH_BRIDGES)) {
         source_skip(source, offset, "patch-chipset",
                     "AMD patch 0x%x is passed over: it is tied to a chipset", update.revision);
@@ -176,6 +195,15 @@ static bool read_table(const struct source *source, size_t *offset, struct bytes
     return true;
 }
 
+/* Also true of a section that is cut or has a damaged type, so that reading it reports that. */
+static bool starts_section(struct bytes bytes)
+{
+    if (intel_file_detect(bytes) == DETECT_STRONG)
+        return false;
+    return source_starts_like(bytes, "\1\0\0\0", 4) ||
+           amd_file_detect_patch(bytes_from(bytes, SECTION_HEAD_SIZE)) == DETECT_STRONG;
+}
+
 static bool read_section(const struct source *source, size_t *offset, struct bytes table)
 {
     struct bytes head = bytes_part(source->bytes, *offset, SECTION_HEAD_SIZE);
@@ -193,41 +221,96 @@ static bool read_section(const struct source *source, size_t *offset, struct byt
                             "cut short: the AMD patch takes %zu bytes and %zu are left", size,
                             source->bytes.size - start);
     *offset = start + size;
-    return read_patch(source, start, bytes_part(source->bytes, start, size), table);
+    struct bytes patch = bytes_part(source->bytes, start, size);
+    /* What follows a patch that is too small is the rest of it, not stray bytes. */
+    struct bytes rest = bytes_from(source->bytes, *offset);
+    if (rest.size && !starts_section(rest) && amd_file_detect_container(rest) == DETECT_NONE &&
+        size < sizes_of(processor_family(signature_of_patch(patch))).smallest)
+        return source_error(source, start, "update-size",
+                            "damaged AMD container: a patch's size, %zu, is too small", size);
+    return read_patch(source, start, patch, table);
+}
+
+/* Returns the offset of the next container, or the end. Warns unless only padding lies between. */
+static size_t skip_to_container(const struct source *source, size_t offset)
+{
+    struct bytes bytes = source->bytes;
+    if (amd_file_detect_container(bytes_from(bytes, offset)) != DETECT_NONE)
+        return offset;
+    size_t start = source_skip_padding(bytes, offset);
+    if (start == bytes.size || amd_file_detect_container(bytes_from(bytes, start)) != DETECT_NONE)
+        return start;
+    size_t next = start;
+    while (next < bytes.size && !amd_file_is_container(bytes_from(bytes, next)))
+        next++;
+    source_skip(source, start, "stray-bytes",
+                "%zu bytes after an AMD container are not part of it, and are passed over",
+                next - start);
+    return next;
 }
 
 bool amd_file_read_containers(const struct source *source)
 {
-    struct bytes table = {0};
     size_t offset = 0;
     do {
-        bool at_container = !offset || bytes_u32(source->bytes, offset) == CONTAINER_MAGIC;
-        if (at_container && !read_table(source, &offset, &table))
+        struct bytes table = {0};
+        if (!read_table(source, &offset, &table))
             return false;
-        if (!read_section(source, &offset, table))
-            return false;
+        do {
+            if (!read_section(source, &offset, table))
+                return false;
+        } while (starts_section(bytes_from(source->bytes, offset)));
+        offset = skip_to_container(source, offset);
     } while (offset < source->bytes.size);
     return true;
 }
 
-bool amd_file_read_patch(const struct source *source)
+/* A bare patch ends at its largest size if only padding or another patch follows there. */
+static struct bytes first_bare_patch(struct bytes bytes)
 {
-    uint32_t date = bytes_u32(source->bytes, PATCH_DATE);
-    if (!source_is_date(date))
-        return source_error(source, 0, "update-header", "damaged AMD patch: 0x%x is no date", date);
-    return read_patch(source, 0, source->bytes, (struct bytes){0});
+    unsigned family = processor_family(signature_of_patch(bytes));
+    size_t size = largest_size(bytes, family, true);
+    if (size >= bytes.size || size < larger(stated_size(bytes, family), PATCH_HEADER_SIZE))
+        return bytes;
+    struct bytes rest = bytes_from(bytes, source_skip_padding(bytes, size));
+    return !rest.size || amd_file_detect_patch(rest) != DETECT_NONE ? bytes_part(bytes, 0, size)
+                                                                    : bytes;
+}
+
+bool amd_file_read_patches(const struct source *source)
+{
+    size_t offset = 0;
+    do {
+        struct bytes patch = first_bare_patch(bytes_from(source->bytes, offset));
+        uint32_t date = bytes_u32(patch, PATCH_DATE);
+        if (!source_is_date(date))
+            return source_error(source, offset, "update-header",
+                                "damaged AMD patch: 0x%x is no date", date);
+        if (!read_patch(source, offset, patch, (struct bytes){0}))
+            return false;
+        offset = source_skip_padding(source->bytes, offset + patch.size);
+    } while (offset < source->bytes.size);
+    return true;
+}
+
+static bool has_table_and_patch(struct bytes bytes)
+{
+    size_t table = bytes_u32(bytes, CONTAINER_TABLE_SIZE);
+    size_t section = CONTAINER_HEAD_SIZE + table;
+    return !bytes_u32(bytes, CONTAINER_TABLE_TYPE) && table % ENTRY_SIZE == 0 &&
+           bytes_u32(bytes, section) == SECTION_PATCH &&
+           source_is_date(bytes_u32(bytes, section + SECTION_HEAD_SIZE + PATCH_DATE));
+}
+
+bool amd_file_is_container(struct bytes bytes)
+{
+    return bytes_u32(bytes, 0) == CONTAINER_MAGIC && has_table_and_patch(bytes);
 }
 
 enum detection amd_file_detect_container(struct bytes bytes)
 {
-    if (bytes_u64(bytes, 0) == CONTAINER_MAGIC)
-        return DETECT_STRONG;
-    /* With the magic damaged, a patch still follows the table. */
-    size_t table = bytes_u32(bytes, CONTAINER_TABLE_SIZE);
-    size_t section = CONTAINER_HEAD_SIZE + table;
-    if (!bytes_u32(bytes, CONTAINER_TABLE_TYPE) && table % ENTRY_SIZE == 0 &&
-        bytes_u32(bytes, section) == SECTION_PATCH &&
-        source_is_date(bytes_u32(bytes, section + SECTION_HEAD_SIZE + PATCH_DATE)))
+    /* Either is enough, so that damage to the other is reported. */
+    if (bytes_u64(bytes, 0) == CONTAINER_MAGIC || has_table_and_patch(bytes))
         return DETECT_STRONG;
     return source_starts_like(bytes, "DMA\0", 4) ? DETECT_WEAK : DETECT_NONE;
 }

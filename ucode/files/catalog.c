@@ -11,7 +11,7 @@ static const struct format {
 } formats[] = {
     {intel_file_detect, intel_file_read},
     {amd_file_detect_container, amd_file_read_containers},
-    {amd_file_detect_patch, amd_file_read_patch},
+    {amd_file_detect_patch, amd_file_read_patches},
     {intel_text_detect, intel_text_read},
 };
 
@@ -51,8 +51,7 @@ static bool is_microcode_path(struct bytes path)
 
 static bool report_packing(const struct source *source, size_t offset)
 {
-    const struct packing *packing =
-        packing_of(bytes_part(source->bytes, offset, source->bytes.size - offset));
+    const struct packing *packing = packing_of(bytes_from(source->bytes, offset));
     if (!packing)
         return false;
     if (packing->compressed)
@@ -65,6 +64,51 @@ static bool report_packing(const struct source *source, size_t offset)
     return true;
 }
 
+/* The offset of the first update that does not start the bytes, or their size if there is none. */
+static size_t find_embedded(struct bytes bytes)
+{
+    size_t offset = source_skip_padding(bytes, 0);
+    if (format_of(bytes_from(bytes, offset), DETECT_STRONG))
+        return offset;
+    for (; offset < bytes.size; offset++) {
+        struct bytes rest = bytes_from(bytes, offset);
+        if (amd_file_is_container(rest) ||
+            (bytes_u32(rest, 0) == 1 && intel_file_detect(rest) == DETECT_STRONG))
+            break;
+    }
+    return offset;
+}
+
+/* Padding counts as text here. */
+static bool is_text(struct bytes bytes)
+{
+    for (size_t i = 0; i < bytes.size; i++) {
+        uint8_t byte = bytes.data[i];
+        if (byte && byte < ' ' && (byte < '\t' || byte > '\r'))
+            return false;
+    }
+    return true;
+}
+
+/* Reads what follows padding or text, such as a README. Binary data may be a firmware image. */
+static bool read_embedded(const struct source *source, size_t offset)
+{
+    if (!is_text(bytes_part(source->bytes, 0, offset))) {
+        source_skip(source, offset, "embedded",
+                    "microcode starts here, inside other data, and is not read; extract it first");
+        return true;
+    }
+    if (source_skip_padding(source->bytes, 0) < offset)
+        source_report(source, SEVERITY_WARNING, 0, "stray-bytes",
+                      "%zu bytes of text before the microcode are passed over; other loaders may "
+                      "not find it",
+                      offset);
+    struct source rest = *source;
+    rest.bytes = bytes_from(source->bytes, offset);
+    rest.base += offset;
+    return format_of(rest.bytes, DETECT_STRONG)->read(&rest);
+}
+
 /* For data that is meant to be microcode, where a weak match of a format is enough. */
 static bool read_microcode(const struct source *source)
 {
@@ -75,6 +119,9 @@ static bool read_microcode(const struct source *source)
         format = format_of(source->bytes, DETECT_WEAK);
     if (format)
         return format->read(source);
+    size_t embedded = find_embedded(source->bytes);
+    if (embedded < source->bytes.size)
+        return read_embedded(source, embedded);
     if (source->bytes.size)
         source_report(source, SEVERITY_NOTE, SOURCE_NO_OFFSET, "not-microcode",
                       "not microcode, passed over");

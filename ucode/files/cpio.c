@@ -25,7 +25,7 @@ enum field {
 
 static struct bytes rest_of(const struct cpio *cpio)
 {
-    return bytes_part(cpio->bytes, cpio->position, cpio->bytes.size - cpio->position);
+    return bytes_from(cpio->bytes, cpio->position);
 }
 
 static bool has_magic(struct bytes header)

@@ -125,11 +125,11 @@ static bool read_update(const struct source *source, size_t offset, struct bytes
                             "damaged Intel update (signature 0x%x, revision 0x%x): wrong checksum, "
                             "its %zu bytes sum to 0x%x, not 0",
                             update.signature, update.revision, signed_part, sum);
-    struct bytes table = bytes_part(bytes, signed_part, bytes.size - signed_part);
+    struct bytes table = bytes_from(bytes, signed_part);
     if (table.size) {
         if (!check_table(source, offset + signed_part, table, bytes))
             return false;
-        update.aliases = bytes_part(table, TABLE_HEAD_SIZE, table.size - TABLE_HEAD_SIZE);
+        update.aliases = bytes_from(table, TABLE_HEAD_SIZE);
     }
     if (bytes_u32(bytes, HEADER_TYPE) == TYPE_IN_FIELD_SCAN) {
         source_skip(source, offset, "in-field-scan",
@@ -147,13 +147,16 @@ bool intel_file_read(const struct source *source)
 {
     size_t offset = 0;
     do {
-        struct bytes rest = bytes_part(source->bytes, offset, source->bytes.size - offset);
+        struct bytes rest = bytes_from(source->bytes, offset);
         if (!check_header(source, offset, rest))
             return false;
         size_t size = stated_sizes(rest).total;
         if (!read_update(source, offset, bytes_part(rest, 0, size)))
             return false;
         offset += size;
+        /* A header whose type was wiped is damage, not padding. */
+        if (intel_file_detect(bytes_from(source->bytes, offset)) != DETECT_STRONG)
+            offset = source_skip_padding(source->bytes, offset);
     } while (offset < source->bytes.size);
     return true;
 }

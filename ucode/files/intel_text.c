@@ -1,5 +1,4 @@
-/* Reads Intel's microcode.dat: the binary format as 0x-prefixed dwords, with commas and comments.
- */
+/* Reads Intel's microcode.dat: the binary format as hex dwords, with commas and comments. */
 #include "ucode/files/source.h"
 
 #include "kernel/lib/string.h"

@@ -124,6 +124,13 @@ bool source_starts_like(struct bytes bytes, const char *magic, size_t size)
     return bytes.size && memcmp(bytes.data, magic, smaller(bytes.size, size)) == 0;
 }
 
+size_t source_skip_padding(struct bytes bytes, size_t offset)
+{
+    while (offset < bytes.size && (bytes.data[offset] == 0 || bytes.data[offset] == 0xff))
+        offset++;
+    return offset;
+}
+
 bool source_is_date(uint32_t date)
 {
     for (unsigned low = 0; low < 32; low += 4) {
@@ -137,12 +144,8 @@ bool source_is_date(uint32_t date)
 
 uint32_t source_sum(struct bytes bytes)
 {
-    /* Unchecked reads, so that the host's compiler can vectorise the loop. */
     uint32_t sum = 0;
-    for (size_t i = 0; i < bytes.size / sizeof(sum); i++) {
-        uint32_t word;
-        __builtin_memcpy(&word, bytes.data + i * sizeof(word), sizeof(word));
-        sum += word;
-    }
+    for (size_t offset = 0; offset < bytes.size; offset += sizeof(sum))
+        sum += bytes_u32(bytes, offset);
     return sum;
 }

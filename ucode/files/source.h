@@ -38,6 +38,8 @@ bool source_add(const struct source *source, size_t offset, const struct update 
 
 /* Whether the bytes start with the magic, or are what is left of it after a cut. */
 bool source_starts_like(struct bytes bytes, const char *magic, size_t size);
+/* The first offset from `offset` on that is not padding: zeros, or the 0xff of erased flash. */
+size_t source_skip_padding(struct bytes bytes, size_t offset);
 /* Whether this reads as BCD 0xMMDDYYYY. Days and months are lax, as vendors have swapped them. */
 bool source_is_date(uint32_t date);
 /* The sum of the whole little-endian dwords. */
@@ -57,7 +59,9 @@ enum detection intel_text_detect(struct bytes bytes);
 bool intel_text_read(const struct source *source);
 
 enum detection amd_file_detect_container(struct bytes bytes);
+/* Whether a container's header, table and first patch header start here. */
+bool amd_file_is_container(struct bytes bytes);
 bool amd_file_read_containers(const struct source *source);
 enum detection amd_file_detect_patch(struct bytes bytes);
-bool amd_file_read_patch(const struct source *source);
+bool amd_file_read_patches(const struct source *source);
 bool amd_file_next_alias(const struct update *update, size_t *cursor, struct update_target *target);

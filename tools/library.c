@@ -15,6 +15,7 @@ typedef void (*update_callback)(const struct update *update, bool is_intel, uint
                                 uint32_t minimum, size_t size, size_t offset, const uint8_t *member,
                                 size_t member_size);
 typedef void (*alias_callback)(uint32_t signature, uint32_t platforms);
+typedef void (*member_callback)(const char *path, size_t offset, size_t size);
 
 struct block {
     struct block *next;
@@ -126,6 +127,16 @@ EXPORT void library_check_options(const char *line, finding_callback on_finding)
         on_finding("error", "option", options.problems[i]);
 }
 
+/* Calls back for each regular file in the cpio archives, with its place in `data`. */
+EXPORT void library_cpio_members(const uint8_t *data, size_t size, member_callback on_member)
+{
+    struct cpio cpio = {.bytes = {data, size}};
+    struct cpio_member member;
+    while (cpio_next(&cpio, &member) == CPIO_MEMBER)
+        on_member((const char *)member.path.data, (size_t)(member.content.data - data),
+                  member.content.size);
+}
+
 /* Passes zeros and whole cpio archives from *offset on. Names the compression there, if any. */
 EXPORT const char *library_find_compression(const uint8_t *data, size_t size, size_t *offset)
 {
@@ -136,8 +147,7 @@ EXPORT const char *library_find_compression(const uint8_t *data, size_t size, si
         step = cpio_next(&cpio, &member);
     if (step != CPIO_END)
         return NULL;
-    const struct packing *packing =
-        packing_of(bytes_part(cpio.bytes, cpio.position, size - cpio.position));
+    const struct packing *packing = packing_of(bytes_from(cpio.bytes, cpio.position));
     *offset = cpio.position;
     return packing && packing->compressed ? packing->name : NULL;
 }

@@ -1,8 +1,7 @@
 # The kernel's own option parser, microcode readers and chooser, built for the host command.
 
-# -O3 vectorises the checksum, which is most of the work. The link drops the functions that no
-# export reaches, and with them every call to the hardware.
-LIBRARY_FLAGS := $(COMMON_FLAGS) -O3 -fPIC -fvisibility=hidden -ffunction-sections -MMD -MP
+# The link drops the functions that no export reaches, and with them every call to the hardware.
+LIBRARY_FLAGS := $(COMMON_FLAGS) -O2 -fPIC -fvisibility=hidden -ffunction-sections -MMD -MP
 
 all: $(BUILD)/libucodebench.so
 

@@ -9,7 +9,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import namedtuple
 from pathlib import Path
 
 from support.host_command import COMMAND, environment
@@ -18,8 +17,6 @@ from support.microcode_files import intel
 from ucbench.microcode.files import read_catalog
 
 ROUNDS = 30
-# In milliseconds: iucode_tool, and the three parts of `inspect`.
-Times = namedtuple("Times", "theirs work interpreter imports")
 
 
 def run(*command):
@@ -63,17 +60,14 @@ def compare_sizes(release, scratch):
 
 
 def compare_with_iucode_tool(release):
-    """None if it is not installed."""
+    """Milliseconds for a whole process of ours and of theirs. None if it is not installed."""
     tool = shutil.which("iucode_tool", path=f"{os.environ['PATH']}:/usr/sbin")
     if not tool:
         return None
-    theirs, started, whole, bare = best_ms(
-        lambda: timed(run, tool, "-L", release),
-        lambda: timed(run, sys.executable, COMMAND, "--version"),
+    return best_ms(
         lambda: timed(run, sys.executable, COMMAND, "inspect", release),
-        lambda: timed(run, sys.executable, "-c", "pass"),
+        lambda: timed(run, tool, "-L", release),
     )
-    return Times(theirs, whole - started, bare, started - bare)
 
 
 if __name__ == "__main__":
@@ -81,6 +75,9 @@ if __name__ == "__main__":
         scratch = Path(name)
         release = Path(sys.argv[1]) if sys.argv[1:] else generate_release(scratch / "release")
         compare_sizes(release, scratch)
-        times = compare_with_iucode_tool(release)
-        for part, ms in times._asdict().items() if times else ():
-            print(f"{part}: {ms:.1f} ms, ratio {ms / times.theirs:.2f}")
+        if times := compare_with_iucode_tool(release):
+            ours, theirs = times
+            print(f"inspect: {ours:.1f} ms; iucode_tool -L: {theirs:.1f} ms; "
+                  f"ratio {ours / theirs:.1f}")
+        else:
+            print("comparison skipped: iucode_tool is not installed")

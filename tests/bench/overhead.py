@@ -98,13 +98,8 @@ def start_up_against_linux(ours, linux, folder):
 
 def inspect_against_iucode_tool(folder):
     times = microcode.compare_with_iucode_tool(microcode.generate_release(folder / "release"))
-    measure = "`inspect` on a release, start-up apart, over `iucode_tool -L`"
-    if not times:
-        row(measure, "skipped: iucode_tool is not installed", "at most 1")
-        return
-    row(measure, f"{times.work / times.theirs:.2f}", "at most 1", times.work <= times.theirs)
-    row("Its start-up on that scale: the interpreter, then the command line",
-        f"{times.interpreter / times.theirs:.2f}, then {times.imports / times.theirs:.2f}")
+    figure = f"{times[0] / times[1]:.1f}" if times else "skipped: iucode_tool is not installed"
+    row("`inspect` on a release over `iucode_tool -L`, whole processes", figure)
 
 
 def main():

@@ -183,13 +183,43 @@ def test_decoding_text_leaves_the_file_alone(save):
     assert path.read_bytes() == text
 
 
-def test_a_file_is_not_copied(save):
-    path = save(intel(size=1 << 20) * 8)
+def test_a_file_is_held_in_memory_once(save):
+    path = save(intel(size=1 << 20) * 16)
     tracemalloc.start()
-    assert len(revisions(path)) == 8
+    assert len(revisions(path)) == 16
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 1 << 20
+    assert peak < 24 << 20
+
+
+def with_little_memory(*words, **options):
+    return ucodebench(
+        *words, status=1, **options,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (150 << 20, 150 << 20)),
+    )
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_lack_of_memory_names_the_file(save, packed):
+    path = save(gzip.compress(b"x" * (4 << 20)) * 100 if packed else b"")
+    if not packed:
+        os.truncate(path, 400 << 20)
+    assert f"{path}: out of memory" in with_little_memory("inspect", path).stderr
+
+
+def test_lack_of_memory_after_reading_is_a_message(save, tmp_path):
+    path = save(intel(size=1 << 20) * 70)
+    done = with_little_memory("image", "ipxe", "--ucode", path, cwd=tmp_path)
+    assert "out of memory" in done.stderr and os.listdir(tmp_path) == ["input"]
+
+
+def test_an_interrupt_inside_the_library_loses_no_update_silently(save, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("ucbench.microcode.catalog.Update", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        read_catalog([save(intel())])
 
 
 def test_modules_are_unpacked_and_otherwise_unchanged(save, tmp_path):

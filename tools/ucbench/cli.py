@@ -91,6 +91,9 @@ def main() -> int:
         reason = error.strerror or str(error)
         terminal.complain(f"{error.filename}: {reason}" if error.filename else reason)
         return 1
+    except MemoryError:
+        terminal.complain("out of memory")
+        return 1
     except ModuleNotFoundError as error:
         terminal.complain(f"this needs the Python module {error.name}, which is not installed")
         return 1

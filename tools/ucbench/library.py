@@ -2,20 +2,21 @@
 
 import ctypes
 import functools
-import mmap
 import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from ctypes import CFUNCTYPE, POINTER, c_bool, c_char_p, c_size_t, c_uint32, c_uint64, c_void_p
 
 from ucbench.errors import Failure
 from ucbench.paths import built_file
-
-Buffer = bytearray | mmap.mmap
 
 FindingCallback = CFUNCTYPE(None, c_char_p, c_char_p, c_char_p)
 UpdateCallback = CFUNCTYPE(
     None, c_void_p, c_bool, *[c_uint32] * 5, c_size_t, c_size_t, c_void_p, c_size_t
 )
 AliasCallback = CFUNCTYPE(None, c_uint32, c_uint32)
+MemberCallback = CFUNCTYPE(None, c_char_p, c_size_t, c_size_t)
 
 _FUNCTIONS: dict[str, tuple[type | None, list[type]]] = {
     "library_size_limit": (c_size_t, []),
@@ -28,6 +29,7 @@ _FUNCTIONS: dict[str, tuple[type | None, list[type]]] = {
         [c_void_p, c_bool, *[c_uint32] * 3, c_uint64, c_bool, POINTER(c_void_p), POINTER(c_char_p)],
     ),
     "library_check_options": (None, [c_char_p, FindingCallback]),
+    "library_cpio_members": (None, [c_char_p, c_size_t, MemberCallback]),
     "library_find_compression": (c_char_p, [c_void_p, c_size_t, POINTER(c_size_t)]),
 }
 
@@ -44,7 +46,20 @@ def load() -> ctypes.CDLL:
     return library
 
 
-def address_of(data: Buffer) -> int:
+@contextmanager
+def raising_from_callbacks() -> Iterator[None]:
+    """ctypes drops an exception in a callback, so Ctrl-C or lack of memory would lose a result."""
+    raised: list[BaseException | None] = []
+    usual, sys.unraisablehook = sys.unraisablehook, lambda error: raised.append(error.exc_value)
+    try:
+        yield
+    finally:
+        sys.unraisablehook = usual
+    if raised and raised[0]:
+        raise raised[0]
+
+
+def address_of(data: bytearray) -> int:
     """Valid until `data` is resized or freed."""
     return ctypes.addressof(ctypes.c_char.from_buffer(data)) if data else 0
 
@@ -61,7 +76,19 @@ def option_problems(line: str) -> list[str]:
     return [os.fsdecode(problem) for problem in problems]
 
 
-def find_compression(data: Buffer, offset: int) -> tuple[str | None, int]:
+def cpio_members(archives: bytes) -> list[tuple[str, bytes]]:
+    """The path and content of each regular file, up to the first fault."""
+    members = []
+
+    def collect(path: bytes, offset: int, size: int) -> None:
+        members.append((os.fsdecode(path), archives[offset:offset + size]))
+
+    with raising_from_callbacks():
+        load().library_cpio_members(archives, len(archives), MemberCallback(collect))
+    return members
+
+
+def find_compression(data: bytearray, offset: int) -> tuple[str | None, int]:
     """The compression that follows any zeros and cpio archives at `offset`, and its start."""
     position = c_size_t(offset)
     name = load().library_find_compression(address_of(data), len(data), position)

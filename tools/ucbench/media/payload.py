@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ucbench import terminal
+from ucbench import library, terminal
 from ucbench.errors import Failure
 from ucbench.microcode import files
 from ucbench.microcode.catalog import Catalog
@@ -41,7 +41,7 @@ def _members(modules: list[tuple[str, bytes]], catalog: Catalog) -> Iterator[tup
     """Of an initrd, only the members that hold microcode: the rest may hold secrets."""
     for file, data in modules:
         if wanted := {update.member for update in catalog.updates if update.file == file} - {""}:
-            parts = [(name, content) for name, content in _unpack(data) if name in wanted]
+            parts = [member for member in library.cpio_members(data) if member[0] in wanted]
         else:
             parts = [(file, data)]
         for name, content in parts:
@@ -57,16 +57,3 @@ def _member(name: str, content: bytes) -> bytes:
     fields = (0, _REGULAR_FILE, 0, 0, 1, 0, len(content), 0, 0, 0, 0, len(name) + 1, 0)
     header = "070701" + "".join(f"{field:08x}" for field in fields) + name + "\0"
     return _padded(header.encode()) + _padded(content)
-
-
-def _unpack(archives: bytes) -> Iterator[tuple[str, bytes]]:
-    """The members of archives that the catalog has already checked."""
-    header, position = re.compile(rb"\0*(07070[12]([0-9a-fA-F]{104}))"), 0
-    while match := header.match(archives, position):
-        size, name_size = (int(match[2][8 * index:8 * index + 8], 16) for index in (6, 11))
-        name = archives[match.end():match.end() + name_size].partition(b"\0")[0]
-        position = match.end() + name_size
-        if size:
-            position += (match.start(1) - position) % 4
-        yield name.decode(errors="surrogateescape"), archives[position:position + size]
-        position += size

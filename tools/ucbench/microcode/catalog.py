@@ -2,19 +2,18 @@
 
 import ctypes
 import os
+from dataclasses import dataclass
 
 from ucbench import library
 
-# These are plain classes because importing dataclasses takes longer than reading a whole release.
 
-
+@dataclass
 class Finding:
-    """Something to tell the user. `severity` is note, warning or error."""
+    """Something to tell the user."""
 
-    def __init__(self, severity: str, code: str, message: str) -> None:
-        self.severity = severity
-        self.code = code
-        self.message = message
+    severity: str  # note, warning or error
+    code: str
+    message: str
 
 
 class Update:
@@ -37,16 +36,14 @@ class Update:
         self.extended: list[tuple[int, int]] = []
 
 
+@dataclass
 class Choice:
-    """`outcome` is ready, current, refused or no-match; `live` is yes, no or unknown."""
+    """The update for one kind of CPU."""
 
-    def __init__(
-        self, outcome: str, update: Update | None, live: str, findings: list[Finding]
-    ) -> None:
-        self.outcome = outcome
-        self.update = update
-        self.live = live
-        self.findings = findings
+    outcome: str  # ready, current, refused or no-match
+    update: Update | None
+    live: str  # yes, no or unknown
+    findings: list[Finding]
 
 
 class Catalog:
@@ -56,7 +53,7 @@ class Catalog:
         self.updates: list[Update] = []
         self.findings: list[Finding] = []
         self._by_address: dict[int | None, Update] = {}
-        self._borrowed: list[tuple[bytes, library.Buffer]] = []
+        self._inputs: list[tuple[bytes, bytearray]] = []  # The C code points into these.
         findings = self.findings
 
         def on_finding(severity: bytes, code: bytes, message: bytes) -> None:
@@ -76,7 +73,7 @@ class Catalog:
     def errors(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.severity == "error"]
 
-    def add(self, name: str, data: library.Buffer) -> None:
+    def add(self, name: str, data: bytearray) -> None:
         """Takes `data` over: it must stay as it is, and text is decoded in place."""
 
         def on_update(address: int, is_intel: bool, *numbers: int) -> None:
@@ -92,11 +89,12 @@ class Catalog:
                 update.extended.append((signature, platforms))
 
         encoded = os.fsencode(name)
-        self._borrowed.append((encoded, data))
-        self._library.library_add(
-            self._handle, encoded, library.address_of(data), len(data),
-            library.UpdateCallback(on_update), library.AliasCallback(on_alias),
-        )
+        self._inputs.append((encoded, data))
+        with library.raising_from_callbacks():
+            self._library.library_add(
+                self._handle, encoded, library.address_of(data), len(data),
+                library.UpdateCallback(on_update), library.AliasCallback(on_alias),
+            )
 
     def close(self) -> bool:
         """False, with the cause among the findings, if a file was bad or none held an update."""
@@ -108,10 +106,11 @@ class Catalog:
     ) -> Choice:
         earlier = len(self.findings)
         update, live = ctypes.c_void_p(), ctypes.c_char_p()
-        outcome = self._library.library_choose(
-            self._handle, vendor == "intel", signature, platform, running, cache_per_core, force,
-            update, live,
-        )
+        with library.raising_from_callbacks():
+            outcome = self._library.library_choose(
+                self._handle, vendor == "intel", signature, platform, running, cache_per_core,
+                force, update, live,
+            )
         findings = self.findings[earlier:]
         del self.findings[earlier:]
         return Choice(

@@ -1,60 +1,33 @@
 """Reads the files and folders that the user names."""
 
-import contextlib
-import mmap
 import os
 from collections.abc import Iterable, Iterator
 
 from ucbench import library, walk
 from ucbench.errors import Failure
+from ucbench.microcode import unpack
 from ucbench.microcode.catalog import Catalog, Finding
 
 Paths = Iterable[str | os.PathLike[str]]
 
-_PIPE_STEP = 1 << 20
-# Mapping a large file is several times faster than reading it, but holds a file descriptor.
-_SMALLEST_MAPPED = 64 << 10
-_MOST_MAPPED = 200
+_READ_SIZE = 1 << 20
 
 
-class _OverLimit(Failure):
-    def __init__(self, name: str) -> None:
-        limit = library.size_limit() >> 20
-        super().__init__(f"{name} takes the input, unpacked, over the limit of {limit} MiB")
-
-
-def _contents(path: str, room: int, may_map: bool) -> library.Buffer:
-    with open(path, "rb", buffering=0) as file:
-        size = os.fstat(file.fileno()).st_size
-        if size > room:
-            raise _OverLimit(path)
-        if may_map and size >= _SMALLEST_MAPPED:
-            with contextlib.suppress(OSError):  # not every file system can
-                return mmap.mmap(file.fileno(), size, access=mmap.ACCESS_COPY)
-        data = bytearray(size)
-        del data[file.readinto(data) or 0:]
-        # A pipe states no size.
-        while (not size or len(data) < size) and (more := file.read(_PIPE_STEP)):
+def _contents(path: str, room: int) -> bytearray:
+    data = bytearray()
+    with open(path, "rb") as file:
+        # A pipe states no size, so the limit is checked while reading too.
+        if os.fstat(file.fileno()).st_size > room:
+            raise unpack.TooLarge
+        while more := file.read(_READ_SIZE):
             data += more
             if len(data) > room:
-                raise _OverLimit(path)
-        return data
+                raise unpack.TooLarge
+    return data
 
 
-def _unpacked(path: str, data: library.Buffer, room: int) -> library.Buffer:
-    if library.find_compression(data, 0)[0] is None:
-        return data
-    from ucbench.microcode import unpack
-
-    try:
-        return unpack.unpack(path, data, room)
-    except unpack.TooLarge:
-        raise _OverLimit(path) from None
-
-
-def _read_all(paths: Paths, findings: list[Finding]) -> Iterator[tuple[str, library.Buffer]]:
-    mapped = 0
-    room = library.size_limit()
+def _read_all(paths: Paths, findings: list[Finding]) -> Iterator[tuple[str, bytearray]]:
+    room = limit = library.size_limit()
     for file in walk.files(paths):
         found = file.path
         if file.error:
@@ -65,9 +38,13 @@ def _read_all(paths: Paths, findings: list[Finding]) -> Iterator[tuple[str, libr
             findings.append(Finding("note", "not-microcode", message))
             continue
         try:
-            data = _unpacked(found, _contents(found, room, mapped < _MOST_MAPPED), room)
-        except _OverLimit as failure:
-            findings.append(Finding("error", "size-limit", str(failure)))
+            data = unpack.unpack(found, _contents(found, room), room)
+        except unpack.TooLarge:
+            message = f"{found} takes the input, unpacked, over the limit of {limit >> 20} MiB"
+            findings.append(Finding("error", "size-limit", message))
+            return
+        except MemoryError:
+            findings.append(Finding("error", "out-of-memory", f"{found}: out of memory"))
             return
         except Failure as failure:
             findings.append(Finding("error", "compressed", str(failure)))
@@ -75,7 +52,6 @@ def _read_all(paths: Paths, findings: list[Finding]) -> Iterator[tuple[str, libr
             findings.append(Finding("error", "unreadable", f"{found}: {error.strerror}"))
         else:
             room -= len(data)
-            mapped += isinstance(data, mmap.mmap)
             yield found, data
 
 

@@ -1,5 +1,6 @@
 """Prints the tables and findings of inspect and plan."""
 
+import json
 import sys
 from collections.abc import Iterable, Sequence
 
@@ -15,8 +16,6 @@ def print_findings(findings: Iterable[Finding]) -> None:
 
 
 def print_json(value: object) -> None:
-    import json
-
     print(json.dumps(value, indent=2))
 
 

@@ -9,7 +9,6 @@ from typing import Any
 
 from ucbench import library
 from ucbench.errors import Failure
-from ucbench.library import Buffer
 
 _MOST_LAYERS = 4
 _NOT_ZERO = re.compile(rb"[^\0]")
@@ -55,7 +54,7 @@ def _decode(decoder: Any, chunk: bytes) -> Iterator[bytes]:
         yield decoder.decompress(b"", 1 << 24)
 
 
-def _copy_stream(kind: str, data: Buffer, offset: int, write: Callable[[bytes], None]) -> int:
+def _copy_stream(kind: str, data: bytearray, offset: int, write: Callable[[bytes], None]) -> int:
     """Returns the offset just past the stream."""
     make_decoder, step = _DECODERS[kind]
     decoder = make_decoder()
@@ -69,7 +68,7 @@ def _copy_stream(kind: str, data: Buffer, offset: int, write: Callable[[bytes], 
     return offset - len(decoder.unused_data or b"")
 
 
-def _copy_legacy_lz4(data: Buffer, offset: int, write: Callable[[bytes], None]) -> int:
+def _copy_legacy_lz4(data: bytearray, offset: int, write: Callable[[bytes], None]) -> int:
     """This frame has no end mark: it lasts as long as what follows can be a block's size."""
     import lz4.block
 
@@ -84,7 +83,7 @@ def _copy_legacy_lz4(data: Buffer, offset: int, write: Callable[[bytes], None]) 
     return offset
 
 
-def _unpack_layer(name: str, data: Buffer, room: int) -> bytearray:
+def _unpack_layer(name: str, data: bytearray, room: int) -> bytearray:
     result = bytearray()
 
     def write(part: bytes | memoryview) -> None:
@@ -109,13 +108,13 @@ def _unpack_layer(name: str, data: Buffer, room: int) -> bytearray:
                 offset = _copy_stream(kind, data, start, write)
         except ImportError as error:
             raise Failure(f"{name}: {kind} needs the package python3-{error.name}") from error
-        except TooLarge:
+        except (TooLarge, MemoryError):
             raise
         except Exception as error:  # the five libraries' errors have no nearer common base
             raise Failure(f"{name}, offset {start}: damaged {kind} data: {error}") from error
 
 
-def unpack(name: str, data: Buffer, room: int) -> Buffer:
+def unpack(name: str, data: bytearray, room: int) -> bytearray:
     """What cannot be unpacked stays, for the catalog to name."""
     for _ in range(_MOST_LAYERS):
         if library.find_compression(data, 0)[0] not in _DECODERS:

@@ -32,7 +32,10 @@ def test_an_empty_run_in_xapic_mode_with_every_unknown_msr_faulting(tmp_path):
     assert result.passed and result.values("cpu", "outcome") == ["done"] * 8
     assert "RDMSR: Unknown register 0x17" in log and "smi" not in result.one("result")
     machine = result.one("machine")
-    assert [machine[key] for key in ("apic", "cores", "packages")] == ["xapic", "4", "2"]
+    # Bochs 3.0 lists its packages as a third level of leaf 0xB. Every level there lies within one
+    # package (SDM volume 3, "Hierarchical Mapping of CPUID Extended Topology Leaf").
+    packages = "1" if "Bochs x86 Emulator 3.0" in log else "2"
+    assert [machine[key] for key in ("apic", "cores", "packages")] == ["xapic", "4", packages]
 
     # Nothing but the firmware's name gives Bochs away.
     assert (machine["hypervisor"], machine["emulator"]) == ("none", "Bochs")

@@ -5,7 +5,7 @@ include boot/sources.mk
 LINK_ADDRESS := 0x200000
 KERNEL_FLAGS := $(COMMON_FLAGS) -O2 -ffreestanding -fpie -include kernel/lib/hidden.h \
 	-mgeneral-regs-only -mno-red-zone -fno-stack-protector -fcf-protection=none \
-	-fno-asynchronous-unwind-tables -fno-tree-loop-distribute-patterns -Wframe-larger-than=8192
+	-fno-asynchronous-unwind-tables -Wframe-larger-than=8192
 EFI_FLAGS := -isystem /usr/include/efi -isystem /usr/include/efi/x86_64 -DGNU_EFI_USE_MS_ABI \
 	-fshort-wchar
 EFI_LIBRARIES ?= /usr/lib
@@ -17,7 +17,7 @@ all: $(BUILD)/ucodebench.bin $(BUILD)/ucodebench.efi
 
 $(call objects,$(UEFI_SOURCES)): KERNEL_FLAGS += $(EFI_FLAGS)
 
-$(BUILD)/image/%.c.o: %.c VERSION boot/images.mk
+$(BUILD)/image/%.c.o: %.c $(COMPILER) VERSION boot/images.mk
 	$(call step,CC) $(CC) $(KERNEL_FLAGS) -MMD -MP -c $< -o $@
 
 # Constants that C and NASM share are written once, as #define lines.
@@ -39,7 +39,9 @@ $(BUILD)/ucodebench.elf: $(call objects,$(COMMON_SOURCES) $(MULTIBOOT_SOURCES)) 
 $(BUILD)/ucodebench.bin: $(BUILD)/ucodebench.elf
 	$(call step,BIN) objcopy -O binary $< $@
 
+# From gnu-efi 3.0.18 on, crt0 calls _entry, in a library that the kernel does not use.
 link_efi = ld -shared -Bsymbolic --no-undefined -z nocombreloc -z noexecstack -z text -o $@ \
+	--defsym=_entry=efi_main \
 	-T $(EFI_LIBRARIES)/elf_x86_64_efi.lds $(EFI_LIBRARIES)/crt0-efi-x86_64.o $^ \
 	$(EFI_LIBRARIES)/libgnuefi.a
 
@@ -47,7 +49,7 @@ $(BUILD)/image/efi.so: $(call objects,$(COMMON_SOURCES) $(UEFI_SOURCES))
 	$(call step,LD) $(link_efi) && $(check_relocations)
 
 # Without symbols: bytes after the last section would upset signing. No time stamp either.
-to_efi = SOURCE_DATE_EPOCH=0 objcopy --strip-all --target efi-app-x86_64 \
+to_efi = SOURCE_DATE_EPOCH=0 objcopy --strip-all --output-target efi-app-x86_64 \
 	$(addprefix -j ,.text .reloc .rodata .data .dynamic .rela '.rela.*' .dynsym) $< $@
 
 # No page is both written and run, which strict firmware wants declared: NX_COMPAT, in the PE

@@ -1,7 +1,7 @@
 # test_linear_work counts the basic blocks that the microcode readers run, so it needs its own
 # build of them.
 
-$(BUILD)/counted/%.o: %.c
+$(BUILD)/counted/%.o: %.c $(COMPILER)
 	$(call step,CC) $(CC) $(HOST_FLAGS) -fsanitize-coverage=trace-pc -c $< -o $@
 
 $(BUILD)/asan/test_linear_work: $(BUILD)/asan/tests/host/test_linear_work.o \

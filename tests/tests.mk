@@ -10,7 +10,7 @@ fuzz_CC := clang -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recov
 
 # A program takes from the archive only the files that it needs.
 define host_variant
-$(BUILD)/$(1)/%.o: %.c
+$(BUILD)/$(1)/%.o: %.c $(COMPILER)
 	$$(call step,CC) $$($(1)_CC) $$(HOST_FLAGS) -c $$< -o $$@
 
 $(BUILD)/$(1)/kernel.a: $(patsubst %.c,$(BUILD)/$(1)/%.o,$(PORTABLE_SOURCES) $(SUPPORT_SOURCES))

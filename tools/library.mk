@@ -5,7 +5,7 @@ LIBRARY_FLAGS := $(COMMON_FLAGS) -O2 -fPIC -fvisibility=hidden -ffunction-sectio
 
 all: $(BUILD)/libucodebench.so
 
-$(BUILD)/library/%.o: %.c
+$(BUILD)/library/%.o: %.c $(COMPILER)
 	$(call step,CC) $(CC) $(LIBRARY_FLAGS) -c $< -o $@
 
 $(BUILD)/libucodebench.so: $(LIBRARY_SOURCES:%.c=$(BUILD)/library/%.o)

@@ -1,14 +1,14 @@
 #!/bin/sh
-# Installs whichever Debian packages named in the given lists are missing.
+# Installs whichever of the given Debian packages are missing.
 set -eu
 
 if ! command -v apt-get >/dev/null; then
-    echo "setup: no apt-get here; install the equivalents of the packages in $*" >&2
+    echo "setup: no apt-get here; install the equivalents of: $*" >&2
     exit 1
 fi
 
 missing=
-for package in $(sed 's/#.*//' "$@" | xargs); do
+for package in "$@"; do
     if [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" != installed ]; then
         missing="$missing $package"
     fi

@@ -34,3 +34,12 @@ test-programs: all $(SELECTED_TESTS)
 test: ## Run every test, or those named by ONLY="word ..."; CORPUS=folder adds real data
 	@CORPUS='$(abspath $(CORPUS))' ONLY='$(strip $(ONLY))' PYTHON=$(PYTHON) \
 		MAKE='$(MAKE)' JOBS=$(JOBS) tests/run.sh $(SELECTED_TESTS)
+
+RELEASE := 13
+GOALS := run test
+CHROOTS := /tmp/chroot
+
+.PHONY: test-debian
+test-debian: ## As root, try the README's commands on HEAD in a fresh Debian RELEASE=12 or 13
+	@RELEASE='$(RELEASE)' GOALS='$(GOALS)' CC='$(CC)' CHROOTS='$(abspath $(CHROOTS))' \
+		REUSE='$(REUSE)' CORPUS='$(abspath $(CORPUS))' ONLY='$(ONLY)' tests/chroot.sh

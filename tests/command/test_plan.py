@@ -1,3 +1,5 @@
+"""`ucodebench plan`, and the fleet lists that it reads."""
+
 import pytest
 from support.host_command import ucodebench
 from support.microcode_files import as_json, intel, milan_patch
@@ -30,6 +32,10 @@ SAVED_FORMS = {
     "as Linux has it": (
         "host,sig,processor_flags,installed revision,version\n"
         "café,0x50654,0x80,0x200005a,2\nmilan,0xa00f11,0x0,0xa0011d1,2\n"
+    ).encode(),
+    "notes of several lines": (
+        f'notes,{HEADING}"19"" rack,\nrow 2, left, top",café,0x50654,7,0x200005a\n'
+        '24" deep,milan,0xa00f11,,0xa0011d1'
     ).encode(),
     "bare hex": (HEADING + 'café,="50654",07,200005Ah\nmilan,19-01-01,-,\'0a0011d1\n').encode(),
 }
@@ -74,6 +80,19 @@ def test_the_fleet_reads_however_it_was_saved(fleet, content):
         ("type,signature,revision\na,0x50654,0x1", "line 2: the platform ID is missing"),
         ("type,signature,pf,revision\na,0x50654,0xb7,0x1", "line 2: .* not one bit"),
         ("type,signature,platform,revision,microcode\n", "one revision column, found 2"),
+        (HEADING + "a,06-55-04,0,33554522", "line 2: .* write 0x200005a or 0x33554522"),
+        (HEADING + "a,806e9,4,246", "line 2: .* write 0xf6 or 0x246"),
+        (HEADING + "a,806f8,0,721421891", "line 2: .* write 0x2b000643"),
+        (HEADING + "a,722674,0,0x1", "line 2: .* write 0xb06f2"),
+        (HEADING + "a,25-01-01,,0xa0011d1", "line 2: .*family 0x25.* decimal it is 0xa00f11"),
+        (HEADING + "a,6-85-4,0,0x1", "line 2: .* 0x80654, and as decimal it is 0x50654"),
+        (HEADING + "a,06-143-08,0,0x1", "line 2: .* decimal it is 0x806f8"),
+        (HEADING + 'a,0x50654,0,0x1,"19 inch\nb,0x50657,0,0x1\n', "line 2: a quote is never"),
+        (HEADING + 'a,0x50654,0,0x1,"19\nb,0x50657,0,0x1,24"\n', "line 2: a quote is not closed"),
+        (PLAIN + '# racks,"19 inch\n' + ROWS, "line 4: a quote"),
+        pytest.param(PLAIN + 'a,0x50654,0,0x1,"\n' + ROWS * 9000, "line 4: a quote", id="long"),
+        (ROWS + PLAIN, "line 1: a server comes before the heading"),
+        (HEADING.replace("\n", ",notes\n") + "a,0x50654,0,0x1,old" + ROWS, "line 2: a second"),
         (HEADING, "no server type"),
         (b"PK\3\4", "save it as CSV"),
     ],
@@ -81,6 +100,55 @@ def test_the_fleet_reads_however_it_was_saved(fleet, content):
 def test_a_doubtful_fleet_is_refused_with_the_cause(fleet, content, words):
     with pytest.raises(Failure, match=words):
         read_fleet(fleet(content))
+
+
+@pytest.mark.parametrize("content, running", [
+    ("a,06-55-04,0,2007006", 0x2007006),
+    ("a,0x50654,0,02000065", 0x2000065),
+    ("a,17-31-00,,8301055", 0x8301055),
+    ("type,signature,platform,revision (hex)\na,306c3,1,28", 0x28),
+])
+def test_digits_are_hex_where_nothing_else_can_be_meant(fleet, content, running):
+    assert [server.running for server in read_fleet(fleet(content))] == [running]
+
+
+def test_a_server_whose_row_starts_with_a_hash_is_named(fleet, release):
+    rows = "#see ticket,new,0x50657,0,0x5000021\n# ,gone,0x50657,0,0x5000021\n# Just, a, remark\n"
+    done = ucodebench("plan", "--fleet", fleet(f"notes,{HEADING}{rows}"), release, status=1)
+    assert "new   0x50657" in done.stdout and "gone" not in done.stdout
+    first, second = done.stderr.splitlines()
+    assert "line 2 starts with #" in first and "line 3 is commented out" in second
+
+
+@pytest.mark.parametrize("row, warned", [
+    ("a,0x50654,0,0x33554522", True),
+    ("a,0x50654,0,0x5003901", True),
+    ("a,0x50654,0,0xffffffff", True),
+    ("a,0xa00f11,,0xa101148", True),
+    ("a,0xa00f11,,0x1000065", True),
+    ("a,0x50654,0,0x80000009", False),
+    ("a,0x50654,0,0x2007007", False),
+    ("a,0xa00f11,,0x0", False),
+    ("a,0xa00f11,,0xa0011d1", False),
+])
+def test_a_revision_of_another_cpu_is_a_warning(fleet, release, row, warned):
+    (planned,) = as_json("plan", "--fleet", fleet(row), release)
+    assert ("running-revision" in [finding["code"] for finding in planned["findings"]]) == warned
+
+
+@pytest.mark.parametrize("linked", [False, True])
+def test_the_file_named_for_the_cpu_is_preferred(fleet, tmp_path, linked):
+    folder = tmp_path / "intel-ucode"
+    folder.mkdir()
+    update = intel(0x806F8, 0x87, 0x2B000650, extended=[(0x806F7, 0x87), (0x806F6, 0x87)])
+    for name in ("06-8f-05", "06-8f-07", "06-8f-08"):
+        if linked and name != "06-8f-05":
+            (folder / name).symlink_to("06-8f-05")
+        else:
+            (folder / name).write_bytes(update)
+    rows = "".join(f"a,06-8f-0{stepping},0,0x2b000643\n" for stepping in (8, 7, 6))
+    plan = as_json("plan", "--fleet", fleet(rows), folder)
+    assert [row["update"]["file"][-8:] for row in plan] == ["06-8f-08", "06-8f-07", "06-8f-05"]
 
 
 def test_each_type_gets_its_update_and_live_answer(fleet, release):

@@ -3,8 +3,8 @@
 import argparse
 
 from ucbench import paths
-from ucbench.microcode import output
-from ucbench.microcode.catalog import Catalog, Choice
+from ucbench.microcode import cpu_values, output
+from ucbench.microcode.catalog import Catalog, Choice, Finding
 from ucbench.microcode.files import read_catalog
 from ucbench.microcode.fleet import ServerType, read_fleet
 from ucbench.terminal import printable
@@ -36,6 +36,18 @@ def _vendors(server: ServerType) -> tuple[str, ...]:
     return ("amd", "intel") if server.signature >> 20 else ("intel", "amd")
 
 
+def _runs_foreign_revision(server: ServerType, choice: Choice) -> bool:
+    """Such as another row's, or a guest's: hypervisors report 1, 0x1000065 or 0xffffffff."""
+    running, update = server.running, choice.update
+    if not running or not update:  # 0 means that no update is loaded.
+        return False
+    # Intel's pre-production revisions have the top bit set, and follow no pattern.
+    if update.vendor == "intel" and (running | update.revision) >> 31:
+        return running == 0xFFFFFFFF
+    # Both vendors keep the top byte from one revision to the next.
+    return running >> 24 != update.revision >> 24 or not cpu_values.suits(running, server.signature)
+
+
 def _choose(catalog: Catalog, server: ServerType, force: bool) -> Choice:
     choices = [
         catalog.choose(
@@ -44,7 +56,12 @@ def _choose(catalog: Catalog, server: ServerType, force: bool) -> Choice:
         )
         for vendor in _vendors(server)
     ]
-    return next((choice for choice in choices if choice.update), choices[0])
+    choice = next((choice for choice in choices if choice.update), choices[0])
+    if _runs_foreign_revision(server, choice):
+        message = (f"the running revision {server.running:#x} does not look like one for CPU "
+                   f"{server.signature:#x}, so the outcome may be wrong: check the row")
+        choice.findings.append(Finding("warning", "running-revision", message))
+    return choice
 
 
 def _row(server: ServerType, choice: Choice) -> tuple[str, ...]:
@@ -83,7 +100,9 @@ def _as_json(server: ServerType, choice: Choice) -> dict[str, object]:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    fleet = read_fleet(arguments.fleet)
+    warnings: list[Finding] = []
+    fleet = read_fleet(arguments.fleet, warnings)
+    output.print_findings(warnings)
     catalog = read_catalog(arguments.paths)
     output.print_findings(catalog.findings)
     if catalog.errors:

@@ -1,6 +1,7 @@
 """Reads the files and folders that the user names."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 
 from ucbench import library, walk
@@ -11,6 +12,7 @@ from ucbench.microcode.catalog import Catalog, Finding
 Paths = Iterable[str | os.PathLike[str]]
 
 _READ_SIZE = 1 << 20
+_CPU_NAME = re.compile(r"[0-9a-f]{2}-[0-9a-f]{2}-[0-9a-f]{2}")
 
 
 def _contents(path: str, room: int) -> bytearray:
@@ -26,10 +28,16 @@ def _contents(path: str, room: int) -> bytearray:
     return data
 
 
+def _names(file: walk.File) -> list[str]:
+    """A file is read once, and again for each link that names it for another Intel CPU."""
+    by_base = {os.path.basename(name): name for name in reversed(file.names)}
+    del by_base[os.path.basename(file.path)]
+    return [file.path, *sorted(name for base, name in by_base.items() if _CPU_NAME.match(base))]
+
+
 def _read_all(paths: Paths, findings: list[Finding]) -> Iterator[tuple[str, bytearray]]:
     room = limit = library.size_limit()
-    for file in walk.files(paths):
-        found = file.path
+    for file, found in ((file, name) for file in walk.files(paths) for name in _names(file)):
         if file.error:
             findings.append(Finding("error", "unreadable", f"{found}: {file.error}"))
             continue

@@ -5,10 +5,14 @@ import csv
 import io
 import re
 import unicodedata
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from ucbench.errors import Failure
+from ucbench.microcode import cpu_values
+from ucbench.microcode.catalog import Finding
+from ucbench.microcode.cpu_values import plain
 
 _SIZE_LIMIT = 16 << 20
 _DELIMITERS = ",;\t|"
@@ -26,6 +30,8 @@ _HEADINGS = {
     "type": r"^(server|machine|host|system)?(type|name)$|^(server|machine|host|system|model|sku)$",
 }
 _NOTHING = ("", "-", "n/a", "na", "none")
+
+Row = tuple[int, list[str]]  # The line on which it starts, and its cells.
 
 
 @dataclass(frozen=True)
@@ -49,11 +55,37 @@ def _decode(data: bytes) -> str:
         return data.decode("cp1252", "replace")
 
 
-def _rows(text: str, delimiter: str) -> list[tuple[int, list[str]]]:
-    """Line numbers and cells, without empty rows."""
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
-    rows = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
-    return [(line, cells) for line, cells in rows if any(cells)]
+def _rows(text: str, delimiter: str) -> list[Row]:
+    """With an empty row at the end, unless an open quote has swallowed it."""
+    lines = io.StringIO(f"{text}\n\n\n", newline=None)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    rows, line = [], 1
+    for row in reader:
+        rows.append((line, [cell.strip() for cell in row]))
+        line = reader.line_num + 1
+    return rows
+
+
+def _has_signature(cells: list[str]) -> bool:
+    for cell in cells:
+        with suppress(ValueError):
+            return bool(cpu_values.signature(cell))
+    return False
+
+
+def _is_server(cells: list[str]) -> bool:
+    """For a row that would be skipped: a name, a signature and a revision at least."""
+    return sum(map(bool, cells)) >= 3 and _has_signature(cells)
+
+
+def _check_quotes(rows: list[Row], delimiter: str) -> None:
+    """A cell may have several lines, but a stray quote must not take in the rows after it."""
+    if rows[-1][1]:
+        raise ValueError(f"line {rows[-1][0]}: a quote is never closed")
+    for line, cells in rows:
+        for cell in cells:
+            if "\n" in cell and any(_is_server(part.split(delimiter)) for part in cell.split("\n")):
+                raise ValueError(f"line {line}: a quote is not closed, and takes in another row")
 
 
 def _columns(cells: list[str]) -> dict[str, list[int]]:
@@ -69,42 +101,10 @@ def _columns(cells: list[str]) -> dict[str, list[int]]:
     return columns
 
 
-def _plain(cell: str) -> str:
-    """Without the wrapping that keeps a spreadsheet from reading a cell as a number."""
-    return unicodedata.normalize("NFKC", cell).lower().strip("='\" ")
-
-
-def _hexadecimal(what: str, cell: str) -> int:
-    text = _plain(cell)
-    if re.fullmatch(r"\d+([.,]\d+)?e\+\d+", text):
-        raise ValueError(f"a spreadsheet turned the {what} into {cell!r}: write it with 0x")
-    match = re.fullmatch(r"(?:0x)?0*([0-9a-f]{1,8})h?", text)
-    if not match:
-        raise ValueError(f"the {what} {cell!r} is not a 32-bit hexadecimal number")
-    return int(match[1], 16)
-
-
-def _signature(cell: str) -> int:
-    if match := re.fullmatch(r"([0-9a-f]{2})-([0-9a-f]{2})-0([0-9a-f])", _plain(cell)):
-        family, model, stepping = (int(part, 16) for part in match.groups())
-        base = min(family, 0xF)
-        return (family - base) << 20 | model >> 4 << 16 | base << 8 | (model & 0xF) << 4 | stepping
-    signature = _hexadecimal("signature", cell)
-    if signature >> 8 & 0xF not in (0x6, 0xF) or signature & 0xF000C000:
-        raise ValueError(f"{cell!r} is no CPU's signature: write CPUID.1:EAX, such as 0x50654")
-    return signature
-
-
-def _revision(cell: str, signature_cell: str) -> int:
-    if re.fullmatch(r"[1-9]\d+", _plain(cell)) and _plain(signature_cell).startswith("0x"):
-        raise ValueError(f"the revision {cell!r} may be decimal or hexadecimal: write it with 0x")
-    return _hexadecimal("revision", cell)
-
-
 def _platform(cell: str, mask: str, signature: int, vendor: str | None) -> int | None:
-    text = _plain(cell)
+    text = plain(cell)
     if text in _NOTHING:
-        bits = 0 if _plain(mask) in _NOTHING else _hexadecimal("platform mask", mask)
+        bits = 0 if plain(mask) in _NOTHING else cpu_values.hexadecimal("platform mask", mask)
         if bits.bit_count() > 1 or bits > 0x80:
             raise ValueError(f"the platform mask {mask!r} is not one bit, from 0x01 to 0x80")
         if bits:
@@ -119,60 +119,86 @@ def _platform(cell: str, mask: str, signature: int, vendor: str | None) -> int |
 
 
 def _cache(cell: str) -> int:
-    if _plain(cell) in _NOTHING:
+    if plain(cell) in _NOTHING:
         return 0
-    match = re.fullmatch(r"(\d{1,3}([.,]\d+)?) ?(mi?b?)?", _plain(cell))
+    match = re.fullmatch(r"(\d{1,3}([.,]\d+)?) ?(mi?b?)?", plain(cell))
     if not match:
         raise ValueError(f"the cache per core {cell!r} is not in MiB, such as 2.5")
     return round(float(match[1].replace(",", ".")) * (1 << 20))
 
 
-def _server_type(cell: dict[str, str]) -> ServerType:
-    signature = _signature(cell["signature"])
+def _server_type(cell: dict[str, str], revision_is_hex: bool) -> ServerType:
+    signature = cpu_values.signature(cell["signature"])
     vendor = next((name for name in ("intel", "amd") if name in cell["vendor"].lower()), None)
     return ServerType(
         name=unicodedata.normalize("NFC", cell["type"]),
         signature=signature,
         platform=_platform(cell["platform"], cell["mask"], signature, vendor),
-        running=_revision(cell["revision"], cell["signature"]),
+        running=cpu_values.revision(cell["revision"], signature, revision_is_hex),
         vendor=vendor,
         cache_per_core=_cache(cell["cache"]),
     )
 
 
-def _find_table(text: str) -> tuple[dict[str, int], list[tuple[int, list[str]]]]:
-    """The columns and the rows under the heading. With no heading, the documented order holds."""
-    readings = [_rows(text, delimiter) for delimiter in _DELIMITERS]
-    for rows in readings:
-        for index, (line, cells) in enumerate(rows):
-            columns = _columns(cells)
-            if "signature" not in columns or len(columns) < 2:
-                continue
-            if "type" not in columns and all(0 not in found for found in columns.values()):
-                columns["type"] = [0]
-            for column in _USUAL_ORDER:
-                count = len(columns.get(column, []))
-                # AMD has no platform ID, and any of several names will do.
-                if count == 0 and column != "platform" or count > 1 and column != "type":
-                    raise ValueError(f"line {line}: expected one {column} column, found {count}")
-            below = [row for row in rows[index + 1:] if row[1] != cells]
-            return {column: found[0] for column, found in columns.items()}, below
-    rows = max(readings, key=lambda rows: sum(len(row) >= len(_USUAL_ORDER) for _, row in rows))
-    return {column: index for index, column in enumerate(_USUAL_ORDER)}, rows
+def _column_positions(line: int, heading: list[str]) -> dict[str, int]:
+    columns = _columns(heading)
+    if "type" not in columns and all(0 not in found for found in columns.values()):
+        columns["type"] = [0]
+    for column in _USUAL_ORDER:
+        count = len(columns.get(column, []))
+        # AMD has no platform ID, and any of several names will do.
+        if count == 0 and column != "platform" or count > 1 and column != "type":
+            raise ValueError(f"line {line}: expected one {column} column, found {count}")
+    return {column: found[0] for column, found in columns.items()}
 
 
-def _parse(text: str) -> list[ServerType]:
-    columns, rows = _find_table(text)
+def _find_table(text: str) -> tuple[list[Row], Row | None]:
+    """The rows that are not empty, and the heading if there is one."""
+    readings = {delimiter: _rows(text, delimiter) for delimiter in _DELIMITERS}
+    headed = (
+        (delimiter, row) for delimiter, rows in readings.items() for row in rows
+        if "signature" in (columns := _columns(row[1])) and len(columns) > 1
+    )
+    widest = max(readings, key=lambda d: sum(len(c) >= len(_USUAL_ORDER) for _, c in readings[d]))
+    delimiter, heading = next(headed, (widest, None))
+    _check_quotes(readings[delimiter], delimiter)
+    return [row for row in readings[delimiter] if any(row[1])], heading
+
+
+def _is_comment(line: int, cells: list[str], warnings: list[str]) -> bool:
+    """A server's row that starts with # may be commented out, or have a note such as "#4711"."""
+    if not re.match(r"#(?!\d)|sep=|```", cells[0]):
+        return False
+    if not _is_server([cells[0].lstrip("# "), *cells[1:]]):
+        return True
+    if re.match(r"#+(\s|$)", cells[0]):
+        warnings.append(f"line {line} is commented out, so its server is not planned")
+        return True
+    warnings.append(f"line {line} starts with # but is planned; start it with '# ' to leave it out")
+    return False
+
+
+def _parse(text: str, warnings: list[str]) -> list[ServerType]:
+    rows, heading = _find_table(text)
+    heading_line, titles = heading or (0, [])
+    columns = _column_positions(*heading) if heading else {c: i for i, c in enumerate(_USUAL_ORDER)}
+    revision_is_hex = bool(titles) and "hex" in titles[columns["revision"]].lower()
     fleet = []
     for line, cells in rows:
-        if re.match(r"#(?!\d)|sep=|```", cells[0]):  # "#1 rack" is a name
+        if cells == titles or _is_comment(line, cells, warnings):
             continue
         cell = dict.fromkeys(_HEADINGS, "")
         cell.update({column: cells[at] for column, at in columns.items() if at < len(cells)})
         try:
+            if line < heading_line:
+                if _is_server(cells):
+                    raise ValueError(f"a server comes before the heading, on line {heading_line}")
+                continue
+            if titles and _has_signature(cells[len(titles):]):
+                raise ValueError("a second server follows on the same line")
             if not cell["signature"] or not cell["revision"]:
                 raise ValueError("expected type, signature, platform ID and running revision")
-            fleet.append(_server_type(cell))
+            fleet.append(_server_type(cell, revision_is_hex))
         except ValueError as error:
             raise ValueError(f"line {line}: {error}") from None
     if not fleet:
@@ -180,7 +206,10 @@ def _parse(text: str) -> list[ServerType]:
     return fleet
 
 
-def read_fleet(path: Path) -> list[ServerType]:
+def read_fleet(path: Path, findings: list[Finding] | None = None) -> list[ServerType]:
+    """Warnings are added to `findings`."""
+    warnings: list[str] = []
+    csv.field_size_limit(2 * _SIZE_LIMIT)  # An open quote makes one cell of the rest.
     try:
         with open(path, "rb") as file:
             data = file.read(_SIZE_LIMIT + 1)
@@ -188,8 +217,11 @@ def read_fleet(path: Path) -> list[ServerType]:
             raise ValueError(f"it is over the limit of {_SIZE_LIMIT >> 20} MiB")
         if data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
             raise ValueError("this is a workbook: save it as CSV")
-        return _parse(_decode(data))
+        fleet = _parse(_decode(data), warnings)
     except OSError as error:
         raise Failure(f"{path}: {error.strerror}") from error
     except (ValueError, csv.Error) as error:
         raise Failure(f"{path}: {error}") from error
+    if findings is not None:
+        findings += [Finding("warning", "fleet-row", f"{path}: {text}") for text in warnings]
+    return fleet

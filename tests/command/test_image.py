@@ -3,11 +3,13 @@
 import gzip
 import lzma
 import os
+import resource
+import shutil
 import subprocess
 
 import pytest
 from support import media
-from support.host_command import ucodebench
+from support.host_command import ROOT, ucodebench
 from ucbench import cli
 from ucbench.media import iso, payload
 from ucbench.microcode import files
@@ -62,6 +64,68 @@ def test_menu_entries_keep_the_console_but_not_the_modes():
     subprocess.run(["grub-script-check"], input=menu.encode(), check=True)
     assert "set speed=57600" in menu
     assert "start 'console=ttyS1,57600' 'odd=it'\\''s' 'mode=inspect'\n" in menu
+
+
+@pytest.mark.parametrize("given, kept", [
+    ({"steps": "l1tf", "then": "exit"}, {"then": "exit"}),
+    ({"steps": "costs,load,costs"}, {"steps": "costs,load,costs"}),
+    ({"mode": "parallel", "width": "4"}, {}),
+])
+def test_each_menu_entry_does_what_its_title_says(given, kept):
+    own, inspect, serial, parallel = iso.entries(given, True).values()
+    assert own == given
+    assert inspect["mode"] == "inspect" and "steps" not in inspect
+    assert (serial, parallel) == (kept | {"mode": "serial"}, kept | {"mode": "parallel"})
+
+
+def test_with_no_microcode_no_entry_offers_a_load():
+    assert list(iso.entries({"mode": "inspect"}, False).values()) == [{"mode": "inspect"}]
+
+
+@pytest.fixture
+def update(tmp_path):
+    (tmp_path / "update").write_bytes(media.update())
+    return tmp_path / "update"
+
+
+@pytest.mark.parametrize("options, warned", [
+    ("console=ttyS1", True), ("ask=30", True), (f"steps=costs baseline={media.NEWER:x}", True),
+    ("steps=l1tf", False), ("mode=parallel", False), ("", False),
+])
+def test_a_load_that_was_not_named_is_a_warning(tmp_path, update, options, warned):
+    done = ucodebench("image", "ipxe", "--ucode", update, "--args", options, cwd=tmp_path)
+    assert ("warning: --args has no mode=" in done.stderr) == warned
+
+
+def contents(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def test_an_image_replaces_an_earlier_image_but_no_log_or_input(tmp_path, update):
+    shutil.copy(ROOT / "tests/samples/ucb1-modelled.log", tmp_path / "boot.txt")
+    (tmp_path / "link.iso").symlink_to(update)
+    before = contents(tmp_path)
+    for name, cause in [("boot.txt", "a log"), ("update", "an input"), ("link.iso", "an input")]:
+        done = ucodebench("image", "--ucode", update, "-o", name, cwd=tmp_path, status=2)
+        assert f"{name} is {cause}" in done.stderr
+    assert contents(tmp_path) == before
+    for mode in ("serial", "package"):
+        ucodebench("image", "--ucode", ".", "--args", f"mode={mode}", cwd=tmp_path)
+    assert b"Run with mode=package" in (tmp_path / "ucodebench.iso").read_bytes()
+
+
+@pytest.mark.parametrize("kind", ["iso", "uefi", "ipxe"])
+def test_a_failed_write_leaves_the_earlier_image_whole(tmp_path, update, kind):
+    ucodebench("image", kind, "--ucode", update, "-o", "out", cwd=tmp_path)
+    (tmp_path / "large").write_bytes(media.update() * 1024)
+    before = contents(tmp_path)
+    done = ucodebench(
+        "image", kind, "--ucode", "large", "--args", "mode=parallel", "-o", "out",
+        cwd=tmp_path, env={"TMPDIR": str(tmp_path)}, status=1,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20)),
+    )
+    assert " out" in done.stderr and "File too large" in done.stderr
+    assert contents(tmp_path) == before
 
 
 @pytest.mark.parametrize("words, message", [

@@ -22,6 +22,20 @@ def test_it_boots_its_options_unattended(tmp_path, firmware, drive):
     assert re.search(rb"Inspect.*serially.*in parallel", output, re.S)
 
 
+def test_its_files_boot_from_a_fat_stick_under_uefi(tmp_path):
+    (tmp_path / "update").write_bytes(media.update())
+    ucodebench("image", "--ucode", "update", "--args", "mode=inspect then=exit", cwd=tmp_path)
+    # By the Joliet names, which are those that Windows copies.
+    subprocess.run(["xorriso", "-osirrox", "on", "-read_fs", "norock", "-indev", "ucodebench.iso",
+                    "-extract", "/", "files", "-rollback_end"], cwd=tmp_path, check=True)
+    found, _ = media.boot(
+        *media.FIRMWARE["uefi"], *media.OFFLINE,
+        "-drive", f"file=fat:{tmp_path / 'files'},format=raw,if=virtio,readonly=on",
+        status=media.PASS,
+    )
+    assert media.outcome(found) == ("inspect", "ready", media.NEWER)
+
+
 def test_make_keeps_odd_options_and_names_as_text(tmp_path):
     name = tmp_path / "it's $(shell touch pwned) `touch pwned`.bin"
     name.write_bytes(media.update())
@@ -34,10 +48,14 @@ def test_make_keeps_odd_options_and_names_as_text(tmp_path):
     assert not found.all("result") and not (ROOT / "pwned").exists()
 
 
-@pytest.mark.parametrize("keys, mode", [(b"", "inspect"), (b"\x0e\x0e\r", "parallel")])
-def test_the_menu_works_over_the_serial_port(tmp_path, keys, mode):
+@pytest.mark.parametrize("options, keys, mode", [
+    ("", b"", "inspect"),
+    ("", b"\x0e\x0e\r", "parallel"),
+    ("steps=l1tf", b"\x0e\x0e\r", "serial"),
+])
+def test_the_menu_works_over_the_serial_port(tmp_path, options, keys, mode):
     (tmp_path / "update").write_bytes(media.update())
-    ucodebench("image", "--ucode", "update", cwd=tmp_path)
+    ucodebench("image", "--ucode", "update", "--args", options, cwd=tmp_path)
     log = tmp_path / "a.log"
     # Only the second port is there, as on many servers. GRUB must not read keys from the first.
     command = [*media.QEMU, *media.OFFLINE, "-cdrom", "ucodebench.iso", "-serial", "none",

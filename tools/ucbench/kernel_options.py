@@ -19,5 +19,9 @@ def checked(text: str) -> Options:
     return split(text)
 
 
+def has_load_step(options: Options) -> bool:
+    return "load" in options.get("steps", "load").strip('"').split(",")
+
+
 def join(options: Options) -> str:
     return " ".join(f"{key}={value}" for key, value in options.items())

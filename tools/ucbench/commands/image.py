@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ucbench import kernel_options, paths, terminal, walk
 from ucbench.errors import UsageError
+from ucbench.kernel_options import Options
 from ucbench.media import folders, iso, payload
 
 # kind: (builder, default output)
@@ -34,7 +35,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--ucode", type=paths.existing, action="extend", nargs="+", metavar="PATH",
                         help="microcode files or folders (default: that of /lib/firmware)")
     parser.add_argument("--args", type=kernel_options.checked, default={}, metavar="TEXT",
-                        help="the kernel options to boot unattended (default: mode=inspect)")
+                        help="the kernel options to boot unattended (default: mode=inspect); "
+                             "options without a mode= load the update")
 
 
 def _check_output(kind: str, output: Path) -> None:
@@ -45,6 +47,17 @@ def _check_output(kind: str, output: Path) -> None:
         raise UsageError(f"{output} is not a regular file: build the ISO, then copy it with dd")
     elif not output.parent.is_dir():
         raise UsageError(f"{output.parent}: no such folder")
+
+
+def _warn_of_default_mode(options: Options) -> None:
+    if kernel_options.has_load_step(options):
+        loads = "the update, with mode=parallel,"
+    elif "baseline" in options:
+        loads = "the baseline"
+    else:
+        return
+    terminal.say(f"warning: --args has no mode=, so this image loads {loads} unattended on any "
+                 "machine that boots it. Add mode=inspect to write nothing.")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -60,6 +73,7 @@ def run(arguments: argparse.Namespace) -> int:
     inputs = [f.path for f in walk.files(sources) if f.named or not f.path.endswith(".iso")]
     build(output, options, microcode, inputs)
     terminal.say(f"Wrote {output}, with {contents}.")
-    default = ", and so with mode=parallel" if microcode and "mode" not in options else ""
-    terminal.say(f"Left alone, it boots with {kernel_options.join(options)}{default}")
+    terminal.say(f"Left alone, it boots with {kernel_options.join(options)}")
+    if microcode and "mode" not in options:
+        _warn_of_default_mode(options)
     return 0

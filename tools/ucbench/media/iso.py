@@ -1,5 +1,6 @@
-"""A GRUB image for BIOS and UEFI, which works as a CD and as a disk."""
+"""A GRUB image for BIOS and UEFI: a CD, a disk, or files to copy onto a FAT stick."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -13,8 +14,10 @@ from ucbench.media import payload
 from ucbench.output import Inputs, write
 
 _PLATFORMS = {"i386-pc": "grub-pc-bin", "x86_64-efi": "grub-efi-amd64-bin"}
-# These belong to one list of modes, so they stay out of the entries that choose their own.
-_NOT_SHARED = ("mode", "revision", "ask")
+# These would change what the standard entries do, or belong to the user's own list of modes.
+_NOT_SHARED = ("mode", "revision", "width", "ask")
+# What GRUB needs to find /boot/grub on the stick that it was copied to.
+_STICK_MODULES = ("part_msdos", "part_gpt", "fat", "iso9660")
 _MENU = {
     "inspect": "Inspect: say what would be loaded, and write nothing",
     "serial": "Load the update serially, one core at a time",
@@ -31,18 +34,27 @@ def _entry(title: str, options: Options) -> str:
     return f"menuentry {_quote(title)} {{\n    start {words}\n}}\n"
 
 
-def menu(options: Options, has_microcode: bool) -> str:
+def entries(options: Options, has_microcode: bool) -> dict[str, Options]:
+    """Each menu entry's title and options. The first boots unattended."""
     shared = {key: value for key, value in options.items() if key not in _NOT_SHARED}
-    entries = []
+    if not kernel_options.has_load_step(options):
+        del shared["steps"]
+    found = {}
     if options != {"mode": "inspect"}:  # That is the next entry anyway.
-        entries.append(_entry(f"Run with {kernel_options.join(options)}", options))
-    for mode, title in _MENU.items():
-        own = {k: v for k, v in shared.items() if (mode, k) != ("inspect", "baseline")}
-        note = "" if has_microcode else " (no microcode)"
-        entries.append(_entry(title + note, {**own, "mode": mode}))
+        found[f"Run with {kernel_options.join(options)}"] = options
+    inspect = {key: value for key, value in shared.items() if key not in ("baseline", "steps")}
+    note = "" if has_microcode else " (no microcode)"
+    found[_MENU["inspect"] + note] = {**inspect, "mode": "inspect"}
+    for mode in ("serial", "parallel") if has_microcode else ():
+        found[_MENU[mode]] = {**shared, "mode": mode}
+    return found
+
+
+def menu(options: Options, has_microcode: bool) -> str:
+    items = [_entry(*entry) for entry in entries(options, has_microcode).items()]
     speed = re.match(r"ttyS\d+,(\d+)", options.get("console", ""))
     settings = f"set speed={speed[1] if speed else 115200}\n"
-    return "\n".join([settings, paths.source_file("boot/grub.cfg").read_text(), *entries])
+    return "\n".join([settings, paths.source_file("boot/grub.cfg").read_text(), *items])
 
 
 def _find_grub() -> str:
@@ -56,20 +68,37 @@ def _find_grub() -> str:
     return program
 
 
+def _run(work: Path, *command: str | Path) -> None:
+    """GRUB's own temporary files go into `work` too, so that Ctrl-C leaves none."""
+    done = subprocess.run(command, cwd=work, env=os.environ | {"TMPDIR": str(work)}, text=True,
+                          stdin=subprocess.DEVNULL, capture_output=True, errors="replace")
+    if done.returncode:
+        raise OSError(f"{Path(command[0]).name} failed:\n{done.stderr.strip()}")
+
+
+def _make(work: Path, options: Options, microcode: bytes) -> bytes:
+    mkrescue = Path(_find_grub())
+    boot = work / "tree/boot"
+    (boot / "grub").mkdir(parents=True)
+    shutil.copyfile(paths.built_file("ucodebench.bin"), boot / "ucodebench.bin")
+    if microcode:
+        (boot / payload.NAME).write_bytes(microcode)
+    (boot / "grub/grub.cfg").write_text(menu(options, bool(microcode)), "utf-8", "surrogateescape")
+    # grub-mkrescue hides its UEFI loader in a disk image, where a copy of the files cannot use it.
+    (work / "tree/efi/boot").mkdir(parents=True)
+    _run(work, mkrescue.with_name(mkrescue.name.replace("mkrescue", "mkimage")), "-O", "x86_64-efi",
+         "-p", "/boot/grub", "-o", "tree/efi/boot/bootx64.efi", *_STICK_MODULES)
+    # Joliet (-J) gives Windows the long file names.
+    _run(work, mkrescue, "--locales=", "--themes=", "-o", "image.iso", "tree", "-J",
+         "-volid", "UCODEBENCH")
+    return (work / "image.iso").read_bytes()
+
+
 def build(output: Path, options: Options, microcode: bytes, inputs: Inputs = ()) -> None:
-    program = _find_grub()
-    with tempfile.TemporaryDirectory() as work:
-        boot = Path(work, "tree/boot")
-        (boot / "grub").mkdir(parents=True)
-        shutil.copyfile(paths.built_file("ucodebench.bin"), boot / "ucodebench.bin")
-        if microcode:
-            (boot / payload.NAME).write_bytes(microcode)
-        script = menu(options, bool(microcode))
-        (boot / "grub/grub.cfg").write_text(script, "utf-8", "surrogateescape")
-        done = subprocess.run(
-            [program, "--locales=", "--themes=", "-o", "image.iso", "tree", "-volid", "UCODEBENCH"],
-            cwd=work, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace",
-        )
-        if done.returncode or not Path(work, "image.iso").exists():
-            raise Failure(f"grub-mkrescue failed:\n{done.stderr.strip()}")
-        write(output, Path(work, "image.iso").read_bytes(), inputs)
+    try:
+        with tempfile.TemporaryDirectory() as work:
+            image = _make(Path(work), options, microcode)
+    except OSError as error:
+        raise Failure(f"cannot build {output} in {tempfile.gettempdir()}: "
+                      f"{error.strerror or error}") from error
+    write(output, image, inputs)

@@ -1,6 +1,7 @@
 """`ucodebench run`: a serial and a parallel load on the CPU model, side by side."""
 
 import argparse
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -64,13 +65,19 @@ def _boot(
     mode: str, arguments: argparse.Namespace, modules: list[bytes], identity: Identity
 ) -> _Trial:
     processor = Processor(identity, arguments.load_ticks)
+    version = qemu.major_version()
+    has_x2apic = version >= qemu.X2APIC_VERSION
     machine = qemu.Machine(f"mode={mode}", modules, arguments.smp, identity.qemu_cpu(), _SHIFT,
-                           time_limit=1800)
+                           extra=qemu.X2APIC_BOARD if has_x2apic else (), time_limit=1800)
     terminal.say(f"Booting the model with mode={mode} ...")
     try:
         ending = qemu.boot(machine, processor, qemu.Form.RESIDENT)
     except qemu.Refused as error:
-        raise UsageError(f"QEMU refuses --smp {arguments.smp}: {error}") from error
+        message = f"QEMU refuses --smp {arguments.smp}: {error}"
+        if not has_x2apic and re.search("max CPUs|APIC|irqchip", str(error)):
+            message += (f"\nMore than 255 threads, or an APIC ID above 254, needs QEMU "
+                        f"{qemu.X2APIC_VERSION} or later. This is QEMU {version}.")
+        raise UsageError(message) from error
     if arguments.logs:
         output.write(_log_path(arguments.logs, mode), ending.log)
 

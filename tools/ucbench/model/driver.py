@@ -47,10 +47,12 @@ def read_symbols(elf: Path) -> dict[str, int]:
     return {row[2]: int(row[0], 16) for row in rows if len(row) == 3}
 
 
-def read_shape(stub: Stub, processor: Processor) -> None:
-    shape = json.loads(stub.monitor("qom-get /machine smp"))
+def read_shape(stub: Stub, processor: Processor) -> dict[str, int]:
+    """Tells `processor` the machine's topology, and returns it as QEMU's -smp names it."""
+    shape: dict[str, int] = json.loads(stub.monitor("qom-get /machine smp"))
     processor.threads_per_core = shape["threads"]
     processor.threads_per_package = shape["maxcpus"] // shape["sockets"]
+    return shape
 
 
 class Driver:

@@ -1,5 +1,6 @@
 """Boots the shipped image with `qemu -kernel`, with or without the model."""
 
+import re
 import socket
 import subprocess
 import tempfile
@@ -17,6 +18,9 @@ from ucbench.model.processor import Identity, Processor
 
 QEMU = "qemu-system-x86_64"
 EXIT_PASS, EXIT_FAIL = 33, 35
+# More than 255 threads need x2APIC, which QEMU 7.2 does not emulate, and the q35 board.
+X2APIC_VERSION = 10
+X2APIC_BOARD = ("-machine", "q35")
 
 
 class Refused(Failure):
@@ -50,6 +54,14 @@ class Machine:
 class Ending:
     log: bytes
     status: int
+
+
+def major_version() -> int:
+    command = [paths.program(QEMU, "qemu-system-x86"), "--version"]
+    banner = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    if not (match := re.search(r"version (\d+)", banner.stdout)):
+        raise Failure(f"{QEMU} gives no version: {banner.stderr.strip()}")
+    return int(match[1])
 
 
 def hardware_arguments(machine: Machine) -> list[str]:

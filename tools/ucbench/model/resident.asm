@@ -13,6 +13,8 @@ EVENT_LOADING equ 2
 EVENT_LOADED equ 3
 EVENT_SIZE equ 16
 EVENT_BYTES equ 0x80000
+CORES equ 2048
+LEAF_X2APIC_ID equ 0xB
 
 ; On a page of their own: QEMU is slow to write beside code.
 absolute 0x8000
@@ -22,9 +24,9 @@ load_msr: resd 1
 revision_offset: resq 1 ; from the address that is written to the load MSR
 revision_half: resd 1   ; 0 or 4: where in MSR 0x8B the revision lies
 event_bytes: resd 1
-core_of: resb 256       ; by APIC ID
-revisions: resq 256     ; MSR 0x8B, by core
-loading: resb 256       ; threads, by core
+thread_bits: resq 1     ; of an APIC ID; the rest is the core
+revisions: resq CORES   ; MSR 0x8B, by core
+loading: resb CORES     ; threads, by core
 
 absolute 0x10000
 events:
@@ -32,7 +34,7 @@ events:
 section .text
 
 ; What resident.py needs to know.
-    dq on_rdmsr, on_wrmsr, load_ticks, event_bytes, events, EVENT_BYTES
+    dq on_rdmsr, on_wrmsr, load_ticks, event_bytes, events, EVENT_BYTES, CORES
 
 ; The kernel calls its MSR functions as C functions, so R8 to R11 are free. DR0 holds the CPU's
 ; APIC ID, and DR1 its core.
@@ -90,12 +92,13 @@ on_wrmsr:
     cmp ecx, MSR_GS_BASE
     jne .done
     mov r10, rbx
-    mov eax, 1
+    mov eax, LEAF_X2APIC_ID
+    xor ecx, ecx
     cpuid
-    shr ebx, 24
-    mov dr0, rbx
-    movzx ebx, byte [core_of + rbx]
-    mov dr1, rbx
+    mov dr0, rdx
+    mov ecx, [thread_bits]
+    shr edx, cl
+    mov dr1, rdx
     mov rbx, r10
     record EVENT_STARTED
 .done:

@@ -13,19 +13,17 @@ from ucbench.model import driver, processor as model, updates
 from ucbench.model.gdb import Stub
 
 _ORIGIN = 0x6000
-_DIRECTORY = struct.Struct("<6Q")
-_SETTINGS = struct.Struct("<QIIqII")
+_DIRECTORY = struct.Struct("<7Q")
+_SETTINGS = struct.Struct("<QIIqIIQ")
 _EVENT = struct.Struct("<HHIQ")
 _STARTED, _ACCESS, _LOADING, _LOADED = range(4)
-_APIC_IDS = 256
 _FIRST_FREE_VECTOR = 0x80
 _REVISION_IN_HEADER = 4
 
 
-def _settings(processor: model.Processor) -> bytes:
+def _settings(processor: model.Processor, cores: int) -> bytes:
     identity = processor.identity
     intel = identity.vendor == "intel"
-    thread_bits = (processor.threads_per_core - 1).bit_length()
     return b"".join([
         _SETTINGS.pack(
             processor.load_ticks,
@@ -34,11 +32,21 @@ def _settings(processor: model.Processor) -> bytes:
             _REVISION_IN_HEADER - updates.INTEL_HEADER.size * intel,
             4 * intel,
             0,
+            _id_bits(processor.threads_per_core),
         ),
-        bytes(apic_id >> thread_bits for apic_id in range(_APIC_IDS)),
-        struct.pack("<Q", identity.revision << 32 * intel) * _APIC_IDS,
-        bytes(_APIC_IDS),
+        struct.pack("<Q", identity.revision << 32 * intel) * cores,
+        bytes(cores),
     ])
+
+
+def _id_bits(count: int) -> int:
+    return (count - 1).bit_length()
+
+
+def _core_ids(shape: dict[str, int]) -> int:
+    """Each level of an APIC ID is rounded up to a power of two."""
+    bits = sum(_id_bits(shape.get(level, 1)) for level in ("dies", "modules", "cores"))
+    return shape["sockets"] << bits
 
 
 def _divert(stub: Stub, gates: int, instruction: int, vector: int, handler: int) -> None:
@@ -75,14 +83,18 @@ def unsupported(processor: model.Processor) -> list[str]:
 
 def serve(stub: Stub, symbols: dict[str, int], processor: model.Processor) -> None:
     """Runs the boot to its end, and fills in `processor` from the guest's event log."""
-    driver.read_shape(stub, processor)
+    shape = driver.read_shape(stub, processor)
     code = paths.built_file("model.bin").read_bytes()
-    on_rdmsr, on_wrmsr, settings, size_field, events, size_limit = _DIRECTORY.unpack_from(code)
+    on_rdmsr, on_wrmsr, settings, size_field, events, size_limit, cores = (
+        _DIRECTORY.unpack_from(code)
+    )
+    if _core_ids(shape) > cores:
+        raise Failure(f"the model has room for {cores} core IDs, not {_core_ids(shape)}")
 
     # The kernel has its IDT by its first MSR access.
     _run_to(stub, symbols["hardware_wrmsr_instruction"])
     stub.write(_ORIGIN, code)
-    stub.write(settings, _settings(processor))
+    stub.write(settings, _settings(processor, cores))
     for number, (name, handler) in enumerate({"rdmsr": on_rdmsr, "wrmsr": on_wrmsr}.items()):
         instruction = symbols[f"hardware_{name}_instruction"]
         _divert(stub, symbols["gates"], instruction, _FIRST_FREE_VECTOR + number, handler)

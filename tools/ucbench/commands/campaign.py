@@ -11,7 +11,7 @@ from ucbench import kernel_options, output, terminal, units
 from ucbench.commands import report
 from ucbench.errors import Failure, UsageError
 from ucbench.lab import bmc, console, recorder
-from ucbench.lab.notebook import Notebook, Plan
+from ucbench.lab.campaign_folder import CampaignFolder, Plan
 from ucbench.lab.serial_over_lan import SerialOverLan
 from ucbench.report.verdict import judge
 from ucbench.study import Problem, Study
@@ -79,7 +79,7 @@ class _Server:
 
 
 def _boot(
-    server: _Server, notebook: Notebook, plan: Plan, todo: list[int], arguments: argparse.Namespace
+    server: _Server, folder: CampaignFolder, plan: Plan, todo: list[int], arguments: argparse.Namespace
 ) -> None:
     rebooting, silent = False, 0
     for number in todo:
@@ -88,9 +88,9 @@ def _boot(
             server.choose_boot_device()
         else:
             server.power_cycle()
-        recorder.record(server.console, notebook.partial(number), arguments.timeout, answer, label)
-        notebook.complete(number)
-        outcome = recorder.judge(notebook.log(number), answer)
+        recorder.record(server.console, folder.partial(number), arguments.timeout, answer, label)
+        folder.complete(number)
+        outcome = recorder.judge(folder.log(number), answer)
         verdict = "; ".join(outcome.problems) or "pass"
         if rebooting and not outcome.started:
             verdict += " (the server locked up in the warm reboot after the load before)"
@@ -100,14 +100,14 @@ def _boot(
         if silent == arguments.give_up and number != todo[-1]:
             raise Failure(
                 f"stopped after {terminal.count(silent, 'boot')} in a row with no record: check "
-                f"the image, the boot device and the console in {notebook.log(number)}"
+                f"the image, the boot device and the console in {folder.log(number)}"
             )
 
 
-def _report(notebook: Notebook, plan: Plan, numbers: range) -> int:
-    study = Study().read([notebook.log(number) for number in numbers])
+def _report(folder: CampaignFolder, plan: Plan, numbers: range) -> int:
+    study = Study().read([folder.log(number) for number in numbers])
     for number in numbers:
-        log = notebook.log(number)
+        log = folder.log(number)
         for text in recorder.judge(log, plan.answer(number)).unheeded:
             study.problems.append(Problem(str(log), None, text))
     verdict = judge(study, None)
@@ -122,17 +122,17 @@ def run(arguments: argparse.Namespace) -> int:
         raise UsageError("--uefi goes with --boot-device")
     controller = bmc.Bmc(arguments)
     plan = Plan(arguments.bmc, arguments.modes, arguments.options)
-    notebook = Notebook(arguments.folder, plan)
+    folder = CampaignFolder(arguments.folder, plan)
     numbers = range(1, arguments.boots + 1)
     for number in numbers:
-        notebook.recover(number)
-    todo = [number for number in numbers if not notebook.log(number).exists()]
+        folder.recover(number)
+    todo = [number for number in numbers if not folder.log(number).exists()]
     if len(todo) < len(numbers):
         terminal.say(f"Resuming: {len(numbers) - len(todo)} of {len(numbers)} boots are done")
     if todo:
         try:
             with closing(_Server(controller, arguments)) as server:
-                _boot(server, notebook, plan, todo, arguments)
+                _boot(server, folder, plan, todo, arguments)
         except console.Closed as closed:
             raise Failure(f"{closed}; run the same command to resume") from closed
-    return _report(notebook, plan, numbers)
+    return _report(folder, plan, numbers)

@@ -29,7 +29,7 @@ class Plan(NamedTuple):
         return {"then": "halt", **self.options, "mode": self.mode(number)}
 
 
-class Notebook:
+class CampaignFolder:
     """Holds a lock on the folder for as long as the process lives."""
 
     def __init__(self, folder: Path, plan: Plan) -> None:

@@ -127,7 +127,8 @@ def _print_comparison(trials: list[_Trial], arguments: argparse.Namespace) -> No
           f"{freeze(trials[0]) / freeze(trials[1]):.1f} times as long as parallel.")
     print("That ratio follows from the input: the model charges each core one load, and loads\n"
           "never slow each other. The excess over a whole number of loads is the engine's own\n"
-          "cost. Only real hardware can show how long a load takes, or how well loads overlap.")
+          "cost, summed over all CPUs. Only real hardware can show how long a load takes, or\n"
+          "how well loads overlap.")
 
 
 def run(arguments: argparse.Namespace) -> int:

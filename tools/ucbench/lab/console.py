@@ -1,8 +1,10 @@
-"""A machine's serial console, and the kinds that pyserial reaches."""
+"""The interface to a machine's console, a reader that drains one, and serial ports."""
 
 import os
 import re
+import threading
 import time
+from collections.abc import Callable
 from typing import Protocol
 
 import serial
@@ -11,19 +13,70 @@ from ucbench.errors import Failure, UsageError
 
 POLL_SECONDS = 0.02
 READ_SIZE = 1 << 16
+# 24 minutes of output at 115200 baud.
+_BUFFER_LIMIT = 16 << 20
 
 
 class Closed(Exception):
-    """The console has gone away for good. The text says why."""
+    """The console is lost and cannot be reopened. The message says why."""
 
 
 class Console(Protocol):
+    """A console keeps receiving between reads, however long its caller is busy."""
+
     def read(self) -> bytes:
-        """What has arrived. Waits briefly if that is nothing."""
+        """Returns what has arrived, after a short wait if there is nothing yet."""
 
     def write(self, data: bytes) -> None: ...
 
     def close(self) -> None: ...
+
+
+class BackgroundReader:
+    """Drains a source on a thread. UARTs and BMCs drop output that is not collected in time.
+
+    `receive` waits briefly for bytes, and returns None when the source has closed.
+    """
+
+    def __init__(self, receive: Callable[[], bytes | None]) -> None:
+        self.last_arrival = time.monotonic()
+        self._buffer = bytearray()
+        self._changed = threading.Condition()
+        self._ended = False
+        self._thread = threading.Thread(target=self._drain, args=[receive], daemon=True)
+        self._thread.start()
+
+    def _drain(self, receive: Callable[[], bytes | None]) -> None:
+        try:
+            while not self._ended and (data := receive()) is not None:
+                if data:
+                    self.last_arrival = time.monotonic()
+                    with self._changed:
+                        self._buffer += data
+                        self._changed.notify_all()
+                        self._changed.wait_for(
+                            lambda: self._ended or len(self._buffer) < _BUFFER_LIMIT
+                        )
+        finally:
+            self._end()
+
+    def _end(self) -> None:
+        with self._changed:
+            self._ended = True
+            self._changed.notify_all()
+
+    def read(self) -> bytes | None:
+        """As `receive`. The end is reported only after every byte has been returned."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._buffer or self._ended, timeout=0.1)
+            data = bytes(self._buffer)
+            self._buffer.clear()
+            self._changed.notify_all()
+            return None if self._ended and not data else data
+
+    def stop(self) -> None:
+        self._end()
+        self._thread.join()
 
 
 class Port:
@@ -42,14 +95,20 @@ class Port:
             self._port.open()
         except (OSError, ValueError) as error:
             raise Failure(f"cannot open {source}: {_reason(error)}") from error
+        self._reader = BackgroundReader(self._receive)
 
-    def read(self) -> bytes:
+    def _receive(self) -> bytes | None:
         try:
             data: bytes = self._port.read(READ_SIZE)
-        except OSError as error:
-            raise Closed("the connection closed") from error
+        except OSError:
+            return None
         if not data:
             time.sleep(POLL_SECONDS)
+        return data
+
+    def read(self) -> bytes:
+        if (data := self._reader.read()) is None:
+            raise Closed("the connection closed")
         return data
 
     def write(self, data: bytes) -> None:
@@ -59,6 +118,7 @@ class Port:
             raise Closed(f"cannot write to the port: {_reason(error)}") from error
 
     def close(self) -> None:
+        self._reader.stop()
         self._port.close()
 
 

@@ -5,6 +5,7 @@ import re
 import select
 import subprocess
 import tempfile
+import threading
 import time
 import tty
 from contextlib import suppress
@@ -12,7 +13,7 @@ from contextlib import suppress
 from ucbench import terminal
 from ucbench.errors import Failure
 from ucbench.lab.bmc import COMMAND_SECONDS, Bmc, last_line
-from ucbench.lab.console import READ_SIZE, Closed
+from ucbench.lab.console import READ_SIZE, BackgroundReader, Closed
 
 _GREETING = re.compile(rb"\[SOL Session operational[^\n]*\n")
 _LEAVE = b"~."
@@ -23,7 +24,7 @@ _SOL_STATUS = ("raw", "0x06", "0x4a", "0x01")
 
 
 class _Session:
-    """ipmitool expects a terminal. It also ends when that closes, even if we were killed."""
+    """One ipmitool process, on a pseudo-terminal: it needs one, and exits if we are killed."""
 
     def __init__(self, bmc: Bmc) -> None:
         self._terminal, inner = os.openpty()
@@ -35,24 +36,26 @@ class _Session:
                 stdin=their_end, stdout=their_end, stderr=errors,
             )
             their_end.close()
-            if self._await_greeting():
-                return
-            self.close()
-            errors.seek(0)
-            reason = last_line(errors.read().decode(errors="replace"))
-        raise Failure(f"BMC {bmc.name}: cannot open serial-over-LAN: {reason}")
+            if not self._await_greeting():
+                self._end_process()
+                os.close(self._terminal)
+                errors.seek(0)
+                reason = last_line(errors.read().decode(errors="replace"))
+                raise Failure(f"BMC {bmc.name}: cannot open serial-over-LAN: {reason}")
+        self._reader = BackgroundReader(self._receive)
+        self._over = threading.Event()
+        threading.Thread(target=self._probe, args=[bmc], daemon=True).start()
 
     def _await_greeting(self) -> bool:
-        """Reads a byte at a time, so as to take nothing of the machine's own output."""
+        """Reads a byte at a time, to leave the machine's own output unread."""
         deadline, text = time.monotonic() + COMMAND_SECONDS, b""
-        while time.monotonic() < deadline and (data := self.read(1)) is not None:
+        while time.monotonic() < deadline and (data := self._receive(1)) is not None:
             text += data
             if _GREETING.search(text):
                 return True
         return False
 
-    def read(self, size: int = READ_SIZE) -> bytes | None:
-        """None once ipmitool has ended."""
+    def _receive(self, size: int = READ_SIZE) -> bytes | None:
         if not select.select([self._terminal], [], [], 0.1)[0]:
             return b""
         try:
@@ -60,16 +63,39 @@ class _Session:
         except OSError:
             return None
 
+    def _probe(self, bmc: Bmc) -> None:
+        """A BMC may end the session without telling ipmitool, so ask it after each silence.
+
+        This has its own thread, since a slow reply must not delay the answer to `ask`.
+        """
+        probed = 0.0
+        while not self._over.wait(0.5):
+            if time.monotonic() - max(probed, self._reader.last_arrival) >= _SILENCE_SECONDS:
+                with suppress(Failure):
+                    if bmc.run(*_SOL_STATUS, attempts=1).split()[1:] == ["00", "00"]:
+                        self._over.set()
+                probed = time.monotonic()
+
+    def read(self) -> bytes | None:
+        """None once the session has ended and all its bytes have been returned."""
+        data = self._reader.read()
+        return None if not data and self._over.is_set() else data
+
     def write(self, data: bytes) -> None:
         with suppress(OSError):  # The next read reconnects, and the caller sends again.
             os.write(self._terminal, data)
 
-    def close(self) -> None:
+    def _end_process(self) -> None:
         self.write(_LEAVE)  # This frees the BMC's session too.
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(5)
         self._process.kill()
         self._process.wait()
+
+    def close(self) -> None:
+        self._over.set()
+        self._end_process()
+        self._reader.stop()
         os.close(self._terminal)
 
 
@@ -81,7 +107,6 @@ class SerialOverLan:
 
     def __init__(self, bmc: Bmc, take_over: bool) -> None:
         self._bmc = bmc
-        self._last_sign = time.monotonic()
         self._session: _Session | None = self._connect(take_over)
 
     def _connect(self, take_over: bool) -> _Session:
@@ -90,23 +115,9 @@ class SerialOverLan:
                 self._bmc.run("sol", "deactivate", attempts=1)
         return _Session(self._bmc)
 
-    def _still_open(self) -> bool:
-        """A BMC may end the session without telling ipmitool, so ask it after a silence."""
-        if time.monotonic() - self._last_sign < _SILENCE_SECONDS:
-            return True
-        try:
-            return self._bmc.run(*_SOL_STATUS, attempts=1).split()[1:] != ["00", "00"]
-        except Failure:
-            return True
-        finally:
-            self._last_sign = time.monotonic()
-
     def read(self) -> bytes:
         if self._session and (data := self._session.read()) is not None:
-            if data:
-                self._last_sign = time.monotonic()
-            if data or self._still_open():
-                return data
+            return data
         self.close()
         deadline = time.monotonic() + _RECONNECT_SECONDS
         while not self._session:

@@ -14,7 +14,7 @@ def report(name, status=0):
     return json.loads(done.stdout)
 
 
-@pytest.mark.parametrize("path", sorted(SAMPLES.iterdir()), ids=lambda path: path.name)
+@pytest.mark.parametrize("path", sorted(SAMPLES.glob("*.log")), ids=lambda path: path.name)
 def test_every_record_is_read(path):
     (boot,) = logs.read(path)
     assert boot.ended and boot.virtual and not boot.damage

@@ -3,18 +3,28 @@
 import json
 import shlex
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from support import media
 from support.bmc_rig import PASSWORD, USER, Server
 from support.host_command import COMMAND, ROOT, environment, finish, start, ucodebench, wait_until
+from support.scripted_ipmitool import BURST
 from ucbench import logs
 
 PLAYBOOK = ROOT / "tools/ansible/campaign.yml"
 SECRET = {"IPMI_PASSWORD": PASSWORD}
 # Plain QEMU drops a load, so these are the modes that can pass on it.
 MODES = ["--modes", "empty,inspect", "--off-time", "0.2s"]
+FIRMWARE = """\
+import re, socket, sys, time
+time.sleep(6)
+with socket.create_connection(re.split("[:,]", sys.argv[2])[1:3]) as uart:
+    uart.sendall(open(sys.argv[1], "rb").read())
+    uart.shutdown(socket.SHUT_WR)
+    uart.recv(1)
+"""
 
 
 @pytest.fixture
@@ -63,14 +73,14 @@ def test_six_boots_killed_midway_and_resumed(tmp_path, qemu):
     assert not any(PASSWORD.encode() in file.read_bytes() for file in folder.iterdir())
 
 
-def test_a_warm_reboot_that_never_returns_is_flagged_and_survived(tmp_path, qemu):
+def test_a_reboot_that_never_returns_is_flagged_and_survived(tmp_path, qemu):
     with Server(tmp_path / "server", qemu("-no-reboot", "-no-shutdown")) as server:
         words = ["campaign", tmp_path / "logs", *server.arguments, "--off-time", "0.2s",
                  "--modes", "empty", "--options", "then=reboot"]
         done = ucodebench(*words, "--boots", 3, "--timeout", "20s", env=SECRET, status=1)
         assert server.orders == ["power 1", "power 0", "power 1"]
     assert "Boot 2 of 3, empty: the boot never returned" in done.stderr
-    assert "warm reboot" in done.stderr and "FAIL: 3 boots, 1 failed" in done.stdout
+    assert "cold reboot" in done.stderr and "FAIL: 3 boots, 1 failed" in done.stdout
     assert modes(tmp_path / "logs") == [["empty"], [], ["empty"]]
 
 
@@ -79,7 +89,20 @@ def test_a_dead_server_ends_the_campaign(tmp_path):
         words = ["campaign", tmp_path / "logs", *server.arguments, *MODES, "--timeout", "0.2s"]
         wrong = ucodebench(*words, env={"IPMI_PASSWORD": "mistyped"}, status=1)
         assert "the password" in wrong.stderr and server.orders == []
-        assert "stopped after 3 boots" in ucodebench(*words, env=SECRET, status=1).stderr
+        stopped = ucodebench(*words, env=SECRET, status=1).stderr
+    assert "stopped after 3 boots" in stopped and "--uefi" in stopped
+
+
+def test_a_burst_after_a_silence_with_no_cipher_given(tmp_path, qemu):
+    """The silence is long enough for the campaign to ask the BMC whether its session is open."""
+    (tmp_path / "burst").write_bytes(BURST)
+    (tmp_path / "firmware.py").write_text(FIRMWARE)
+    firmware = shlex.join([sys.executable, f"{tmp_path}/firmware.py", f"{tmp_path}/burst"])
+    with Server(tmp_path / "server", f"{firmware} $serial; {qemu(options='ask=5')}") as server:
+        done = ucodebench("campaign", tmp_path / "logs", *server.login, *MODES, "--boots", 1,
+                          "--timeout", "200s", env=SECRET)
+    assert "PASS: 1 boot" in done.stdout and len(BURST) >= 60 << 10
+    assert BURST in (tmp_path / "logs/boot-0001-empty.log").read_bytes()
 
 
 def test_an_image_that_does_not_ask_is_found_out(tmp_path, qemu):
@@ -110,7 +133,9 @@ def test_the_playbook_does_two_servers_and_makes_one_report(tmp_path, qemu):
         (tmp_path / "secret").write_text(PASSWORD)
         (tmp_path / "inventory.json").write_text(json.dumps({"all": {
             "vars": {"bmc_user": USER, "bmc_cipher": 3, "ucodebench_command": str(COMMAND),
-                     "ucodebench_boots": 2, "ucodebench_extra_arguments": MODES,
+                     "bmc_privilege": "operator", "ucodebench_boot_device": "pxe",
+                     "ucodebench_uefi": True, "ucodebench_boots": 2,
+                     "ucodebench_extra_arguments": MODES,
                      "ucodebench_results": str(tmp_path / "results")},
             "hosts": {"a": {"bmc_host": first.address, "bmc_password": PASSWORD},
                       "b": {"bmc_host": second.address, "bmc_password_file": f"{tmp_path}/secret"}},
@@ -123,6 +148,7 @@ def test_the_playbook_does_two_servers_and_makes_one_report(tmp_path, qemu):
         )
     assert done.returncode == 0, done.stdout[-5000:] + done.stderr
     assert PASSWORD not in done.stdout + done.stderr
+    assert "--privilege=operator" in done.stdout and "--uefi" in done.stdout
     for host in "ab":
         assert modes(tmp_path / "results/logs" / host) == [["empty"], ["inspect"]]
     assert "PASS: 4 boots" in (tmp_path / "results/report.html").read_text()

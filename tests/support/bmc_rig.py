@@ -59,7 +59,9 @@ class Server:
         (folder / "chassis.sh").write_text(_CHASSIS.format(**values))
         (folder / "bmc.emu").write_text(_CONTROLLER)
         self.address = f"127.0.0.1:{bmc_port}"
-        self.arguments = ["--bmc", self.address, "--user", USER, "--cipher", "3"]
+        self.login = ["--bmc", self.address, "--user", USER]
+        # ipmi_sim ignores the query for its cipher suites, and ipmitool waits 10 s for that.
+        self.arguments = [*self.login, "--cipher", "3"]
 
     def __enter__(self):
         self._running = True
@@ -110,6 +112,7 @@ class Server:
         try:
             data = ends[side].recv(4096)
             if not data:
+                ends[side].close()
                 ends[side] = None
             elif ends[1 - side]:
                 ends[1 - side].sendall(data)

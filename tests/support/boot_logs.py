@@ -56,7 +56,7 @@ def lines(mode="parallel", ticks=10 * MS, *, threads=4, kind="upgrade", outcome=
     for number, time in enumerate(runs):
         body += run_records(number, mode, time, threads, kind, outcome, before, target, result)
     body += late
-    passed = outcome in ("updated", "reloaded", "done") and "error" not in dict(body)
+    passed = outcome in ("updated", "reloaded", "current", "done") and "error" not in dict(body)
     log = [records.encode(seq, kind, keys | mark) for seq, (kind, keys) in enumerate(body)]
     end = dict(verdict="pass" if passed else "fail", records=len(log), **mark)
     return [*log, records.encode(len(log), "end", end)]

@@ -16,6 +16,7 @@
       --bmc: "{{ bmc_host }}"
       --user: "{{ bmc_user | default('') }}"
       --cipher: "{{ bmc_cipher | default('') }}"
+      --privilege: "{{ bmc_privilege | default('') }}"
       --password-file: "{{ bmc_password_file | default('') }}"
       --boots: "{{ ucodebench_boots | default('') }}"
       --modes: "{{ ucodebench_modes | default('') }}"
@@ -37,6 +38,7 @@
           {{ [program, 'campaign', results ~ '/logs/' ~ inventory_hostname]
              + flags | dictsort | rejectattr(1, 'eq', '') | map('join', '=') | list
              + (['--password-file=/dev/stdin'] if bmc_password is defined else [])
+             + (['--uefi'] if ucodebench_uefi | default(false) | bool else [])
              + ucodebench_extra_arguments | default([]) }}
         stdin: "{{ bmc_password | default(omit) }}"
       no_log: "{{ bmc_password is defined }}"

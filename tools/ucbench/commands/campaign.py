@@ -1,4 +1,4 @@
-"""`ucodebench campaign`: many boots of one server."""
+"""`ucodebench campaign`: boot one server many times, and report on the logs."""
 
 import argparse
 import re
@@ -7,9 +7,10 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from ucbench import kernel_options, output, terminal, units
+from ucbench import kernel_options, logs, output, terminal, units
 from ucbench.commands import report
 from ucbench.errors import Failure, UsageError
+from ucbench.kernel_options import Options
 from ucbench.lab import bmc, console, recorder
 from ucbench.lab.campaign_folder import CampaignFolder, Plan
 from ucbench.lab.serial_over_lan import SerialOverLan
@@ -17,6 +18,7 @@ from ucbench.report.verdict import judge
 from ucbench.study import Problem, Study
 
 _BOOT_DEVICES = ("pxe", "cdrom", "disk", "floppy")
+_REBOOTS = {"reboot": "cold reboot", "warm-reboot": "warm reboot"}
 
 _EXAMPLES = """\
 This cuts the server's power before each boot. The server must boot an image that
@@ -25,7 +27,7 @@ has ask= among its options. To resume, or to add boots, run the command again.
 example:
   ucodebench image ipxe -o /srv/tftp/ucodebench --ucode new/ --args "ask=30 mode=inspect"
   ucodebench campaign logs/r740 --bmc bmc7.example.com --user admin \\
-      --password-file secret --boot-device pxe --boots 10"""
+      --password-file secret --boot-device pxe --uefi --boots 10"""
 
 
 def _modes(text: str) -> list[str]:
@@ -41,8 +43,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--modes", type=_modes, default="serial,parallel", metavar="LIST",
                         help="taken in turn, one for each boot (default: %(default)s)")
     parser.add_argument("--options", type=kernel_options.checked, default={}, metavar="TEXT",
-                        help="more kernel options for every boot; with then=reboot the kernel "
-                             "resets the server itself, and power is cut only after a hang")
+                        help="more kernel options for every boot; with then=reboot or "
+                             "then=warm-reboot the kernel resets the server itself, and power is "
+                             "cut only after a hang")
     parser.add_argument("--timeout", type=units.time_limit, default="15m", metavar="TIME",
                         help="for one boot, firmware included (default: %(default)s)")
     parser.add_argument("--give-up", type=units.positive, default=3, metavar="N",
@@ -51,64 +54,111 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
                         help="how long power stays off (default: %(default)s)")
     parser.add_argument("--boot-device", choices=_BOOT_DEVICES, metavar="DEVICE",
                         help=f"{', '.join(_BOOT_DEVICES)} (default: the firmware's boot order)")
-    parser.add_argument("--uefi", action="store_true", help="boot that device by UEFI, not BIOS")
+    parser.add_argument("--uefi", action="store_true",
+                        help="boot that device by UEFI, as most servers need (default: BIOS)")
     bmc.add_arguments(parser, required=True)
 
 
 class _Server:
-    def __init__(self, controller: bmc.Bmc, arguments: argparse.Namespace) -> None:
-        self._bmc, self._arguments = controller, arguments
-        controller.is_on()  # The clearest way to learn of a wrong address or password.
-        self.console = SerialOverLan(controller, take_over=True)
+    """Puts a server's power control and its console together."""
 
-    def choose_boot_device(self) -> None:
-        if device := self._arguments.boot_device:
-            self._bmc.boot_next_from(device, self._arguments.uefi)
+    def __init__(
+        self, power: bmc.Bmc, line: console.Console, arguments: argparse.Namespace
+    ) -> None:
+        self._power, self._console, self._arguments = power, line, arguments
+        self._unread = b""
+        self._device_is_set = self._warned = False
+
+    def _set_boot_device(self) -> None:
+        if not (device := self._arguments.boot_device):
+            return
+        self._device_is_set = self._power.keep_boot_device()
+        if not self._device_is_set and not self._warned:
+            self._warned = True
+            terminal.say("The BMC will not keep the boot device: it may clear it after 60 s or at "
+                         "a reset, and the installed system would then boot")
+        self._power.boot_next_from(device, self._arguments.uefi)
 
     def power_cycle(self) -> None:
-        self._bmc.power_off()
-        # What arrives now is left over from an earlier boot.
+        self._power.power_off()
+        # Anything received up to here is left over from an earlier boot.
+        self._unread = b""
         deadline = time.monotonic() + self._arguments.off_time
-        while time.monotonic() < deadline:
-            self.console.read()
-        self.choose_boot_device()
-        self._bmc.run("chassis", "power", "on")
+        while True:
+            self._console.read()
+            if time.monotonic() >= deadline:
+                break
+        self._set_boot_device()
+        self._power.power_on()
 
-    def close(self) -> None:
-        self.console.close()
+    def follow_reboot(self) -> None:
+        """The fallback if the boot device was not set in time: firmware may not have read it."""
+        if not self._device_is_set:
+            self._set_boot_device()
+
+    def record(
+        self, path: Path, answer: Options, label: str, old_marks: set[str], reboots: bool
+    ) -> None:
+        """Once answered, the kernel may reset at any moment, so the boot device is set first."""
+        self._device_is_set = False
+        self._unread = recorder.record(
+            self._console, path, self._arguments.timeout, answer, label, unread=self._unread,
+            before_answer=self._set_boot_device if reboots else lambda: None, old_marks=old_marks,
+        )
+
+
+def _give_up(log: Path, arguments: argparse.Namespace) -> Failure:
+    kind = "UEFI, since --uefi is given" if arguments.uefi else "legacy BIOS unless --uefi is given"
+    return Failure(
+        f"stopped after {terminal.count(arguments.give_up, 'boot')} in a row with no record: check "
+        f"the image, the boot device (--boot-device boots by {kind}) and the console in {log}"
+    )
+
+
+def _was_current(log: Path) -> bool:
+    """A warm reset may keep the update, and then later boots have nothing to measure."""
+    outcomes = {result.get("outcome") for boot in logs.read(log) for result in boot.all("result")}
+    return outcomes == {"current"}
 
 
 def _boot(
-    server: _Server, folder: CampaignFolder, plan: Plan, todo: list[int], arguments: argparse.Namespace
+    server: _Server, folder: CampaignFolder, plan: Plan, todo: list[int],
+    arguments: argparse.Namespace,
 ) -> None:
+    marks = {mark for number in range(1, arguments.boots + 1) for mark in folder.marks(number)}
     rebooting, silent = False, 0
     for number in todo:
         label, answer = f"Boot {number} of {arguments.boots}", plan.answer(number)
+        reboots = answer["then"] in _REBOOTS and number != todo[-1]
         if rebooting:
-            server.choose_boot_device()
+            server.follow_reboot()
         else:
             server.power_cycle()
-        recorder.record(server.console, folder.partial(number), arguments.timeout, answer, label)
+        server.record(folder.partial(number), answer, label, marks, reboots)
         folder.complete(number)
+        marks |= folder.marks(number)
         outcome = recorder.judge(folder.log(number), answer)
         verdict = "; ".join(outcome.problems) or "pass"
+        if not outcome.problems and _was_current(folder.log(number)):
+            verdict += " (nothing was loaded: the CPUs were at the target revision already)"
         if rebooting and not outcome.started:
-            verdict += " (the server locked up in the warm reboot after the load before)"
+            verdict += (f" (the server hung in the {_REBOOTS[answer['then']]} after the previous "
+                        "boot, or booted something else)")
         terminal.say(f"{label}, {answer['mode']}: {verdict}")
-        rebooting = outcome.ended and answer["then"] == "reboot"
+        # A kernel that missed the answer has not been told to reboot.
+        rebooting = reboots and outcome.ended and not outcome.mismatches
         silent = 0 if outcome.started else silent + 1
         if silent == arguments.give_up and number != todo[-1]:
-            raise Failure(
-                f"stopped after {terminal.count(silent, 'boot')} in a row with no record: check "
-                f"the image, the boot device and the console in {folder.log(number)}"
-            )
+            raise _give_up(folder.log(number), arguments)
 
 
-def _report(folder: CampaignFolder, plan: Plan, numbers: range) -> int:
+def _report(folder: CampaignFolder, plan: Plan) -> int:
+    """Covers every log in the folder, so that a smaller --boots cannot hide a failure."""
+    numbers = folder.numbers()
     study = Study().read([folder.log(number) for number in numbers])
     for number in numbers:
         log = folder.log(number)
-        for text in recorder.judge(log, plan.answer(number)).unheeded:
+        for text in recorder.judge(log, plan.answer(number)).mismatches:
             study.problems.append(Problem(str(log), None, text))
     verdict = judge(study, None)
     output.write(None, report.render(study, verdict, "text", "", terminal.wants_colour(sys.stdout)))
@@ -123,16 +173,17 @@ def run(arguments: argparse.Namespace) -> int:
     controller = bmc.Bmc(arguments)
     plan = Plan(arguments.bmc, arguments.modes, arguments.options)
     folder = CampaignFolder(arguments.folder, plan)
-    numbers = range(1, arguments.boots + 1)
-    for number in numbers:
+    for number in folder.numbers():
         folder.recover(number)
+    numbers = range(1, arguments.boots + 1)
     todo = [number for number in numbers if not folder.log(number).exists()]
     if len(todo) < len(numbers):
         terminal.say(f"Resuming: {len(numbers) - len(todo)} of {len(numbers)} boots are done")
     if todo:
+        controller.is_on()  # Fails clearly on a wrong address or password.
         try:
-            with closing(_Server(controller, arguments)) as server:
-                _boot(server, folder, plan, todo, arguments)
+            with closing(SerialOverLan(controller, take_over=True)) as line:
+                _boot(_Server(controller, line, arguments), folder, plan, todo, arguments)
         except console.Closed as closed:
             raise Failure(f"{closed}; run the same command to resume") from closed
-    return _report(folder, plan, numbers)
+    return _report(folder, plan)

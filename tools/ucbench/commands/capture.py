@@ -1,4 +1,4 @@
-"""`ucodebench capture`: record one boot."""
+"""`ucodebench capture`: record one boot from a console into a log."""
 
 import argparse
 import time
@@ -38,7 +38,7 @@ def _open(arguments: argparse.Namespace) -> console.Console:
     if arguments.source:
         return console.Port(arguments.source, arguments.baud)
     controller = bmc.Bmc(arguments)
-    controller.is_on()  # The clearest way to learn of a wrong address or password.
+    controller.is_on()  # Fails clearly on a wrong address or password.
     return SerialOverLan(controller, take_over=False)
 
 

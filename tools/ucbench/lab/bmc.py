@@ -1,4 +1,7 @@
-"""A server's BMC, through ipmitool. The password travels only in ipmitool's environment."""
+"""Controls a server's power and boot device over IPMI, by running ipmitool.
+
+The password is passed only in ipmitool's environment.
+"""
 
 import argparse
 import getpass
@@ -17,6 +20,12 @@ _LONGEST_PASSWORD = 20
 _ATTEMPTS = 3
 COMMAND_SECONDS = 60
 _POWER_OFF_SECONDS = 120
+_PRIVILEGES = ("user", "operator", "administrator")
+# ipmitool uses this suite, without saying so, if the BMC does not list its own.
+_FALLBACK_CIPHER = "3"
+# Set System Boot Options, parameter 3 (IPMI 2.0 section 28.12): keep the boot device past the
+# 60 s time-out, and past resets that the BMC did not order.
+_KEEP_BOOT_DEVICE = ("raw", "0x00", "0x08", "0x03", "0x1f")
 
 
 def add_arguments(parser: argparse.ArgumentParser, required: bool) -> None:
@@ -28,6 +37,8 @@ def add_arguments(parser: argparse.ArgumentParser, required: bool) -> None:
                        help="holds the password (default: $IPMI_PASSWORD, else a prompt)")
     group.add_argument("--cipher", type=int, choices=range(18), metavar="N",
                        help="the RMCP+ cipher suite, often 3 or 17 (default: ipmitool's choice)")
+    group.add_argument("--privilege", type=str.lower, choices=_PRIVILEGES, metavar="LEVEL",
+                       help="the session's level: user, operator or administrator (the default)")
 
 
 def _address(text: str) -> tuple[str, str]:
@@ -53,7 +64,7 @@ def _password(file: Path | None) -> str:
 class Bmc:
     def __init__(self, arguments: argparse.Namespace) -> None:
         self.name: str = arguments.bmc
-        self._answered = False
+        self._logged_in = False
         host, port = _address(self.name)
         password = _password(arguments.password_file)
         if len(os.fsencode(password)) > _LONGEST_PASSWORD or "\0" in password:
@@ -65,38 +76,64 @@ class Bmc:
             self.command += ["-U", arguments.user]
         if arguments.cipher is not None:
             self.command += ["-C", str(arguments.cipher)]
+        if privilege := getattr(arguments, "privilege", None):
+            self.command += ["-L", privilege.upper()]
+        self._cipher_known = arguments.cipher is not None
 
     def run(self, *words: str, attempts: int = _ATTEMPTS) -> str:
+        verbose = [] if self._cipher_known else ["-v"]
         for attempt in range(attempts):
             time.sleep(attempt)
             try:
                 done = subprocess.run(
-                    [*self.command, *words], env=self.environment, stdin=subprocess.DEVNULL,
-                    capture_output=True, text=True, errors="replace", timeout=COMMAND_SECONDS,
+                    [*self.command, *verbose, *words], env=self.environment,
+                    stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace",
+                    timeout=COMMAND_SECONDS,
                 )
             except subprocess.TimeoutExpired:
                 reason = f"no answer in {COMMAND_SECONDS} s"
                 continue
             if done.returncode == 0:
+                self._logged_in = True
+                self._remember_cipher(done.stderr)
                 return done.stdout
             reason = last_line(done.stderr)
             if "establish" in reason:
                 # Trying a wrong password again could lock the account.
-                reason += " (check the address, --user, the password and --cipher)"
-                if not self._answered:
+                reason += " (check the address, --user, the password, --privilege and --cipher)"
+                if not self._logged_in:
                     break
         raise Failure(f"BMC {self.name}: `{' '.join(words)}` failed: {reason}")
 
+    def _remember_cipher(self, verbose_output: str) -> None:
+        """Without -C every call asks the BMC for its suites: 10 s lost if it does not reply."""
+        if not self._cipher_known:
+            chosen = re.search(r"best available cipher suite (\d+)", verbose_output)
+            self.command += ["-C", chosen[1] if chosen else _FALLBACK_CIPHER]
+            self._cipher_known = True
+
     def is_on(self) -> bool:
-        status = self.run("chassis", "power", "status")
-        self._answered = True
-        return status.split()[-1:] == ["on"]
+        status = self.run("chassis", "power", "status").strip()
+        if not status.endswith((" on", " off")):
+            raise Failure(f"BMC {self.name}: cannot tell the power state from {status!r}")
+        return status.endswith(" on")
+
+    def keep_boot_device(self) -> bool:
+        """Asks the BMC not to clear the boot device before it is used. False if it refuses."""
+        try:
+            self.run(*_KEEP_BOOT_DEVICE, attempts=1)
+        except Failure:
+            return False
+        return True
 
     def boot_next_from(self, device: str, uefi: bool) -> None:
         """The choice lasts for one boot, so the server's own boot order is never changed."""
         answer = self.run("chassis", "bootdev", device, *["options=efiboot"] * uefi)
         if "Set Boot Device" not in answer:  # ipmitool exits with 0 even if the BMC refuses.
             raise Failure(f"BMC {self.name} refused to boot from {device}")
+
+    def power_on(self) -> None:
+        self.run("chassis", "power", "on")
 
     def power_off(self) -> None:
         if self.is_on():

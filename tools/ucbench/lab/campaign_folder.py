@@ -1,4 +1,4 @@
-"""A campaign's folder. The logs are its only state, so an interruption cannot put it out of step.
+"""A campaign's folder. The logs are its only record of progress, so it can always be resumed.
 
 A boot is recorded as NAME.partial, and becomes NAME.log when it has ended or run out of time.
 """
@@ -6,13 +6,15 @@ A boot is recorded as NAME.partial, and becomes NAME.log when it has ended or ru
 import fcntl
 import json
 import os
+import re
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ucbench import logs
+from ucbench import logs, terminal
 from ucbench.errors import Failure, UsageError
 from ucbench.kernel_options import Options
+from ucbench.study import failure_reasons
 
 _PLAN = "campaign.json"
 
@@ -65,17 +67,32 @@ class CampaignFolder:
     def partial(self, number: int) -> Path:
         return self.log(number).with_suffix(".partial")
 
+    def numbers(self) -> list[int]:
+        """The boots that have a log or a partial one."""
+        names = (re.fullmatch(r"boot-(\d+)-.*", path.name) for path in self._folder.iterdir())
+        found = {int(name[1]) for name in names if name}
+        return sorted(n for n in found if self.log(n).exists() or self.partial(n).exists())
+
+    def marks(self, number: int) -> set[str]:
+        """The marks of the boots recorded under this number, interrupted ones included."""
+        log = self.log(number)
+        files = [log] * log.exists() + list(self._folder.glob(f"{log.stem}.*.interrupted"))
+        return {mark for file in files for boot in logs.read(file) for mark in boot.marks if mark}
+
     def complete(self, number: int) -> None:
         self.partial(number).rename(self.log(number))
         os.fsync(self._descriptor)
 
     def recover(self, number: int) -> None:
-        """Accepts an interrupted boot if it had ended; else sets its bytes aside."""
+        """Keeps an interrupted boot that had ended or failed. Any other is set aside."""
         partial = self.partial(number)
         if self.log(number).exists() or not partial.exists():
             return
-        if any(boot.ended for boot in logs.read(partial)):
+        boots = list(logs.read(partial))
+        was_reset = any(boot.records for boot in boots[:-1])
+        if was_reset or any(boot.ended or failure_reasons(boot) for boot in boots):
             self.complete(number)
         else:
             names = (partial.with_suffix(f".{attempt}.interrupted") for attempt in count(1))
-            partial.rename(next(name for name in names if not name.exists()))
+            kept = partial.rename(next(name for name in names if not name.exists()))
+            terminal.say(f"Boot {number} was interrupted and does not count; it is kept in {kept}")

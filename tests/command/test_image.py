@@ -97,6 +97,14 @@ def test_a_load_that_was_not_named_is_a_warning(tmp_path, update, options, warne
     assert ("warning: --args has no mode=" in done.stderr) == warned
 
 
+@pytest.mark.parametrize("option", ["revision", "baseline"])
+def test_a_revision_that_is_in_no_file_is_refused(tmp_path, update, option):
+    words = ["image", "uefi", "--ucode", update, "--args"]
+    done = ucodebench(*words, f"mode=serial {option}=0x5e", cwd=tmp_path, status=2)
+    assert f"{option}= names 0x5e" in done.stderr and os.listdir(tmp_path) == ["update"]
+    ucodebench(*words, f"mode=serial {option}={media.NEWER:#x}", cwd=tmp_path)
+
+
 def contents(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 

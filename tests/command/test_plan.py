@@ -182,8 +182,9 @@ def test_a_refusal_exits_1_unless_forced_or_ruled_out(fleet, release):
     assert (refused["outcome"], refused["findings"][0]["code"]) == ("refused", "erratum-bdx90")
     (forced,) = as_json("plan", "--force", "--fleet", fleet(row), release)
     assert (forced["outcome"], forced["live"]) == ("ready", "no")
-    small_cache = fleet(f"{HEADING.strip()},cache per core (MiB)\n{row},2.5")
-    assert as_json("plan", "--fleet", small_cache, release)[0]["findings"] == []
+    for size in ("2.5", "2.50E+00"):
+        small_cache = fleet(f"{HEADING.strip()},cache per core (MiB)\n{row},{size}")
+        assert as_json("plan", "--fleet", small_cache, release)[0]["findings"] == []
 
 
 def test_a_bad_file_stops_the_plan(fleet, release):

@@ -3,6 +3,7 @@
 import pytest
 from support import media
 from support.host_command import ucodebench
+from ucbench import paths
 
 
 def build(kind, tmp_path):
@@ -22,6 +23,17 @@ def test_ipxe(tmp_path, firmware):
         status=media.PASS,
     )
     assert media.outcome(found) == ("inspect", "ready", media.NEWER)
+
+
+def test_the_kernel_prefers_the_module_named_for_its_cpu(tmp_path):
+    for name in ("06-55-03", "06-55-04"):
+        (tmp_path / name).write_bytes(media.update())
+    found, _ = media.boot(
+        *media.OFFLINE, "-kernel", paths.built_file("ucodebench.bin"),
+        "-initrd", f"{tmp_path}/06-55-03,{tmp_path}/06-55-04", "-append", "mode=inspect then=exit",
+        status=media.PASS,
+    )
+    assert found.first("update")["file"].endswith("/06-55-04")
 
 
 def test_uefi(tmp_path):

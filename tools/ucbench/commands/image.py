@@ -49,6 +49,16 @@ def _check_output(kind: str, output: Path) -> None:
         raise UsageError(f"{output.parent}: no such folder")
 
 
+def _check_revisions(options: Options, microcode: bytes) -> None:
+    """A revision that is in no file would fail on every machine."""
+    held = payload.revisions(microcode)
+    names = ["baseline", "revision"] if kernel_options.has_load_step(options) else ["baseline"]
+    for name in names:
+        for text in filter(None, options.get(name, "").strip('"').split(",")):
+            if int(text, 16) not in held:
+                raise UsageError(f"{name}= names {int(text, 16):#x}, which is in none of the files")
+
+
 def _warn_of_default_mode(options: Options) -> None:
     if kernel_options.has_load_step(options):
         loads = "the update, with mode=parallel,"
@@ -69,6 +79,8 @@ def run(arguments: argparse.Namespace) -> int:
         microcode, updates = payload.pack(sources)
         contents = f"{terminal.count(updates, 'update')} from {', '.join(map(str, sources))}"
     options = arguments.args or {"mode": "inspect"}
+    if microcode:
+        _check_revisions(options, microcode)
     # An earlier ISO may lie in the folder of microcode.
     inputs = [f.path for f in walk.files(sources) if f.named or not f.path.endswith(".iso")]
     build(output, options, microcode, inputs)

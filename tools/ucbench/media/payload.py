@@ -29,12 +29,21 @@ def pack(paths: Sequence[Path]) -> tuple[bytes, int]:
         terminal.say(f"{finding.severity}: {finding.message}")
     module = b"".join(_member(*member) for member in _members(modules, catalog))
     module += _member("TRAILER!!!", b"")
-    packed = Catalog()
-    packed.add(NAME, bytearray(module))
+    packed = _catalog_of(module)
     if not packed.close() or len(packed.updates) != len(catalog.updates):
         reasons = "; ".join(error.message for error in packed.errors) or "updates were lost"
         raise Failure(f"the microcode cannot be packed for booting: {reasons}")
     return module, len(packed.updates)
+
+
+def revisions(module: bytes) -> set[int]:
+    return {update.revision for update in _catalog_of(module).updates}
+
+
+def _catalog_of(module: bytes) -> Catalog:
+    catalog = Catalog()
+    catalog.add(NAME, bytearray(module))
+    return catalog
 
 
 def _members(modules: list[tuple[str, bytes]], catalog: Catalog) -> Iterator[tuple[str, bytes]]:

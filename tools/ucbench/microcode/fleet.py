@@ -121,7 +121,7 @@ def _platform(cell: str, mask: str, signature: int, vendor: str | None) -> int |
 def _cache(cell: str) -> int:
     if plain(cell) in _NOTHING:
         return 0
-    match = re.fullmatch(r"(\d{1,3}([.,]\d+)?) ?(mi?b?)?", plain(cell))
+    match = re.fullmatch(r"(\d{1,3}([.,]\d+)?(e[+-]0[01])?) ?(mi?b?)?", plain(cell))
     if not match:
         raise ValueError(f"the cache per core {cell!r} is not in MiB, such as 2.5")
     return round(float(match[1].replace(",", ".")) * (1 << 20))

@@ -14,7 +14,7 @@ from pathlib import Path
 from support.host_command import COMMAND, environment
 from support.microcode_files import intel
 
-from ucbench.microcode.files import read_catalog
+from ucbench.microcode.catalog import Catalog
 
 ROUNDS = 30
 
@@ -47,15 +47,14 @@ def generate_release(folder):
     return folder
 
 
-def compare_sizes(release, scratch):
-    bundle = b"".join(path.read_bytes() for path in sorted(release.iterdir()))
-    once, tenfold = scratch / "once", scratch / "tenfold"
-    once.write_bytes(bundle)
-    tenfold.write_bytes(bundle * 10)
+def compare_sizes(release):
+    """Parsing alone: the time to read a file depends on how the allocator gets its pages."""
+    bundle = bytearray().join(path.read_bytes() for path in sorted(release.iterdir()))
+    tenfold = bundle * 10
     small, large = best_ms(
-        lambda: timed(read_catalog, [once]), lambda: timed(read_catalog, [tenfold])
+        lambda: timed(Catalog().add, "once", bundle), lambda: timed(Catalog().add, "ten", tenfold)
     )
-    print(f"one file of {len(bundle) / 1e6:.1f} MB: {small:.1f} ms")
+    print(f"parsing one file of {len(bundle) / 1e6:.1f} MB: {small:.1f} ms")
     print(f"ten times the size: {large:.1f} ms, ratio {large / small:.2f}")
 
 
@@ -74,7 +73,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         release = Path(sys.argv[1]) if sys.argv[1:] else generate_release(scratch / "release")
-        compare_sizes(release, scratch)
+        compare_sizes(release)
         if times := compare_with_iucode_tool(release):
             ours, theirs = times
             print(f"inspect: {ours:.1f} ms; iucode_tool -L: {theirs:.1f} ms; "

@@ -89,6 +89,7 @@ def test_the_fleet_reads_however_it_was_saved(fleet, content):
         (HEADING + "a,06-143-08,0,0x1", "line 2: .* decimal it is 0x806f8"),
         (HEADING + 'a,0x50654,0,0x1,"19 inch\nb,0x50657,0,0x1\n', "line 2: a quote is never"),
         (HEADING + 'a,0x50654,0,0x1,"19\nb,0x50657,0,0x1,24"\n', "line 2: a quote is not closed"),
+        (HEADING + 'a,0x50654,0,0x1,"19\nb,typo,0,0x1,24"\n', "line 2: a quote is not closed"),
         (PLAIN + '# racks,"19 inch\n' + ROWS, "line 4: a quote"),
         pytest.param(PLAIN + 'a,0x50654,0,0x1,"\n' + ROWS * 9000, "line 4: a quote", id="long"),
         (ROWS + PLAIN, "line 1: a server comes before the heading"),

@@ -83,9 +83,9 @@ def _check_quotes(rows: list[Row], delimiter: str) -> None:
     if rows[-1][1]:
         raise ValueError(f"line {rows[-1][0]}: a quote is never closed")
     for line, cells in rows:
-        for cell in cells:
-            if "\n" in cell and any(_is_server(part.split(delimiter)) for part in cell.split("\n")):
-                raise ValueError(f"line {line}: a quote is not closed, and takes in another row")
+        parts = [part.split(delimiter) for cell in cells for part in cell.split("\n")[1:]]
+        if any(_is_server(part) or len(part) >= max(len(cells), 3) for part in parts):
+            raise ValueError(f"line {line}: a quote is not closed, and takes in another row")
 
 
 def _columns(cells: list[str]) -> dict[str, list[int]]:

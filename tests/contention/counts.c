@@ -1,6 +1,7 @@
 #include "tests/contention/counts.h"
 
 #include <assert.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #include "tests/fake/state.h"
@@ -87,6 +88,11 @@ struct counts counts_end(void)
     }
 #define PLAIN(size)                                                                                \
     IGNORED(read##size)                                                                            \
+    IGNORED(unaligned_read##size)                                                                  \
+    void __tsan_unaligned_write##size(void *address)                                               \
+    {                                                                                              \
+        note(address, size, ACCESS_WRITE);                                                         \
+    }                                                                                              \
     void __tsan_write##size(void *address)                                                         \
     {                                                                                              \
         note(address, size, ACCESS_WRITE);                                                         \
@@ -112,14 +118,20 @@ struct counts counts_end(void)
         note(address, sizeof(value), ACCESS_WRITE);                                                \
         *address = value;                                                                          \
     }                                                                                              \
+    uint##bits##_t __tsan_atomic##bits##_compare_exchange_val(                                     \
+        uint##bits##_t *address, uint##bits##_t expected, uint##bits##_t value)                    \
+    {                                                                                              \
+        note_modify(address, sizeof(value));                                                       \
+        uint##bits##_t old = *address;                                                             \
+        *address = old == expected ? value : old;                                                  \
+        return old;                                                                                \
+    }                                                                                              \
     bool __tsan_atomic##bits##_compare_exchange_strong(                                            \
         uint##bits##_t *address, uint##bits##_t *expected, uint##bits##_t value)                   \
     {                                                                                              \
-        note_modify(address, sizeof(value));                                                       \
-        bool equal = *address == *expected;                                                        \
-        *expected = *address;                                                                      \
-        *address = equal ? value : *address;                                                       \
-        return equal;                                                                              \
+        uint##bits##_t wanted = *expected;                                                         \
+        *expected = __tsan_atomic##bits##_compare_exchange_val(address, wanted, value);            \
+        return *expected == wanted;                                                                \
     }                                                                                              \
     MODIFY(bits, exchange, value)                                                                  \
     MODIFY(bits, fetch_add, old + value)                                                           \
@@ -143,6 +155,25 @@ ATOMIC(64)
 
 void __tsan_write_range(void *address, size_t size)
 {
-    note(address, size, ACCESS_WRITE);
+    if (size)
+        note(address, size, ACCESS_WRITE);
+}
+
+/* clang sends these calls here too. */
+void *__tsan_memset(void *to, int byte, size_t size)
+{
+    __tsan_write_range(to, size);
+    return memset(to, byte, size);
+}
+
+void *__tsan_memmove(void *to, const void *from, size_t size)
+{
+    __tsan_write_range(to, size);
+    return memmove(to, from, size);
+}
+
+void *__tsan_memcpy(void *to, const void *from, size_t size)
+{
+    return __tsan_memmove(to, from, size);
 }
 /* NOLINTEND(bugprone-reserved-identifier,bugprone-macro-parentheses) */

@@ -24,9 +24,9 @@ $(BUILD)/image/%.c.o: %.c $(COMPILER) VERSION boot/images.mk
 $(BUILD)/image/%.inc: %.h
 	$(call step,GEN) sed -n 's/^#define/%define/p' $< >$@
 
-$(BUILD)/image/%.asm.o: %.asm kernel/cpu/symbols.inc $(LAYOUTS) boot/images.mk
+$(BUILD)/image/%.asm.o: %.asm kernel/cpu/symbols.inc $(LAYOUTS) VERSION boot/images.mk
 	$(call step,NASM) nasm -f elf64 -Werror -I. -I$(BUILD)/image -DLINK_ADDRESS=$(LINK_ADDRESS) \
-		$< -o $@
+		-DVERSION='"$(VERSION)"' $< -o $@
 
 # Both images relocate themselves, and know only the one kind of relocation.
 check_relocations = ! readelf -rW $@ | grep R_X86_64 | grep -v R_X86_64_RELATIVE
@@ -45,12 +45,12 @@ link_efi = ld -shared -Bsymbolic --no-undefined -z nocombreloc -z noexecstack -z
 	-T $(EFI_LIBRARIES)/elf_x86_64_efi.lds $(EFI_LIBRARIES)/crt0-efi-x86_64.o $^ \
 	$(EFI_LIBRARIES)/libgnuefi.a
 
-$(BUILD)/image/efi.so: $(call objects,$(COMMON_SOURCES) $(UEFI_SOURCES))
+$(BUILD)/image/efi.so: $(call objects,$(COMMON_SOURCES) $(UEFI_SOURCES) boot/uefi/sbat.asm)
 	$(call step,LD) $(link_efi) && $(check_relocations)
 
 # Without symbols: bytes after the last section would upset signing. No time stamp either.
 to_efi = SOURCE_DATE_EPOCH=0 objcopy --strip-all --output-target efi-app-x86_64 \
-	$(addprefix -j ,.text .reloc .rodata .data .dynamic .rela '.rela.*' .dynsym) $< $@
+	$(addprefix -j ,.text .reloc .rodata .data .dynamic .rela '.rela.*' .dynsym .sbat) $< $@
 
 # No page is both written and run, which strict firmware wants declared: NX_COMPAT, in the PE
 # header's DllCharacteristics. objcopy cannot set it. The optional CheckSum before it becomes 0,

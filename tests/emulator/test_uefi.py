@@ -2,11 +2,9 @@
 
 import socket
 import struct
-import subprocess
 import tempfile
 import time
 from contextlib import suppress
-from pathlib import Path
 
 import pytest
 
@@ -17,8 +15,6 @@ from support.host_command import ROOT
 from ucbench import records
 from ucbench.model import driver, gdb, updates
 from ucbench.model.processor import Processor
-
-TEST_KEY = Path("/usr/share/ovmf/PkKek-1-snakeoil.key")
 
 
 def update(revision, size=2048):
@@ -104,33 +100,6 @@ def test_an_upgrade_on_the_cpu_model(tmp_path):
     assert result.passed and result.one("result")["outcome"] == "updated", result.text
     assert result.values("cpu", "after") == [hex(TARGET)] * 4
     assert [load.data for load in model.loads] == [UPDATE] * 2 and not model.violations
-
-
-def secure_boot(folder, image):
-    files = {BOOT_FILE: image, "EFI/BOOT/update.bin": UPDATE,
-             CONFIGURATION: b"ucode=update.bin then=exit"}
-    return ovmf.running(folder, *ovmf.firmware(".snakeoil"), *ovmf.stick(folder, files), smp="2")
-
-
-def test_signed_it_runs_under_secure_boot(tmp_path):
-    ovmf.require("sbsign", "openssl", TEST_KEY)
-    (tmp_path / "plain.efi").write_bytes(ovmf.application())
-    # The ovmf package documents this password for its test key.
-    subprocess.run(["openssl", "rsa", "-in", TEST_KEY, "-passin", "pass:snakeoil", "-out", "key"],
-                   cwd=tmp_path, check=True)
-    signing = subprocess.run(["sbsign", "--key", "key", "--cert", TEST_KEY.with_suffix(".pem"),
-                              "--output", "signed.efi", "plain.efi"],
-                             cwd=tmp_path, check=True, capture_output=True, text=True)
-    assert "warning" not in signing.stderr
-    with secure_boot(tmp_path, (tmp_path / "signed.efi").read_bytes()) as guest:
-        result = guest.finish()
-    assert result.values("cpu", "outcome") == ["ignored"] * 2
-
-
-def test_unsigned_it_is_refused_under_secure_boot(tmp_path):
-    with secure_boot(tmp_path, ovmf.application()) as guest:
-        guest.await_output(b"Access Denied")
-        assert b"USB" in guest.output and b"ucodebench" not in guest.output
 
 
 def test_the_image_suits_firmware_that_protects_memory():

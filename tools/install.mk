@@ -5,7 +5,7 @@ INSTALLED_BUILD := $(addprefix $(BUILD)/,ucodebench.bin ucodebench.elf ucodebenc
 	libucodebench.so model.bin)
 HOST_MODULES := $(sort $(shell cd tools && find ucbench -name '*.py'))
 DEB := $(BUILD)/ucodebench_$(VERSION)_amd64.deb
-DEB_TREE := $(BUILD)/deb
+DEB_FOLDER := $(BUILD)/deb
 
 root = $(DESTDIR)$(PREFIX)
 
@@ -13,7 +13,7 @@ root = $(DESTDIR)$(PREFIX)
 
 $(BUILD)/ucodebench.1: tools/package/ucodebench.1.in tools/package/manual.py VERSION \
 		$(HOST_MODULES:%=tools/%)
-	$(call step,MAN) PYTHONPATH=tools $(PYTHON) tools/package/manual.py $< >$@
+	$(call step,MAN) PYTHONPATH=tools $(PYTHON) -B tools/package/manual.py $< >$@
 
 install: all $(BUILD)/ucodebench.1 ## Install under PREFIX (/usr/local), staged in DESTDIR
 	@rm -rf "$(root)/lib/ucodebench/ucbench"
@@ -36,6 +36,9 @@ uninstall: ## Remove what install put there
 		share/man/man1/ucodebench.1,"$(root)/$(path)")
 
 deb: all $(BUILD)/ucodebench.1 ## Build the Debian package in build/
-	@rm -rf $(DEB_TREE)
-	@$(MAKE) -s install PREFIX=/usr DESTDIR=$(DEB_TREE) >/dev/null
-	@tools/package/build_deb.sh $(DEB_TREE) $(VERSION) $(DEB)
+	@rm -rf $(DEB_FOLDER)
+	@$(MAKE) -s install PREFIX=/usr DESTDIR=$(DEB_FOLDER)/package/stage >/dev/null
+	@tools/package/build_deb.sh $(DEB_FOLDER)/package $(VERSION) >$(DEB_FOLDER)/log || \
+		{ cat $(DEB_FOLDER)/log; exit 1; }
+	@mv $(DEB_FOLDER)/$(notdir $(DEB)) $(DEB)
+	@echo "Wrote $(DEB)"

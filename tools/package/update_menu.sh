@@ -2,6 +2,8 @@
 # The package's postinst and postrm: refreshes the GRUB menu, if this system has one.
 set -e
 
+#DEBHELPER#
+
 case $1 in
 configure | remove) ;;
 *) exit 0 ;;

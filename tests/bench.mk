@@ -7,8 +7,8 @@ BENCH := PYTHONPATH=tools:tests $(PYTHON) tests/bench
 $(BUILD)/exit_only.bin: tests/bench/exit_only.asm
 	$(call step,NASM) nasm -f bin -Werror $< -o $@
 
-bench: all $(BUILD)/exit_only.bin ## Measure our own overhead; LINUX=vmlinuz is the peer for start-up
-	@$(BENCH)/overhead.py $(BUILD)/exit_only.bin $(LINUX)
+bench: all $(BUILD)/exit_only.bin ## Measure our own overhead, and fail if a target is missed
+	@$(BENCH)/overhead.py $(BUILD)/exit_only.bin
 
 bench-microcode: all ## Time `ucodebench inspect`; UCODE=folder for real files
 	@$(BENCH)/microcode.py $(UCODE)

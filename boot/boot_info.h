@@ -3,7 +3,7 @@
 
 #include "kernel/drivers/screen.h"
 #include "kernel/lib/text.h"
-#include "kernel/memory_map.h"
+#include "kernel/memory.h"
 #include "kernel/options.h"
 
 enum {

@@ -6,22 +6,19 @@
 #include "costs/l1tf/step.h"
 #include "costs/step.h"
 #include "kernel/ask.h"
-#include "kernel/calibrate.h"
 #include "kernel/cpu/descriptors.h"
 #include "kernel/cpu/paging.h"
-#include "kernel/cpu/quirks.h"
+#include "kernel/cpu/processor.h"
 #include "kernel/drivers/console.h"
 #include "kernel/drivers/power.h"
+#include "kernel/drivers/timers.h"
 #include "kernel/ending.h"
-#include "kernel/firmware/acpi_devices.h"
+#include "kernel/firmware/acpi.h"
 #include "kernel/firmware/firmware.h"
 #include "kernel/log.h"
 #include "kernel/memory.h"
-#include "smp/discover.h"
-#include "smp/memory_types.h"
 #include "smp/rendezvous.h"
 #include "smp/startup.h"
-#include "smp/tsc_offsets.h"
 #include "smp/watchdog.h"
 #include "ucode/load.h"
 
@@ -32,12 +29,12 @@ static struct catalog catalog;
 
 static void take_over(struct boot_info *info)
 {
-    static struct local early = {.phase = PHASE_BOOT};
+    static struct percpu early = {.phase = PHASE_BOOT};
     descriptors_build();
     descriptors_load();
     early.apic_id = processor_initial_apic_id();
-    local_adopt(&early);
-    quirks_apply();
+    percpu_install(&early);
+    processor_apply_quirks();
 
     memory_start(&info->free_memory);
     if (info->page_table_pool)
@@ -45,7 +42,7 @@ static void take_over(struct boot_info *info)
     else
         boot_info_fail(info, "memory", "the loader left no memory below 4 GiB for page tables");
     if (!info->efi_system_table)
-        memory_spare_bios_area(firmware_ebda(paging_read));
+        memory_reserve_bios_area(firmware_ebda(paging_read));
 }
 
 /* False if `console=` names a UART that is not there. */
@@ -73,7 +70,7 @@ static void arrange_ending(void)
         power = acpi_power(&acpi);
         power_open(&power);
     }
-    finish_configure(options.then, &power);
+    ending_configure(options.then, &power);
     if (options.then == THEN_POWEROFF && !power_can_turn_off(&power))
         log_warning("no-poweroff", "ACPI does not say how to power off, so the machine will halt");
 }
@@ -131,8 +128,8 @@ static bool start_cpus(void)
     struct cpu_list list;
     if (!discover_cpus(&acpi, &list))
         return false;
-    watch_set_timeout_ms(options.timeout_ms);
-    watch_start();
+    watchdog_set_timeout_ms(options.timeout_ms);
+    watchdog_start();
     bool all_online = startup_all_cpus(&list, options.x2apic);
     machine_log(&machine, list.count);
     if (!all_online)
@@ -174,10 +171,10 @@ void boot_main(struct boot_info *info)
     begin_log(info);
 
     struct timer_devices timers = acpi_timers(&acpi);
-    calibrate_clock(&timers);
+    timers_calibrate_tsc(&timers);
     take_answer();
     check_input(info);
     if (!log_first_error() && start_cpus())
         take_steps();
-    finish_boot();
+    ending_finish();
 }

@@ -4,13 +4,13 @@ sources_in = $(sort $(wildcard $(foreach folder,$(1),$(folder)/*.c $(folder)/*.a
 
 # In every image. GRUB passes UEFI's tables on, so their readers are here too.
 COMMON_SOURCES := $(call sources_in,boot kernel kernel/* smp ucode ucode/* costs costs/*) \
-	boot/uefi/memory.c boot/uefi/tables.c
+	boot/uefi/tables.c
 MULTIBOOT_SOURCES := $(addprefix boot/multiboot/,entry.asm main.c info.c)
 UEFI_SOURCES := $(addprefix boot/uefi/,main.c files.c screen.c options.c unicode.c)
 SOURCES := $(filter %.c,$(COMMON_SOURCES) $(MULTIBOOT_SOURCES) $(UEFI_SOURCES))
 
 # Headers whose #define lines NASM reads too.
-SHARED_HEADERS := $(wildcard */*_layout.h */*/*_layout.h)
+SHARED_HEADERS := kernel/cpu/x86.h kernel/guest/guest_layout.h smp/trampoline.h
 
 # These only make sense on bare hardware. Host tests link tests/fake/ in their place.
 BARE_SOURCES := boot/multiboot/main.c $(addprefix boot/uefi/,main.c files.c screen.c) \
@@ -18,6 +18,6 @@ BARE_SOURCES := boot/multiboot/main.c $(addprefix boot/uefi/,main.c files.c scre
 	kernel/guest/vmx.c kernel/guest/vmcs.c
 
 # The option parser, the microcode readers and the chooser, for the host command.
-LIBRARY_SOURCES := tools/library.c kernel/options.c kernel/lib/text.c kernel/lib/word.c \
-	kernel/drivers/console.c kernel/drivers/console_option.c \
+LIBRARY_SOURCES := tools/library.c kernel/options.c kernel/lib/text.c \
+	kernel/drivers/console.c \
 	ucode/choose.c ucode/errata.c $(call sources_in,ucode/files)

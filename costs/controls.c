@@ -1,6 +1,7 @@
 #include "costs/controls.h"
 
 #include "kernel/cpu/processor.h"
+#include "kernel/cpu/x86.h"
 #include "kernel/lib/bytes.h"
 
 #define LEAF_7_EDX_MD_CLEAR BIT(10)
@@ -8,19 +9,13 @@
 #define LEAF_7_EDX_IBPB BIT(26)
 #define LEAF_7_EDX_L1D_FLUSH BIT(28)
 #define LEAF_7_EDX_ARCH_CAPABILITIES BIT(29)
-#define LEAF_AMD_SIZES 0x80000008
 #define AMD_SIZES_EBX_IBPB BIT(12)
-#define LEAF_AMD_FEATURES 0x80000021
 #define AMD_FEATURES_EAX_VERW_CLEAR BIT(5)
 #define CAPABILITY_RDCL_NO BIT(0)
 
 enum {
-    MSR_PREDICTION_COMMAND = 0x49,
-    MSR_ARCH_CAPABILITIES = 0x10A,
-    MSR_FLUSH_COMMAND = 0x10B,
     COMMAND_IBPB = 1,
     COMMAND_FLUSH_L1D = 1,
-    LEAF_CORE_TYPE = 0x1A,
     TYPE_ATOM = 0x20,
 };
 
@@ -41,7 +36,7 @@ static const char *find_immunity(uint32_t leaf_7_edx)
         hardware_msr_read(MSR_ARCH_CAPABILITIES, &capabilities) &&
         capabilities & CAPABILITY_RDCL_NO)
         return "it sets RDCL_NO";
-    uint32_t signature = processor_leaf(1, 0).eax;
+    uint32_t signature = processor_leaf(LEAF_FEATURES, 0).eax;
     for (size_t i = 0; i < COUNT_OF(immune_models); i++) {
         if (processor_family(signature) == 6 && processor_model(signature) == immune_models[i])
             return "it is an Atom or Xeon Phi";
@@ -51,10 +46,10 @@ static const char *find_immunity(uint32_t leaf_7_edx)
 
 struct controls controls_read(void)
 {
-    uint32_t edx = processor_leaf(7, 0).edx;
+    uint32_t edx = processor_leaf(LEAF_MORE_FEATURES, 0).edx;
     struct controls controls = {
         .flush_msr = edx & LEAF_7_EDX_L1D_FLUSH,
-        .ibpb = edx & LEAF_7_EDX_IBPB || processor_leaf(LEAF_AMD_SIZES, 0).ebx & AMD_SIZES_EBX_IBPB,
+        .ibpb = edx & LEAF_7_EDX_IBPB || processor_leaf(LEAF_SIZES, 0).ebx & AMD_SIZES_EBX_IBPB,
         .verw_clears = edx & LEAF_7_EDX_MD_CLEAR ||
                        processor_leaf(LEAF_AMD_FEATURES, 0).eax & AMD_FEATURES_EAX_VERW_CLEAR,
         .immunity = find_immunity(edx),
@@ -68,12 +63,12 @@ struct controls controls_read(void)
 
 bool controls_flush_by_msr(void)
 {
-    return hardware_msr_write(MSR_FLUSH_COMMAND, COMMAND_FLUSH_L1D);
+    return hardware_msr_write(MSR_FLUSH_CMD, COMMAND_FLUSH_L1D);
 }
 
 bool controls_ibpb(void)
 {
-    return hardware_msr_write(MSR_PREDICTION_COMMAND, COMMAND_IBPB);
+    return hardware_msr_write(MSR_PRED_CMD, COMMAND_IBPB);
 }
 
 const char *controls_core_type_name(enum core_type type)

@@ -1,5 +1,8 @@
+/* Chooses the core to measure, runs work on its threads, and logs `core` and `skip`. */
 #include "costs/core.h"
 
+#include "kernel/log.h"
+#include "kernel/summary.h"
 #include "smp/dispatch.h"
 
 struct job {
@@ -10,12 +13,12 @@ struct job {
 
 struct core core_choose(void)
 {
-    struct core core = {{cpus.by_place[cpus.threads > 1]}, 1};
+    struct core core = {{cpus.by_topology[cpus.threads > 1]}, 1};
     for (size_t position = 1; position < cpus.threads; position++) {
-        if (cpus_begins(position, LEVEL_CORE))
+        if (cpus_is_first_of(position, LEVEL_CORE))
             continue;
-        core = (struct core){{cpus.by_place[position], cpus.by_place[position - 1]}, 2};
-        if (!cpus_share(cpus.by_place[position], cpus.boot, LEVEL_CORE))
+        core = (struct core){{cpus.by_topology[position], cpus.by_topology[position - 1]}, 2};
+        if (!cpus_share(cpus.by_topology[position], cpus.boot, LEVEL_CORE))
             break;
     }
     return core;
@@ -32,4 +35,34 @@ void core_run(const struct core *core, unsigned thread_count, enum phase phase, 
 {
     dispatch_to(core->threads, thread_count, phase, run_as_thread,
                 &(struct job){core, work, context});
+}
+
+void core_report(unsigned step, const char *title, const struct core *core,
+                 const struct controls *controls, bool is_virtual)
+{
+    const struct cpu *lead = core->threads[THREAD_LEAD];
+    const char *type = controls_core_type_name(controls->core_type);
+    log_open("core");
+    log_keys("step=%u apic=%u", step, lead->percpu.apic_id);
+    if (core->thread_count > 1)
+        log_keys("sibling=%u", core->threads[THREAD_SIBLING]->percpu.apic_id);
+    log_keys("type=%s affected=%s verw_clears=%s", type, controls->immunity ? "no" : "yes",
+             controls->verw_clears ? "yes" : "no");
+    log_close();
+
+    summary_gap();
+    summary_add("Step %u, %s, on package %u, core %u%s", step, title, lead->topology.package,
+                lead->topology.core, is_virtual ? " (virtual: not a processor's figures)" : "");
+    if (controls->core_type != CORE_UNIFORM)
+        summary_add("  This CPU is a hybrid, and these figures are for its %s cores.", type);
+    if (controls->immunity)
+        summary_add("  This CPU is not affected by L1TF (%s), so it does not need these remedies "
+                    "for it.",
+                    controls->immunity);
+}
+
+void core_report_skip(unsigned step, const char *name, const char *reason)
+{
+    log_record("skip", "step=%u name=%s reason=%s", step, name, reason);
+    summary_add("  Skipped %s: %s.", name, reason);
 }

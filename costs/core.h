@@ -1,6 +1,7 @@
-/* The core that is measured, and jobs for its threads. */
+/* The core that a step measures: choosing it, running work on its threads, and reporting it. */
 #pragma once
 
+#include "costs/controls.h"
 #include "smp/cpus.h"
 
 #define CORE_NO_SMT "no core has two threads: SMT is off or absent"
@@ -27,3 +28,9 @@ typedef void (*core_work)(unsigned thread, void *context);
 /* From the boot CPU: runs `work` on the first `thread_count` threads at once, and waits. */
 void core_run(const struct core *core, unsigned thread_count, enum phase phase, core_work work,
               void *context);
+
+/* Opens the step's part of the summary, and logs which core it measures. */
+void core_report(unsigned step, const char *title, const struct core *core,
+                 const struct controls *controls, bool is_virtual);
+
+void core_report_skip(unsigned step, const char *name, const char *reason);

@@ -2,6 +2,7 @@
 
 #include "costs/controls.h"
 #include "kernel/cpu/processor.h"
+#include "kernel/cpu/x86.h"
 #include "kernel/lib/bytes.h"
 
 #define SELECT_ALL_RINGS (BIT(16) | BIT(17))
@@ -9,10 +10,6 @@
 #define NO_COUNTERS "the CPU has no performance counters"
 
 enum {
-    LEAF_COUNTERS = 0xA,
-    MSR_COUNTERS = 0xC1,
-    MSR_SELECTS = 0x186,
-    MSR_GLOBAL_CONTROL = 0x38F,
     FIRST_VERSION_WITH_GLOBAL_CONTROL = 2,
     /* Further ones are not at these addresses. */
     COUNTER_LIMIT = 8,
@@ -40,7 +37,7 @@ static const uint8_t later_models[] = {
 
 static bool is_among(const uint8_t *models, size_t count)
 {
-    uint32_t signature = processor_leaf(1, 0).eax;
+    uint32_t signature = processor_leaf(LEAF_FEATURES, 0).eax;
     for (size_t i = 0; i < count; i++) {
         if (processor_family(signature) == 6 && processor_model(signature) == models[i])
             return true;
@@ -66,11 +63,11 @@ static const char *take(struct counters *counters, enum event event, unsigned li
 {
     for (unsigned counter = 0; counter < limit; counter++) {
         uint64_t select;
-        if (!hardware_msr_read(MSR_SELECTS + counter, &select))
+        if (!hardware_msr_read(MSR_PERFEVTSEL0 + counter, &select))
             return NO_COUNTERS;
         if (counters->taken & BIT(counter) || bit_field(select, 7, 0) || select & SELECT_ENABLE)
             continue;
-        if (!hardware_msr_write(MSR_SELECTS + counter,
+        if (!hardware_msr_write(MSR_PERFEVTSEL0 + counter,
                                 event_codes[event] | SELECT_ALL_RINGS | SELECT_ENABLE))
             return NO_COUNTERS;
         counters->taken |= BIT(counter);
@@ -83,8 +80,8 @@ static const char *take(struct counters *counters, enum event event, unsigned li
 static void enable_globally(struct counters *counters)
 {
     uint64_t enabled;
-    if (hardware_msr_read(MSR_GLOBAL_CONTROL, &enabled) &&
-        hardware_msr_write(MSR_GLOBAL_CONTROL, enabled | counters->taken))
+    if (hardware_msr_read(MSR_PERF_GLOBAL_CTRL, &enabled) &&
+        hardware_msr_write(MSR_PERF_GLOBAL_CTRL, enabled | counters->taken))
         counters->enabled_globally = counters->taken & ~enabled;
 }
 
@@ -126,11 +123,11 @@ void counters_open(struct counters *counters)
 void counters_close(struct counters *counters)
 {
     uint64_t enabled;
-    if (counters->enabled_globally && hardware_msr_read(MSR_GLOBAL_CONTROL, &enabled))
-        hardware_msr_write(MSR_GLOBAL_CONTROL, enabled & ~counters->enabled_globally);
+    if (counters->enabled_globally && hardware_msr_read(MSR_PERF_GLOBAL_CTRL, &enabled))
+        hardware_msr_write(MSR_PERF_GLOBAL_CTRL, enabled & ~counters->enabled_globally);
     for (unsigned counter = 0; counter < COUNTER_LIMIT; counter++) {
         if (counters->taken & BIT(counter))
-            hardware_msr_write(MSR_SELECTS + counter, 0);
+            hardware_msr_write(MSR_PERFEVTSEL0 + counter, 0);
     }
     counters->taken = counters->enabled_globally = 0;
 }
@@ -140,7 +137,7 @@ struct counts counters_read(const struct counters *counters)
     struct counts counts = {0};
     for (enum event event = 0; event < EVENT_COUNT; event++) {
         if (!counters->missing[event])
-            hardware_msr_read(MSR_COUNTERS + counters->counter[event], &counts.of[event]);
+            hardware_msr_read(MSR_PMC0 + counters->counter[event], &counts.of[event]);
     }
     return counts;
 }

@@ -1,7 +1,7 @@
 ; The real side of costs/instructions.h.
 
 %include "kernel/cpu/symbols.inc"
-%include "kernel/cpu/descriptors_layout.inc"
+%include "kernel/cpu/x86.inc"
 
 default rel
 bits 64

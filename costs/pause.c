@@ -12,11 +12,11 @@ enum {
 
 /* Each counts the pauses that have come so far. */
 static struct {
-    OWN_LINE atomic_uint requested;
+    CACHE_ALIGNED atomic_uint requested;
     atomic_uint released;
     atomic_bool ended;
     uint32_t target;
-    OWN_LINE atomic_uint stopped;
+    CACHE_ALIGNED atomic_uint stopped;
     atomic_uint resumed;
     atomic_uint is_serving;
 } pauses;
@@ -25,7 +25,7 @@ void pause_begin(const struct cpu *target)
 {
     pauses.requested = pauses.released = pauses.stopped = pauses.resumed = pauses.is_serving = 0;
     pauses.ended = false;
-    pauses.target = target->local.apic_id;
+    pauses.target = target->percpu.apic_id;
 }
 
 /* The interrupt that woke this CPU for the job may still be pending, so one proves no request. */
@@ -39,7 +39,7 @@ static void await_request(struct cpu *self, unsigned number)
         } else if (reporter_is_claimed()) {
             reporter_park();
         } else {
-            watch_until(self, &pauses.requested, number);
+            watchdog_wait(self, &pauses.requested, number);
         }
     }
 }
@@ -53,7 +53,7 @@ void pause_serve(void)
         if (pauses.ended)
             return;
         atomic_store_explicit(&pauses.stopped, number, memory_order_release);
-        watch_until(self, &pauses.released, number);
+        watchdog_wait(self, &pauses.released, number);
         atomic_store_explicit(&pauses.resumed, number, memory_order_release);
     }
 }
@@ -61,7 +61,7 @@ void pause_serve(void)
 /* An earlier request could merge with the interrupt that wakes the target, and be lost. */
 void pause_await_target(void)
 {
-    watch_until(cpus_self(), &pauses.is_serving, 1);
+    watchdog_wait(cpus_self(), &pauses.is_serving, 1);
 }
 
 static unsigned request(const struct cpu *self)
@@ -75,9 +75,9 @@ bool pause_and_resume(void)
 {
     struct cpu *self = cpus_self();
     unsigned number = request(self);
-    watch_until(self, &pauses.stopped, number);
+    watchdog_wait(self, &pauses.stopped, number);
     atomic_store_explicit(&pauses.released, number, memory_order_release);
-    watch_until(self, &pauses.resumed, number);
+    watchdog_wait(self, &pauses.resumed, number);
     return true;
 }
 

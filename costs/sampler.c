@@ -48,7 +48,7 @@ static size_t take_samples(bool (*volatile operation)(void), bool walks)
         operation_samples[count] = middle - start;
         if (!accepted)
             return 0;
-        local_beat(local_self());
+        percpu_heartbeat(percpu_self());
         count += turn >= WARM_UP_SAMPLES;
         if (count >= FEWEST_SAMPLES && clock_has_passed(deadline))
             break;
@@ -87,7 +87,7 @@ static void measure_alone(unsigned thread, void *context)
 
     for (uint64_t end = clock_deadline_ms(WARM_UP_MS); !clock_has_passed(end);) {
         working_set_walk();
-        local_beat(local_self());
+        percpu_heartbeat(percpu_self());
     }
     size_t count = take_samples(do_nothing, true);
     costs->overhead = statistics_spread(operation_samples, count, 0).median;

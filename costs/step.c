@@ -1,6 +1,6 @@
 #include "costs/step.h"
 
-#include "costs/remarks.h"
+#include "costs/core.h"
 #include "costs/sampler.h"
 #include "kernel/cpu/clock.h"
 #include "kernel/log.h"
@@ -71,12 +71,12 @@ void costs_step_take(unsigned step, bool is_virtual)
     struct costs costs;
     costs_measure(&core, &costs);
 
-    remarks_begin(step, "the cost of one operation", &core, &costs.controls, is_virtual);
+    core_report(step, "the cost of one operation", &core, &costs.controls, is_virtual);
     add_table(&costs);
     for (enum cost cost = 0; cost < COST_COUNT; cost++) {
         const struct spread *spread = &costs.spreads[cost];
         if (costs.skipped[cost])
-            remarks_skip(step, names[cost], costs.skipped[cost]);
+            core_report_skip(step, names[cost], costs.skipped[cost]);
         else
             log_record("cost", "step=%u name=%s min=%lu median=%lu p99=%lu samples=%zu", step,
                        names[cost], spread->min, spread->median, spread->p99, spread->samples);

@@ -2,7 +2,7 @@
 
 #include "kernel/cpu/clock.h"
 #include "kernel/drivers/console.h"
-#include "kernel/lib/crc32.h"
+#include "kernel/lib/checksum.h"
 #include "kernel/lib/string.h"
 #include "kernel/log.h"
 

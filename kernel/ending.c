@@ -17,7 +17,7 @@ static struct power_devices power_devices;
 static void (*_Atomic step_clean_up)(void);
 static void (*_Atomic owed_report)(void);
 
-void finish_configure(enum then then, const struct power_devices *power)
+void ending_configure(enum then then, const struct power_devices *power)
 {
     final_action = then;
     power_devices = *power;
@@ -41,11 +41,11 @@ static void call_once(void (*_Atomic *hook)(void))
         function();
 }
 
-void finish_abort(void)
+void ending_abort(void)
 {
     call_once(&step_clean_up);
     call_once(&owed_report);
-    finish_boot();
+    ending_finish();
 }
 
 static void print_ending(void)
@@ -63,7 +63,7 @@ static void print_ending(void)
     log_end();
 }
 
-void finish_boot(void)
+void ending_finish(void)
 {
     if (!reporter_claim())
         reporter_park();

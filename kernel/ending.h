@@ -4,9 +4,9 @@
 #include "kernel/drivers/device.h"
 #include "kernel/options.h"
 
-void finish_configure(enum then then, const struct power_devices *power);
+void ending_configure(enum then then, const struct power_devices *power);
 
-_Noreturn void finish_boot(void);
+_Noreturn void ending_finish(void);
 
 /* If the boot is cut short, `report` prints the records that the log still owes. */
 void finish_owe(void (*report)(void));
@@ -15,4 +15,4 @@ void finish_owe(void (*report)(void));
 void finish_on_abort(void (*clean_up)(void));
 
 /* For the CPU that holds the reporter's claim, after it has logged the cause. */
-_Noreturn void finish_abort(void);
+_Noreturn void ending_abort(void);

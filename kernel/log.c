@@ -1,7 +1,7 @@
 #include "kernel/log.h"
 
 #include "kernel/drivers/console.h"
-#include "kernel/lib/crc32.h"
+#include "kernel/lib/checksum.h"
 #include "kernel/lib/string.h"
 #include "kernel/reporter.h"
 #include "kernel/summary.h"

@@ -1,6 +1,6 @@
 #include "kernel/options.h"
 
-#include "kernel/drivers/console_option.h"
+#include "kernel/drivers/console.h"
 #include "kernel/lib/bytes.h"
 #include "kernel/lib/string.h"
 #include "kernel/lib/text.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernel/drivers/device.h"
-#include "kernel/lib/word.h"
+#include "kernel/lib/text.h"
 
 enum {
     OPTIONS_LINE_SIZE = 2048,

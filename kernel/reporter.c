@@ -11,7 +11,7 @@ enum {
 };
 
 struct reporter reporter;
-static struct local *_Atomic printer;
+static struct percpu *_Atomic printer;
 static atomic_bool log_finished;
 
 bool reporter_claim(void)
@@ -19,20 +19,20 @@ bool reporter_claim(void)
     /* An NMI wakes even a halted CPU, and must not add to a finished log. */
     if (log_finished)
         return false;
-    struct local *earlier = NULL;
-    return atomic_compare_exchange_strong(&reporter.claimant, &earlier, local_self()) ||
-           earlier == local_self();
+    struct percpu *earlier = NULL;
+    return atomic_compare_exchange_strong(&reporter.claimant, &earlier, percpu_self()) ||
+           earlier == percpu_self();
 }
 
 bool reporter_enter(void)
 {
-    struct local *self = local_self();
+    struct percpu *self = percpu_self();
     uint64_t deadline = clock_deadline_ms(PRINT_LIMIT_MS);
     for (;;) {
-        struct local *claimant = reporter.claimant;
+        struct percpu *claimant = reporter.claimant;
         if (claimant && claimant != self)
             reporter_park();
-        struct local *holder = NULL;
+        struct percpu *holder = NULL;
         if (atomic_compare_exchange_strong(&printer, &holder, self))
             return true;
         if (holder->trapped || clock_has_passed(deadline)) {
@@ -50,7 +50,7 @@ void reporter_leave(void)
 
 void reporter_park(void)
 {
-    local_self()->parked = true;
+    percpu_self()->parked = true;
     uint64_t deadline = clock_deadline_ms(PARK_LIMIT_MS);
     while (!log_finished && !clock_has_passed(deadline))
         hardware_relax();

@@ -7,7 +7,7 @@
 #include "kernel/cpu/percpu.h"
 
 extern struct reporter {
-    OWN_LINE struct local *_Atomic claimant;
+    CACHE_ALIGNED struct percpu *_Atomic claimant;
 } reporter;
 
 static inline bool reporter_is_claimed(void)

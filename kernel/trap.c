@@ -2,6 +2,7 @@
 
 #include "kernel/cpu/clock.h"
 #include "kernel/cpu/percpu.h"
+#include "kernel/cpu/x86.h"
 #include "kernel/ending.h"
 #include "kernel/lib/bytes.h"
 #include "kernel/log.h"
@@ -10,8 +11,6 @@
 #define BANK_VALID_UNCORRECTED (BIT(63) | BIT(61))
 
 enum {
-    MSR_MACHINE_CHECK_BANKS = 0x179,
-    MSR_FIRST_BANK_STATUS = 0x401,
     MSRS_PER_BANK = 4,
     BANK_LIMIT = 32,
     HEAD_START_US = 1000,
@@ -28,11 +27,11 @@ void trap_set_settle(void (*settle)(void))
 static void describe_machine_check(struct text *what)
 {
     uint64_t banks;
-    hardware_msr_read(MSR_MACHINE_CHECK_BANKS, &banks);
+    hardware_msr_read(MSR_MCG_CAP, &banks);
     text_add(what, "a machine check");
     for (unsigned bank = 0; bank < smaller(bit_field(banks, 7, 0), BANK_LIMIT); bank++) {
         uint64_t status;
-        hardware_msr_read(MSR_FIRST_BANK_STATUS + MSRS_PER_BANK * bank, &status);
+        hardware_msr_read(MSR_MC0_STATUS + MSRS_PER_BANK * bank, &status);
         if ((status & BANK_VALID_UNCORRECTED) == BANK_VALID_UNCORRECTED) {
             text_add(what, " (bank %u, status 0x%lx)", bank, status);
             return;
@@ -40,7 +39,7 @@ static void describe_machine_check(struct text *what)
     }
 }
 
-static void report(const struct trap *trap, const struct local *self)
+static void report(const struct trap *trap, const struct percpu *self)
 {
     const char *code = "trap";
     char what[64] = "an exception";
@@ -66,7 +65,7 @@ static void report(const struct trap *trap, const struct local *self)
 
 void trap_handle(const struct trap *trap)
 {
-    struct local *self = local_self();
+    struct percpu *self = percpu_self();
     if (trap->vector == VECTOR_NMI) {
         void (*work)(void) = atomic_exchange(&self->nmi_work, NULL);
         if (work) {
@@ -91,5 +90,5 @@ void trap_handle(const struct trap *trap)
     if (settle_others && !again)
         settle_others();
     report(trap, self);
-    finish_abort();
+    ending_abort();
 }

@@ -3,6 +3,7 @@
 #include "kernel/cpu/clock.h"
 #include "kernel/cpu/paging.h"
 #include "kernel/cpu/processor.h"
+#include "kernel/cpu/x86.h"
 
 #define BASE_X2APIC BIT(10)
 #define BASE_ENABLED BIT(11)
@@ -10,9 +11,6 @@
 #define CPUID_1_ECX_X2APIC BIT(21)
 
 enum {
-    MSR_APIC_BASE = 0x1B,
-    MSR_X2APIC = 0x800,
-
     REGISTER_ID = 0x20,
     REGISTER_TASK_PRIORITY = 0x80,
     REGISTER_END_OF_INTERRUPT = 0xB0,
@@ -43,8 +41,8 @@ bool apic_prepare(bool want_x2apic)
         return false;
     /* The MSR is what the CPU decodes, whatever firmware's tables say. */
     address = base & BASE_ADDRESS;
-    x2apic_wanted =
-        base & BASE_X2APIC || (want_x2apic && processor_leaf(1, 0).ecx & CPUID_1_ECX_X2APIC);
+    x2apic_wanted = base & BASE_X2APIC ||
+                    (want_x2apic && processor_leaf(LEAF_FEATURES, 0).ecx & CPUID_1_ECX_X2APIC);
     return paging_map_device(address, PAGE_SIZE) || x2apic_wanted;
 }
 

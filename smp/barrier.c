@@ -11,10 +11,11 @@ void barrier_create(struct barrier *barrier)
 
     struct barrier_group *group = NULL;
     for (size_t position = 0; position < cpus.threads; position++) {
-        if (!group || cpus_begins(position, LEVEL_PACKAGE) || group->size == BARRIER_GROUP_LIMIT)
+        if (!group || cpus_is_first_of(position, LEVEL_PACKAGE) ||
+            group->size == BARRIER_GROUP_LIMIT)
             group = &barrier->groups[barrier->group_count++];
         group->size++;
-        barrier->group_of[cpus.by_place[position]->index] = group;
+        barrier->group_of[cpus.by_topology[position]->index] = group;
     }
 }
 

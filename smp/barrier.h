@@ -14,14 +14,14 @@ enum {
 };
 
 struct barrier_group {
-    OWN_LINE atomic_uint missing[BARRIER_ARRIVALS];
+    CACHE_ALIGNED atomic_uint missing[BARRIER_ARRIVALS];
     unsigned size;
-    OWN_LINE atomic_uint signal;
+    CACHE_ALIGNED atomic_uint signal;
 };
 
 struct barrier {
-    OWN_LINE atomic_uint missing[BARRIER_ARRIVALS];
-    OWN_LINE struct barrier_group *groups;
+    CACHE_ALIGNED atomic_uint missing[BARRIER_ARRIVALS];
+    CACHE_ALIGNED struct barrier_group *groups;
     unsigned group_count;
     struct barrier_group **group_of; /* by CPU index */
 };

@@ -9,15 +9,15 @@ struct cpus cpus;
 static void insert(uint32_t apic_id)
 {
     size_t position = cpus.count++;
-    for (; position && cpus.all[position - 1].local.apic_id > apic_id; position--)
-        cpus.all[position].local.apic_id = cpus.all[position - 1].local.apic_id;
-    cpus.all[position].local.apic_id = apic_id;
+    for (; position && cpus.all[position - 1].percpu.apic_id > apic_id; position--)
+        cpus.all[position].percpu.apic_id = cpus.all[position - 1].percpu.apic_id;
+    cpus.all[position].percpu.apic_id = apic_id;
 }
 
 void cpus_create(struct cpu_list *list, uint32_t boot_apic_id)
 {
     cpus.all = memory_allocate((list->count + 1) * sizeof(struct cpu), "the CPUs' state");
-    cpus.by_place = memory_allocate((list->count + 1) * sizeof(struct cpu *), "the CPUs' state");
+    cpus.by_topology = memory_allocate((list->count + 1) * sizeof(struct cpu *), "the CPUs' state");
     for (size_t i = 0; i < list->count; i++)
         insert(list->apic_ids[i]);
     if (!cpus_find(boot_apic_id)) {
@@ -28,10 +28,10 @@ void cpus_create(struct cpu_list *list, uint32_t boot_apic_id)
     }
     for (size_t i = 0; i < cpus.count; i++) {
         cpus.all[i].index = i;
-        local_enter(&cpus.all[i].local, PHASE_ONLINE);
+        percpu_set_phase(&cpus.all[i].percpu, PHASE_ONLINE);
     }
     cpus.boot = cpus_find(boot_apic_id);
-    local_adopt(&cpus.boot->local);
+    percpu_install(&cpus.boot->percpu);
 }
 
 struct cpu *cpus_find(uint32_t apic_id)
@@ -40,9 +40,9 @@ struct cpu *cpus_find(uint32_t apic_id)
     size_t high = cpus.count;
     while (low < high) {
         size_t middle = (low + high) / 2;
-        if (cpus.all[middle].local.apic_id == apic_id)
+        if (cpus.all[middle].percpu.apic_id == apic_id)
             return &cpus.all[middle];
-        if (cpus.all[middle].local.apic_id < apic_id)
+        if (cpus.all[middle].percpu.apic_id < apic_id)
             low = middle + 1;
         else
             high = middle;
@@ -66,11 +66,11 @@ size_t cpus_count_of(enum topology_level level)
 {
     size_t count = 0;
     for (size_t i = 0; i < cpus.threads; i++)
-        count += cpus_begins(i, level);
+        count += cpus_is_first_of(i, level);
     return count;
 }
 
-void cpus_arrange(void)
+void cpus_sort(void)
 {
     /* An insertion sort: APIC IDs are nearly in this order already. */
     for (size_t i = 0; i < cpus.count; i++) {
@@ -78,9 +78,9 @@ void cpus_arrange(void)
         if (!cpu->online)
             continue;
         size_t position = cpus.threads++;
-        for (; position && comes_before(cpu, cpus.by_place[position - 1]); position--)
-            cpus.by_place[position] = cpus.by_place[position - 1];
-        cpus.by_place[position] = cpu;
+        for (; position && comes_before(cpu, cpus.by_topology[position - 1]); position--)
+            cpus.by_topology[position] = cpus.by_topology[position - 1];
+        cpus.by_topology[position] = cpu;
     }
     cpus.cores = cpus_count_of(LEVEL_CORE);
     cpus.packages = cpus_count_of(LEVEL_PACKAGE);

@@ -9,7 +9,7 @@ struct cpu;
 typedef void (*cpu_work)(struct cpu *self, void *context);
 
 struct cpu {
-    OWN_LINE struct local local;
+    CACHE_ALIGNED struct percpu percpu;
     /* While it waits for another CPU: until this signal reaches this value. */
     const atomic_uint *_Atomic awaited;
     atomic_uint awaited_value;
@@ -23,7 +23,7 @@ struct cpu {
     int64_t tsc_offset; /* this CPU's TSC minus the boot CPU's */
 
     /* Orders from the boot CPU. */
-    OWN_LINE atomic_uint ordered;
+    CACHE_ALIGNED atomic_uint ordered;
     atomic_uint completed;
     cpu_work work;
     void *context;
@@ -37,7 +37,7 @@ extern struct cpus {
     size_t count;
     struct cpu *boot;
     /* Every online CPU, those that share a core, die or package together, the boot CPU's first. */
-    struct cpu **by_place;
+    struct cpu **by_topology;
     size_t threads, cores, packages;
 } cpus;
 
@@ -47,12 +47,12 @@ void cpus_create(struct cpu_list *list, uint32_t boot_apic_id);
 /* NULL if that ID is not listed. */
 struct cpu *cpus_find(uint32_t apic_id);
 
-/* Fills `by_place` and the counts from the CPUs that are online. */
-void cpus_arrange(void);
+/* Fills `by_topology` and the counts from the CPUs that are online. */
+void cpus_sort(void);
 
 static inline struct cpu *cpus_self(void)
 {
-    return (struct cpu *)local_self();
+    return (struct cpu *)percpu_self();
 }
 
 static inline bool cpus_share(const struct cpu *a, const struct cpu *b, enum topology_level level)
@@ -60,10 +60,11 @@ static inline bool cpus_share(const struct cpu *a, const struct cpu *b, enum top
     return a->topology.key[level] == b->topology.key[level];
 }
 
-/* Whether `by_place[position]` is the first CPU of its core, package and so on. */
-static inline bool cpus_begins(size_t position, enum topology_level level)
+/* Whether `by_topology[position]` is the first CPU of its core, package and so on. */
+static inline bool cpus_is_first_of(size_t position, enum topology_level level)
 {
-    return !position || !cpus_share(cpus.by_place[position], cpus.by_place[position - 1], level);
+    return !position ||
+           !cpus_share(cpus.by_topology[position], cpus.by_topology[position - 1], level);
 }
 
 /* How many cores, packages and so on there are. */

@@ -61,6 +61,6 @@ void dirty_cache_fill(struct cpu *self)
         /* Not zero: some cores drop a store of zeros to a line of zeros. */
         buffer[offset] = (uint8_t)(buffer[offset] + 1) | 0x80;
         if (offset % MIB == 0)
-            local_beat(&self->local);
+            percpu_heartbeat(&self->percpu);
     }
 }

@@ -1,18 +1,15 @@
-#include "smp/discover.h"
-
 #include "kernel/cpu/paging.h"
 #include "kernel/cpu/percpu.h"
 #include "kernel/cpu/processor.h"
-#include "kernel/firmware/madt.h"
-#include "kernel/firmware/mp_table.h"
+#include "kernel/cpu/x86.h"
+#include "kernel/firmware/cpu_list.h"
 #include "kernel/log.h"
 #include "kernel/memory.h"
-
-#define CPUID_1_EDX_SEVERAL_THREADS BIT(28)
+#include "smp/startup.h"
 
 static bool from_madt(const struct acpi *acpi, struct bytes madt, struct cpu_list *list)
 {
-    if (!acpi_checksum_holds(madt))
+    if (!acpi_checksum_ok(madt))
         log_warning("madt-checksum", "the MADT's checksum is wrong; it is used all the same");
     if (acpi_find(acpi, "APIC", 1).size)
         log_note("madt-twice", "firmware has a second MADT; the first is used");
@@ -35,8 +32,8 @@ static bool from_mp_table(uint64_t floating_pointer, struct cpu_list *list)
 
 static bool from_nothing(void)
 {
-    struct cpuid basic = processor_leaf(1, 0);
-    if (basic.edx & CPUID_1_EDX_SEVERAL_THREADS && bit_field(basic.ebx, 23, 16) > 1) {
+    struct cpuid basic = processor_leaf(LEAF_FEATURES, 0);
+    if (basic.edx & CPUID_1_EDX_HTT && bit_field(basic.ebx, 23, 16) > 1) {
         log_error("no-cpu-list", "this package has several threads, but firmware has neither an "
                                  "ACPI MADT nor MP tables to list them");
         return false;
@@ -56,7 +53,7 @@ static bool read_tables(const struct acpi *acpi, struct cpu_list *list)
 
 bool discover_cpus(const struct acpi *acpi, struct cpu_list *list)
 {
-    local_enter(local_self(), PHASE_DISCOVER);
+    percpu_set_phase(percpu_self(), PHASE_DISCOVER);
     uint64_t start = hardware_tsc();
     *list =
         (struct cpu_list){.apic_ids = memory_pages(CPU_LIMIT * sizeof(uint32_t), "the CPU list")};

@@ -6,7 +6,7 @@
 struct round {
     cpu_work work;
     void *context;
-    OWN_LINE atomic_uint boot_cpu_done;
+    CACHE_ALIGNED atomic_uint boot_cpu_done;
 };
 
 void dispatch_serve(struct cpu *self)
@@ -17,7 +17,7 @@ void dispatch_serve(struct cpu *self)
             apic_acknowledge(self);
         }
         self->work(self, self->context);
-        local_enter(&self->local, PHASE_IDLE);
+        percpu_set_phase(&self->percpu, PHASE_IDLE);
         self->completed++;
     }
 }
@@ -26,15 +26,15 @@ void dispatch_start(struct cpu *cpu, enum phase phase, cpu_work work, void *cont
 {
     cpu->work = work;
     cpu->context = context;
-    local_enter(&cpu->local, phase);
+    percpu_set_phase(&cpu->percpu, phase);
     cpu->ordered++;
     /* If this is lost, dispatch_finish names the CPU that never woke. */
-    apic_send(cpus.boot, cpu->local.apic_id, APIC_WAKE);
+    apic_send(cpus.boot, cpu->percpu.apic_id, APIC_WAKE);
 }
 
 void dispatch_finish(struct cpu *cpu)
 {
-    watch_until(cpus.boot, &cpu->completed, cpu->ordered);
+    watchdog_wait(cpus.boot, &cpu->completed, cpu->ordered);
 }
 
 /* An AP stays awake while the boot CPU works, to report it if it hangs. */
@@ -42,7 +42,7 @@ static void work_and_watch(struct cpu *self, void *context)
 {
     struct round *round = context;
     round->work(self, round->context);
-    watch_until(self, &round->boot_cpu_done, 1);
+    watchdog_wait(self, &round->boot_cpu_done, 1);
 }
 
 void dispatch_to(struct cpu *const *chosen, size_t count, enum phase phase, cpu_work work,
@@ -50,13 +50,13 @@ void dispatch_to(struct cpu *const *chosen, size_t count, enum phase phase, cpu_
 {
     struct round round = {.work = work, .context = context};
     bool takes_part = false;
-    local_enter(&cpus.boot->local, phase);
+    percpu_set_phase(&cpus.boot->percpu, phase);
     for (size_t i = 0; i < count; i++) {
         if (chosen[i] == cpus.boot)
             takes_part = true;
         else
             dispatch_start(chosen[i], phase, work_and_watch, &round);
-        local_beat(&cpus.boot->local);
+        percpu_heartbeat(&cpus.boot->percpu);
     }
     if (takes_part)
         work(cpus.boot, context);
@@ -65,10 +65,10 @@ void dispatch_to(struct cpu *const *chosen, size_t count, enum phase phase, cpu_
         if (chosen[i] != cpus.boot)
             dispatch_finish(chosen[i]);
     }
-    local_enter(&cpus.boot->local, PHASE_REPORT);
+    percpu_set_phase(&cpus.boot->percpu, PHASE_REPORT);
 }
 
 void dispatch_all(enum phase phase, cpu_work work, void *context)
 {
-    dispatch_to(cpus.by_place, cpus.threads, phase, work, context);
+    dispatch_to(cpus.by_topology, cpus.threads, phase, work, context);
 }

@@ -1,18 +1,14 @@
-#include "smp/memory_types.h"
-
-#include "kernel/lib/crc32.h"
+#include "kernel/cpu/x86.h"
+#include "kernel/lib/checksum.h"
 #include "kernel/log.h"
 #include "kernel/memory.h"
 #include "smp/dispatch.h"
+#include "smp/startup.h"
 
 #define CAPABILITY_FIXED_RANGES BIT(8)
 #define RANGE_VALID BIT(11)
 
 enum {
-    MSR_MTRR_CAPABILITIES = 0xFE,
-    MSR_MTRR_FIRST_RANGE = 0x200,
-    MSR_MTRR_DEFAULT = 0x2FF,
-    MSR_PAT = 0x277,
     /* The MSRs of further ranges would run into those of the fixed ones. */
     RANGE_LIMIT = 40,
 };
@@ -44,14 +40,14 @@ static uint32_t digest_mtrrs(void)
 {
     static const uint16_t fixed_ranges[] = {0x250, 0x258, 0x259, 0x268, 0x269, 0x26A,
                                             0x26B, 0x26C, 0x26D, 0x26E, 0x26F};
-    uint64_t capabilities = read_msr(MSR_MTRR_CAPABILITIES);
-    uint32_t digest = with_value(0, read_msr(MSR_MTRR_DEFAULT));
+    uint64_t capabilities = read_msr(MSR_MTRR_CAP);
+    uint32_t digest = with_value(0, read_msr(MSR_MTRR_DEF_TYPE));
     for (size_t i = 0; capabilities & CAPABILITY_FIXED_RANGES && i < COUNT_OF(fixed_ranges); i++)
         digest = with_value(digest, read_msr(fixed_ranges[i]));
     for (uint32_t i = 0; i < smaller(bit_field(capabilities, 7, 0), RANGE_LIMIT); i++) {
-        uint64_t mask = read_msr(MSR_MTRR_FIRST_RANGE + 2 * i + 1);
+        uint64_t mask = read_msr(MSR_MTRR_PHYS_BASE0 + 2 * i + 1);
         if (mask & RANGE_VALID)
-            digest = with_value(with_value(digest, mask), read_msr(MSR_MTRR_FIRST_RANGE + 2 * i));
+            digest = with_value(with_value(digest, mask), read_msr(MSR_MTRR_PHYS_BASE0 + 2 * i));
     }
     return digest;
 }
@@ -74,7 +70,7 @@ void memory_types_compare(bool is_virtual)
         uint32_t first = 0;
         for (size_t i = 0; i < cpus.count; i++) {
             if (digests[i].of[kind] != digests[cpus.boot->index].of[kind] && !count++)
-                first = cpus.all[i].local.apic_id;
+                first = cpus.all[i].percpu.apic_id;
         }
         if (count)
             log_problem(is_virtual ? LOG_NOTE : LOG_WARNING, codes[kind], NULL,

@@ -1,12 +1,12 @@
 #include "smp/rendezvous.h"
 
 #include "kernel/cpu/clock.h"
+#include "kernel/cpu/processor.h"
 #include "kernel/memory.h"
 #include "kernel/reporter.h"
 #include "smp/apic.h"
 #include "smp/barrier.h"
 #include "smp/dispatch.h"
-#include "smp/smi.h"
 #include "smp/watchdog.h"
 
 /* Whatever a call costs in the window is counted in the freeze. */
@@ -23,14 +23,14 @@ _Static_assert((int)ARRIVAL_OUT == BARRIER_ARRIVALS, "a counter for each arrival
 
 struct slot {
     /* When each phase began, then when the last ended; 0 for one that was skipped. */
-    OWN_LINE _Atomic uint64_t stamps[WINDOW_PHASES + 1];
+    CACHE_ALIGNED _Atomic uint64_t stamps[WINDOW_PHASES + 1];
     struct task task;
     const atomic_uint *predecessor;
     bool primary;
     uint32_t smis;
     atomic_bool left_nmi;
     /* Polled by the CPUs that follow this one. */
-    OWN_LINE atomic_uint done;
+    CACHE_ALIGNED atomic_uint done;
 };
 
 static struct {
@@ -41,8 +41,8 @@ static struct {
     bool in_nmi;
     atomic_bool stopped;
     /* The first and last arrivals concern the boot CPU alone. */
-    OWN_LINE atomic_uint boot_signal;
-    OWN_LINE uint64_t ticks;
+    CACHE_ALIGNED atomic_uint boot_signal;
+    CACHE_ALIGNED uint64_t ticks;
 } engine;
 
 /* What a CPU needs in the window, by value so that it stays in registers. */
@@ -59,7 +59,7 @@ static struct seat seat_of(struct cpu *cpu)
 
 IN_WINDOW void enter(struct seat seat, enum phase phase)
 {
-    local_enter(&seat.cpu->local, phase);
+    percpu_set_phase(&seat.cpu->percpu, phase);
     atomic_store_explicit(&seat.slot->stamps[phase], hardware_tsc(), memory_order_release);
 }
 
@@ -68,7 +68,7 @@ IN_WINDOW void meet(struct seat seat, enum arrival arrival)
     if (barrier_arrive(&engine.barrier, seat.group, arrival))
         barrier_signal(&engine.barrier, arrival);
     else
-        watch_until(seat.cpu, &seat.group->signal, arrival);
+        watchdog_wait(seat.cpu, &seat.group->signal, arrival);
 }
 
 IN_WINDOW void report_to_boot_cpu(struct seat seat, enum arrival arrival)
@@ -112,7 +112,7 @@ IN_WINDOW void take_part(struct seat seat)
     meet(seat, ARRIVAL_GATHERED);
     enter(seat, PHASE_WAIT);
     if (seat.slot->predecessor)
-        watch_until(seat.cpu, seat.slot->predecessor, 1);
+        watchdog_wait(seat.cpu, seat.slot->predecessor, 1);
     if (engine.job)
         do_part(seat, engine.job);
     enter(seat, PHASE_RELEASE);
@@ -130,18 +130,18 @@ static void take_part_as_handler(void)
 /* No further NMI can arrive until the handler returns. */
 static __attribute__((noinline)) void take_part_in_nmi(struct cpu *self, const struct slot *slot)
 {
-    self->local.nmi_work = take_part_as_handler;
-    apic_send(self, self->local.apic_id, APIC_NMI);
+    self->percpu.nmi_work = take_part_as_handler;
+    apic_send(self, self->percpu.apic_id, APIC_NMI);
     if (slot->left_nmi)
         return;
-    uint64_t deadline = clock_deadline_ms(watch_timeout_ms());
+    uint64_t deadline = clock_deadline_ms(watchdog_timeout_ms());
     for (;;) {
         /* In this order, since the whole run may pass between any two instructions. */
         bool late = clock_has_passed(deadline);
         if (slot->left_nmi)
             return;
         if (late)
-            watch_give_up();
+            watchdog_expire();
         hardware_relax();
     }
 }
@@ -158,21 +158,28 @@ IN_WINDOW void obey_order(struct seat seat)
 
 IN_WINDOW void lead_window(struct seat seat)
 {
-    watch_until(seat.cpu, &engine.boot_signal, ARRIVAL_READY);
+    watchdog_wait(seat.cpu, &engine.boot_signal, ARRIVAL_READY);
     enter(seat, PHASE_GATHER);
     barrier_signal(&engine.barrier, ARRIVAL_READY);
     obey_order(seat);
-    watch_until(seat.cpu, &engine.boot_signal, ARRIVAL_OUT);
+    watchdog_wait(seat.cpu, &engine.boot_signal, ARRIVAL_OUT);
     engine.ticks = hardware_tsc() - seat.slot->stamps[PHASE_GATHER];
     barrier_signal(&engine.barrier, ARRIVAL_OUT);
 }
 
 IN_WINDOW void follow_window(struct seat seat)
 {
-    watch_until(seat.cpu, &seat.group->signal, ARRIVAL_READY);
+    watchdog_wait(seat.cpu, &seat.group->signal, ARRIVAL_READY);
     enter(seat, PHASE_GATHER);
     obey_order(seat);
-    watch_until(seat.cpu, &seat.group->signal, ARRIVAL_OUT);
+    watchdog_wait(seat.cpu, &seat.group->signal, ARRIVAL_OUT);
+}
+
+static uint32_t smi_count(void)
+{
+    uint64_t count;
+    processor_smi_count(&count);
+    return (uint32_t)count;
 }
 
 static void run_on_cpu(struct cpu *self, void *context)
@@ -184,7 +191,7 @@ static void run_on_cpu(struct cpu *self, void *context)
     seat.slot->smis = self->counts_smis ? smi_count() : 0;
 
     /* A CPU that never sees the order is then named under the phase that it holds up. */
-    local_enter(&self->local, PHASE_GATHER);
+    percpu_set_phase(&self->percpu, PHASE_GATHER);
     report_to_boot_cpu(seat, ARRIVAL_READY);
     if (self == cpus.boot)
         lead_window(seat);
@@ -195,7 +202,7 @@ static void run_on_cpu(struct cpu *self, void *context)
 
 static struct slot *slot_at(size_t position)
 {
-    return &engine.slots[cpus.by_place[position]->index];
+    return &engine.slots[cpus.by_topology[position]->index];
 }
 
 void rendezvous_create(void)
@@ -205,7 +212,7 @@ void rendezvous_create(void)
     engine.scratch = memory_allocate(cpus.cores * sizeof(size_t), "the rendezvous");
     engine.slots = memory_allocate(cpus.count * sizeof(struct slot), "the rendezvous");
     for (size_t position = 0; position < cpus.threads; position++)
-        slot_at(position)->primary = cpus_begins(position, LEVEL_CORE);
+        slot_at(position)->primary = cpus_is_first_of(position, LEVEL_CORE);
 }
 
 static void clear(void)
@@ -231,7 +238,7 @@ struct rendezvous_result rendezvous_run(const struct strategy *strategy, const s
     strategy_order(strategy, engine.predecessors, engine.scratch);
     for (size_t position = 0; position < cpus.threads; position++) {
         size_t before = engine.predecessors[position];
-        slot_at(position)->predecessor = before == STRATEGY_NO_ONE ? NULL : &slot_at(before)->done;
+        slot_at(position)->predecessor = before == STRATEGY_NONE ? NULL : &slot_at(before)->done;
     }
 
     dispatch_all(PHASE_PREPARE, run_on_cpu, NULL);

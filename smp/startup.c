@@ -4,14 +4,12 @@
 #include "kernel/cpu/descriptors.h"
 #include "kernel/cpu/paging.h"
 #include "kernel/cpu/processor.h"
-#include "kernel/cpu/quirks.h"
 #include "kernel/ending.h"
 #include "kernel/log.h"
 #include "kernel/memory.h"
 #include "kernel/summary.h"
 #include "smp/apic.h"
 #include "smp/dispatch.h"
-#include "smp/smi.h"
 #include "smp/trampoline.h"
 #include "smp/watchdog.h"
 
@@ -35,23 +33,24 @@ static void come_online(struct cpu *self, bool x2apic)
 {
     self->x2apic = x2apic;
     self->topology = topology_read();
-    self->counts_smis = smi_is_counted();
-    local_enter(&self->local, PHASE_IDLE);
+    uint64_t smis;
+    self->counts_smis = processor_vendor() == VENDOR_INTEL && processor_smi_count(&smis);
+    percpu_set_phase(&self->percpu, PHASE_IDLE);
     self->online = true;
 }
 
 static void enter_ap(void)
 {
     descriptors_load();
-    struct local unknown = {.apic_id = processor_initial_apic_id(), .phase = PHASE_ONLINE};
-    local_adopt(&unknown);
-    quirks_apply();
+    struct percpu unknown = {.apic_id = processor_initial_apic_id(), .phase = PHASE_ONLINE};
+    percpu_install(&unknown);
+    processor_apply_quirks();
 
     bool x2apic;
     struct cpu *self = cpus_find(apic_start(&x2apic));
     if (!self || self->online)
         hardware_halt();
-    local_adopt(&self->local);
+    percpu_install(&self->percpu);
     come_online(self, x2apic);
     dispatch_serve(self);
 }
@@ -84,7 +83,7 @@ static void send_to_silent(uint32_t command)
 {
     for (size_t i = 0; i < cpus.count; i++) {
         if (!cpus.all[i].online)
-            apic_send(cpus.boot, cpus.all[i].local.apic_id, command);
+            apic_send(cpus.boot, cpus.all[i].percpu.apic_id, command);
     }
 }
 
@@ -103,10 +102,10 @@ static void wake_by_mailbox(uint64_t address, uint64_t page)
     for (size_t i = 0; mailbox && i < cpus.count; i++) {
         if (&cpus.all[i] == cpus.boot)
             continue;
-        mailbox->apic_id = cpus.all[i].local.apic_id;
+        mailbox->apic_id = cpus.all[i].percpu.apic_id;
         mailbox->entry = page + TRAMPOLINE_LONG_MODE_START;
         mailbox->command = MAILBOX_WAKE_UP;
-        uint64_t deadline = clock_deadline_ms(larger(watch_timeout_ms(), SHORTEST_WAIT_MS));
+        uint64_t deadline = clock_deadline_ms(larger(watchdog_timeout_ms(), SHORTEST_WAIT_MS));
         while (mailbox->command && !clock_has_passed(deadline))
             hardware_relax();
         if (mailbox->command)
@@ -120,7 +119,7 @@ static uint64_t install_trampoline(void)
     if (!page) {
         log_error("low-memory",
                   "APs start in a page below 640 KiB, and firmware has left none free");
-        finish_abort();
+        ending_abort();
     }
     size_t count = cpus.count - 1;
     trampoline_install(page, enter_ap,
@@ -131,27 +130,27 @@ static uint64_t install_trampoline(void)
 /* Nothing is printed until the last AP has answered, since a line takes milliseconds. */
 static void start_aps(uint64_t mailbox_address)
 {
-    struct local *self = &cpus.boot->local;
+    struct percpu *self = &cpus.boot->percpu;
     bool has_aps = cpus.count > 1;
     uint64_t page = has_aps ? install_trampoline() : 0;
 
-    local_enter(self, PHASE_INIT);
+    percpu_set_phase(self, PHASE_INIT);
     uint64_t start = hardware_tsc();
     if (has_aps && !mailbox_address) {
         send_to_silent(APIC_INIT);
         clock_delay_us(INIT_DELAY_US);
     }
 
-    local_enter(self, PHASE_SIPI);
+    percpu_set_phase(self, PHASE_SIPI);
     uint64_t initialised = hardware_tsc();
     if (mailbox_address)
         wake_by_mailbox(mailbox_address, page);
     else if (has_aps)
         send_sipis(page);
 
-    local_enter(self, PHASE_ONLINE);
+    percpu_set_phase(self, PHASE_ONLINE);
     uint64_t sent = hardware_tsc();
-    await_answers(larger(watch_timeout_ms(), SHORTEST_WAIT_MS) * 1000);
+    await_answers(larger(watchdog_timeout_ms(), SHORTEST_WAIT_MS) * 1000);
     uint64_t online = hardware_tsc();
 
     log_phase(PHASE_INIT, initialised - start);
@@ -171,14 +170,14 @@ static bool has_wide_id(const struct cpu_list *list)
     return false;
 }
 
-/* From `by_place`, not `online`: an AP that answers late is still not part of the machine. */
+/* From `by_topology`, not `online`: an AP that answers late is still not part of the machine. */
 static void name_silent_cpus(void)
 {
     bool *answered = memory_allocate(cpus.count, "the CPUs' state");
     for (size_t i = 0; i < cpus.threads; i++)
-        answered[cpus.by_place[i]->index] = true;
+        answered[cpus.by_topology[i]->index] = true;
     for (size_t i = 0; i < cpus.count; i++) {
-        uint32_t id = cpus.all[i].local.apic_id;
+        uint32_t id = cpus.all[i].percpu.apic_id;
         bool out_of_reach = id >= APIC_FIRST_WIDE_ID && !cpus.boot->x2apic;
         if (!answered[i])
             log_cpu_error("cpu-missing", id, PHASE_ONLINE,
@@ -192,7 +191,7 @@ bool startup_all_cpus(struct cpu_list *list, bool want_x2apic)
 {
     if (!apic_prepare(want_x2apic || has_wide_id(list))) {
         log_error("no-apic", "the boot CPU has no usable local APIC");
-        finish_abort();
+        ending_abort();
     }
     bool x2apic;
     cpus_create(list, apic_start(&x2apic));
@@ -201,7 +200,7 @@ bool startup_all_cpus(struct cpu_list *list, bool want_x2apic)
         log_warning("no-x2apic", "apic=x2apic has no effect, since this CPU lacks that mode");
 
     start_aps(list->mailbox_address);
-    cpus_arrange();
+    cpus_sort();
     name_silent_cpus();
     return cpus.threads == cpus.count;
 }

@@ -27,7 +27,7 @@ static size_t rank_before(const struct strategy *strategy, size_t rank)
 {
     if (strategy->width && rank >= strategy->width)
         return rank - strategy->width;
-    return strategy->lead && rank ? 0 : STRATEGY_NO_ONE;
+    return strategy->lead && rank ? 0 : STRATEGY_NONE;
 }
 
 void strategy_order(const struct strategy *strategy, size_t *predecessors, size_t *scratch)
@@ -35,16 +35,15 @@ void strategy_order(const struct strategy *strategy, size_t *predecessors, size_
     enum topology_level lane = (enum topology_level)larger(strategy->scope, strategy->reach);
     size_t *last_thread_of_rank = scratch;
     size_t rank = 0;
-    size_t end_of_first_core = STRATEGY_NO_ONE;
+    size_t end_of_first_core = STRATEGY_NONE;
     for (size_t position = 0; position < cpus.threads; position++) {
         /* Cores within one reach share a rank, since the first one's work serves them all. */
-        if (cpus_begins(position, strategy->reach)) {
-            rank = cpus_begins(position, lane) ? 0 : rank + 1;
+        if (cpus_is_first_of(position, strategy->reach)) {
+            rank = cpus_is_first_of(position, lane) ? 0 : rank + 1;
             size_t before = rank_before(strategy, rank);
-            predecessors[position] =
-                before == STRATEGY_NO_ONE ? before : last_thread_of_rank[before];
-            end_of_first_core = STRATEGY_NO_ONE;
-        } else if (cpus_begins(position, LEVEL_CORE) && !strategy->width) {
+            predecessors[position] = before == STRATEGY_NONE ? before : last_thread_of_rank[before];
+            end_of_first_core = STRATEGY_NONE;
+        } else if (cpus_is_first_of(position, LEVEL_CORE) && !strategy->width) {
             end_of_first_core = smaller(end_of_first_core, position - 1);
             predecessors[position] = end_of_first_core;
         } else {

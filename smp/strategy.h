@@ -4,7 +4,7 @@
 #include "kernel/options.h"
 #include "smp/cpus.h"
 
-#define STRATEGY_NO_ONE SIZE_MAX
+#define STRATEGY_NONE SIZE_MAX
 
 struct strategy {
     enum topology_level scope; /* cores that share it form a lane */
@@ -18,7 +18,7 @@ struct strategy {
 struct strategy strategy_for(enum mode mode, uint32_t width);
 
 /*
- * For each position of cpus.by_place, the earlier position that must finish first. A sibling
+ * For each position of cpus.by_topology, the earlier position that must finish first. A sibling
  * follows the thread before it, and a core has finished when its last thread has. `scratch` has
  * room for a position for each core.
  */

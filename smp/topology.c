@@ -6,20 +6,8 @@
 #include "smp/topology.h"
 
 #include "kernel/cpu/processor.h"
+#include "kernel/cpu/x86.h"
 #include "kernel/lib/bytes.h"
-
-#define LEAF_FEATURES 0x1u
-#define LEAF_CACHES 0x4u
-#define LEAF_TOPOLOGY 0xBu
-#define LEAF_TOPOLOGY_2 0x1Fu
-#define LEAF_EXTENDED_FEATURES 0x80000001u
-#define LEAF_AMD_SIZES 0x80000008u
-#define LEAF_AMD_IDENTIFIERS 0x8000001Eu
-#define LEAF_AMD_TOPOLOGY 0x80000026u
-
-#define FEATURE_HYPERVISOR BIT(31)
-#define FEATURE_THREAD_COUNT BIT(28)
-#define EXTENDED_FEATURE_TOPOLOGY BIT(22)
 
 enum {
     TYPE_END = 0,
@@ -57,7 +45,7 @@ static unsigned bits_for(uint32_t count)
 static uint32_t package_ids(void)
 {
     struct cpuid features = processor_leaf(LEAF_FEATURES, 0);
-    return features.edx & FEATURE_THREAD_COUNT ? bit_field(features.ebx, 23, 16) : 1;
+    return features.edx & CPUID_1_EDX_HTT ? bit_field(features.ebx, 23, 16) : 1;
 }
 
 static bool read_level_leaf(const struct level_leaf *source, struct layout *layout)
@@ -107,10 +95,10 @@ static void read_old_intel(struct layout *layout)
 
 static void read_old_amd(struct layout *layout, uint32_t signature)
 {
-    uint32_t sizes = processor_leaf(LEAF_AMD_SIZES, 0).ecx;
+    uint32_t sizes = processor_leaf(LEAF_SIZES, 0).ecx;
     unsigned id_bits = bit_field(sizes, 15, 12);
     layout->shift[LEVEL_PACKAGE] = id_bits ? id_bits : bits_for(bit_field(sizes, 7, 0) + 1);
-    if (!(processor_leaf(LEAF_EXTENDED_FEATURES, 0).ecx & EXTENDED_FEATURE_TOPOLOGY))
+    if (!(processor_leaf(LEAF_EXTENDED_FEATURES, 0).ecx & CPUID_80000001_ECX_TOPOLOGY))
         return;
 
     struct cpuid identifiers = processor_leaf(LEAF_AMD_IDENTIFIERS, 0);
@@ -142,7 +130,7 @@ static struct layout read_layout(void)
         read_old_intel(&layout);
 
     /* Hygon's first models number the socket from bit 6, whatever size they state. */
-    if (vendor == VENDOR_HYGON && !(features.ecx & FEATURE_HYPERVISOR) &&
+    if (vendor == VENDOR_HYGON && !(features.ecx & CPUID_1_ECX_HYPERVISOR) &&
         processor_model(features.eax) <= HYGON_LAST_DHYANA_MODEL)
         layout.shift[LEVEL_PACKAGE] = HYGON_DHYANA_PACKAGE_SHIFT;
     return layout;

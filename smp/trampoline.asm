@@ -2,8 +2,8 @@
 ; it writes only values that every AP would write alike.
 
 %include "kernel/cpu/symbols.inc"
-%include "kernel/cpu/descriptors_layout.inc"
-%include "smp/trampoline_layout.inc"
+%include "kernel/cpu/x86.inc"
+%include "smp/trampoline.inc"
 
 %define at(label) ((label) - trampoline_code)
 

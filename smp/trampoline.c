@@ -1,7 +1,7 @@
 #include "smp/trampoline.h"
 
-#include "kernel/cpu/control.h"
-#include "kernel/cpu/descriptors_layout.h"
+#include "kernel/cpu/descriptors.h"
+#include "kernel/cpu/x86.h"
 #include "kernel/lib/string.h"
 
 extern const uint8_t trampoline_code[];

@@ -1,12 +1,11 @@
-#include "smp/tsc_offsets.h"
-
 #include "kernel/cpu/processor.h"
+#include "kernel/cpu/x86.h"
 #include "kernel/lib/bytes.h"
 #include "kernel/log.h"
 #include "smp/dispatch.h"
+#include "smp/startup.h"
 #include "smp/watchdog.h"
 
-#define LEAF_POWER_MANAGEMENT 0x80000007
 #define POWER_EDX_INVARIANT_TSC BIT(8)
 
 enum {
@@ -15,8 +14,8 @@ enum {
 };
 
 struct exchange {
-    OWN_LINE atomic_uint asked;
-    OWN_LINE atomic_uint answered;
+    CACHE_ALIGNED atomic_uint asked;
+    CACHE_ALIGNED atomic_uint answered;
     uint64_t stamp;
 };
 
@@ -24,7 +23,7 @@ static void answer(struct cpu *self, void *context)
 {
     struct exchange *exchange = context;
     for (unsigned round = 1; round <= ROUNDS; round++) {
-        watch_until(self, &exchange->asked, round);
+        watchdog_wait(self, &exchange->asked, round);
         exchange->stamp = hardware_tsc();
         atomic_store_explicit(&exchange->answered, round, memory_order_release);
     }
@@ -40,7 +39,7 @@ static uint64_t measure(struct cpu *cpu)
     for (unsigned round = 1; round <= ROUNDS; round++) {
         uint64_t sent = hardware_tsc();
         atomic_store_explicit(&exchange.asked, round, memory_order_release);
-        watch_until(cpus.boot, &exchange.answered, round);
+        watchdog_wait(cpus.boot, &exchange.answered, round);
         uint64_t half_trip = (hardware_tsc() - sent + 1) / 2;
         if (half_trip < error) {
             error = half_trip;
@@ -58,9 +57,9 @@ void tsc_offsets_measure(void)
     uint64_t widest_error = 0;
     uint64_t widest_offset = 0;
     size_t skewed = 0;
-    local_enter(&cpus.boot->local, PHASE_CALIBRATE);
+    percpu_set_phase(&cpus.boot->percpu, PHASE_CALIBRATE);
     for (size_t i = 1; i < cpus.threads; i++) {
-        struct cpu *cpu = cpus.by_place[i];
+        struct cpu *cpu = cpus.by_topology[i];
         widest_error = larger(widest_error, measure(cpu));
         uint64_t offset = (uint64_t)cpu->tsc_offset;
         widest_offset = larger(widest_offset, smaller(offset, -offset));

@@ -24,12 +24,12 @@ struct vigil {
 
 static uint32_t timeout;
 
-void watch_set_timeout_ms(uint32_t timeout_ms)
+void watchdog_set_timeout_ms(uint32_t timeout_ms)
 {
     timeout = timeout_ms;
 }
 
-uint32_t watch_timeout_ms(void)
+uint32_t watchdog_timeout_ms(void)
 {
     return timeout;
 }
@@ -40,8 +40,8 @@ static uint64_t total_progress(void)
     uint64_t total = 1;
     for (size_t i = 0; i < cpus.count; i++) {
         const struct cpu *cpu = &cpus.all[i];
-        total +=
-            ((uint64_t)cpu->local.beats + cpu->completed) * (PHASE_IDLE + 1) + cpu->local.phase;
+        total += ((uint64_t)cpu->percpu.heartbeats + cpu->completed) * (PHASE_IDLE + 1) +
+                 cpu->percpu.phase;
     }
     return total;
 }
@@ -89,25 +89,25 @@ static bool has_expired(struct vigil *vigil, const struct cpu *self)
 
 static bool is_loading(const struct cpu *cpu)
 {
-    return phase_is_loading(cpu->local.phase);
+    return phase_is_loading(cpu->percpu.phase);
 }
 
 /* All are marked before any is named, since printing takes long. */
 static size_t blame(bool (*is_guilty)(const struct cpu *cpu))
 {
     for (size_t i = 0; i < cpus.count; i++)
-        cpus.all[i].hung = !cpus.all[i].local.trapped && is_guilty(&cpus.all[i]);
+        cpus.all[i].hung = !cpus.all[i].percpu.trapped && is_guilty(&cpus.all[i]);
 
     size_t count = 0;
     for (size_t i = 0; i < cpus.count; i++) {
         const struct cpu *cpu = &cpus.all[i];
         if (!cpu->hung || ++count > NAMED_LIMIT)
             continue;
-        enum phase phase = cpu->local.phase;
+        enum phase phase = cpu->percpu.phase;
         log_cpu_error(
-            "hung", cpu->local.apic_id, phase,
+            "hung", cpu->percpu.apic_id, phase,
             "CPU %u (package %u, core %u) hung in phase %s: no CPU made progress for %u ms",
-            cpu->local.apic_id, cpu->topology.package, cpu->topology.core, phase_name(phase),
+            cpu->percpu.apic_id, cpu->topology.package, cpu->topology.core, phase_name(phase),
             timeout);
     }
     if (count > NAMED_LIMIT)
@@ -115,30 +115,30 @@ static size_t blame(bool (*is_guilty)(const struct cpu *cpu))
     return count;
 }
 
-void watch_give_up(void)
+void watchdog_expire(void)
 {
     if (!reporter_claim())
         reporter_park();
     if (!blame(is_working))
         log_error("timeout",
                   "no CPU made progress for %u ms, and then one did; raise timeout=", timeout);
-    finish_abort();
+    ending_abort();
 }
 
-void watch_keep_vigil(struct cpu *self, const atomic_uint *signal, unsigned value)
+void watchdog_wait_slowly(struct cpu *self, const atomic_uint *signal, unsigned value)
 {
     struct vigil vigil = {0};
-    while (!watch_spin(signal, value)) {
+    while (!watchdog_spin(signal, value)) {
         if (reporter_is_claimed())
             reporter_park();
         if (has_expired(&vigil, self))
-            watch_give_up();
+            watchdog_expire();
     }
 }
 
 static bool has_stopped(const struct cpu *cpu)
 {
-    return cpu->local.trapped || cpu->local.parked || is_idle(cpu);
+    return cpu->percpu.trapped || cpu->percpu.parked || is_idle(cpu);
 }
 
 /*
@@ -157,7 +157,7 @@ static void settle(void)
         blame(is_loading);
 }
 
-void watch_start(void)
+void watchdog_start(void)
 {
     trap_set_settle(settle);
 }

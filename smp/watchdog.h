@@ -7,17 +7,17 @@
 #include "smp/cpus.h"
 
 enum {
-    WATCH_SPINS_PER_CHECK = 512,
+    WATCHDOG_SPINS_PER_CHECK = 512,
 };
 
-void watch_start(void);
-void watch_set_timeout_ms(uint32_t timeout_ms);
-uint32_t watch_timeout_ms(void);
+void watchdog_start(void);
+void watchdog_set_timeout_ms(uint32_t timeout_ms);
+uint32_t watchdog_timeout_ms(void);
 
 /* Polls `signal` for a moment. True once it is at least `value`. */
-static inline bool watch_spin(const atomic_uint *signal, unsigned value)
+static inline bool watchdog_spin(const atomic_uint *signal, unsigned value)
 {
-    unsigned spins = WATCH_SPINS_PER_CHECK;
+    unsigned spins = WATCHDOG_SPINS_PER_CHECK;
     while (atomic_load_explicit(signal, memory_order_acquire) < value) {
         if (!--spins)
             return false;
@@ -26,29 +26,29 @@ static inline bool watch_spin(const atomic_uint *signal, unsigned value)
     return true;
 }
 
-/* The part of watch_until that looks at the clock and at other CPUs. */
-void watch_keep_vigil(struct cpu *self, const atomic_uint *signal, unsigned value);
+/* The part of watchdog_wait that looks at the clock and at other CPUs. */
+void watchdog_wait_slowly(struct cpu *self, const atomic_uint *signal, unsigned value);
 
 /* Between these two, a report blames the CPU only if `signal` has reached `value`. */
-static inline void watch_begin_wait(struct cpu *self, const atomic_uint *signal, unsigned value)
+static inline void watchdog_begin_wait(struct cpu *self, const atomic_uint *signal, unsigned value)
 {
     atomic_store_explicit(&self->awaited_value, value, memory_order_relaxed);
     atomic_store_explicit(&self->awaited, signal, memory_order_release);
 }
 
-static inline void watch_end_wait(struct cpu *self)
+static inline void watchdog_end_wait(struct cpu *self)
 {
     atomic_store_explicit(&self->awaited, NULL, memory_order_relaxed);
 }
 
 /* Returns once `signal`, which only grows meanwhile, is at least `value`. */
-static inline void watch_until(struct cpu *self, const atomic_uint *signal, unsigned value)
+static inline void watchdog_wait(struct cpu *self, const atomic_uint *signal, unsigned value)
 {
-    watch_begin_wait(self, signal, value);
-    if (__builtin_expect(!watch_spin(signal, value), 0))
-        watch_keep_vigil(self, signal, value);
-    watch_end_wait(self);
+    watchdog_begin_wait(self, signal, value);
+    if (__builtin_expect(!watchdog_spin(signal, value), 0))
+        watchdog_wait_slowly(self, signal, value);
+    watchdog_end_wait(self);
 }
 
 /* Ends the boot as a time-out does, for a CPU that knows that it is itself stuck. */
-_Noreturn void watch_give_up(void);
+_Noreturn void watchdog_expire(void);

@@ -1,6 +1,7 @@
 #include "ucode/features.h"
 
 #include "kernel/cpu/processor.h"
+#include "kernel/cpu/x86.h"
 #include "kernel/lib/bytes.h"
 #include "kernel/lib/text.h"
 
@@ -17,23 +18,23 @@ static const struct {
     uint32_t number; /* the leaf or MSR */
     uint32_t detail; /* the subleaf, or the bit of CPUID.7.0:EDX that announces the MSR */
 } sources[FEATURE_WORDS] = {
-    [FEATURES_1_ECX] = {ECX, 1, 0},
-    [FEATURES_1_EDX] = {EDX, 1, 0},
-    [FEATURES_6_EAX] = {EAX, 6, 0},
-    [FEATURES_7_0_EBX] = {EBX, 7, 0},
-    [FEATURES_7_0_ECX] = {ECX, 7, 0},
-    [FEATURES_7_0_EDX] = {EDX, 7, 0},
-    [FEATURES_7_1_EAX] = {EAX, 7, 1},
-    [FEATURES_7_1_EDX] = {EDX, 7, 1},
-    [FEATURES_7_2_EDX] = {EDX, 7, 2},
-    [FEATURES_D_1_EAX] = {EAX, 0xD, 1},
-    [FEATURES_80000001_ECX] = {ECX, 0x80000001, 0},
-    [FEATURES_80000001_EDX] = {EDX, 0x80000001, 0},
-    [FEATURES_80000008_EBX] = {EBX, 0x80000008, 0},
-    [FEATURES_80000021_EAX] = {EAX, 0x80000021, 0},
-    [FEATURES_80000021_ECX] = {ECX, 0x80000021, 0},
-    [FEATURES_ARCH_CAPABILITIES] = {MSR, 0x10A, 29},
-    [FEATURES_CORE_CAPABILITIES] = {MSR, 0xCF, 30},
+    [FEATURES_1_ECX] = {ECX, LEAF_FEATURES, 0},
+    [FEATURES_1_EDX] = {EDX, LEAF_FEATURES, 0},
+    [FEATURES_6_EAX] = {EAX, LEAF_POWER, 0},
+    [FEATURES_7_0_EBX] = {EBX, LEAF_MORE_FEATURES, 0},
+    [FEATURES_7_0_ECX] = {ECX, LEAF_MORE_FEATURES, 0},
+    [FEATURES_7_0_EDX] = {EDX, LEAF_MORE_FEATURES, 0},
+    [FEATURES_7_1_EAX] = {EAX, LEAF_MORE_FEATURES, 1},
+    [FEATURES_7_1_EDX] = {EDX, LEAF_MORE_FEATURES, 1},
+    [FEATURES_7_2_EDX] = {EDX, LEAF_MORE_FEATURES, 2},
+    [FEATURES_D_1_EAX] = {EAX, LEAF_XSAVE, 1},
+    [FEATURES_80000001_ECX] = {ECX, LEAF_EXTENDED_FEATURES, 0},
+    [FEATURES_80000001_EDX] = {EDX, LEAF_EXTENDED_FEATURES, 0},
+    [FEATURES_80000008_EBX] = {EBX, LEAF_SIZES, 0},
+    [FEATURES_80000021_EAX] = {EAX, LEAF_AMD_FEATURES, 0},
+    [FEATURES_80000021_ECX] = {ECX, LEAF_AMD_FEATURES, 0},
+    [FEATURES_ARCH_CAPABILITIES] = {MSR, MSR_ARCH_CAPABILITIES, 29},
+    [FEATURES_CORE_CAPABILITIES] = {MSR, MSR_CORE_CAPABILITIES, 30},
 };
 
 static const char *const names[FEATURE_WORDS][32] = {

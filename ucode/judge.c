@@ -50,7 +50,7 @@ void run_judge(struct run *run)
     run->outcome = OUTCOME_DONE;
     run->writes = 0;
     for (size_t position = 0; position < cpus.threads; position++) {
-        struct cpu *cpu = cpus.by_place[position];
+        struct cpu *cpu = cpus.by_topology[position];
         struct part *part = &run->parts[cpu->index];
         if (part->is_writer)
             served = part->wrote && did_its_part(run, cpu) && !part->faulted;
@@ -60,7 +60,7 @@ void run_judge(struct run *run)
             part->outcome = OUTCOME_NOT_REACHED;
         else if (cpu->hung)
             part->outcome = OUTCOME_HUNG;
-        else if (cpu->local.trapped)
+        else if (cpu->percpu.trapped)
             part->outcome = OUTCOME_FAULTED;
         else
             part->outcome = judge_cpu(run, cpu, served);
@@ -85,7 +85,7 @@ const char *run_judge_kind(const struct run *run)
 static void explain_fault(const struct run *run, const struct cpu *cpu, const char *others)
 {
     const struct part *part = &run->parts[cpu->index];
-    uint32_t id = cpu->local.apic_id;
+    uint32_t id = cpu->percpu.apic_id;
     const char *phase = phase_name(part->fault_phase);
     if (part->write_faulted)
         log_cpu_error(
@@ -101,7 +101,7 @@ static void explain_fault(const struct run *run, const struct cpu *cpu, const ch
 static void explain_mismatch(const struct run *run, const struct cpu *cpu, const char *others)
 {
     const struct part *part = &run->parts[cpu->index];
-    uint32_t id = cpu->local.apic_id;
+    uint32_t id = cpu->percpu.apic_id;
     if (part->status)
         log_cpu_error("mismatch", id, PHASE_SIBLINGS,
                       "CPU %u%s reports revision 0x%x, but MSR 0x7c says that %s", id, others,
@@ -118,9 +118,9 @@ static void explain_ignored(const struct run *run, const struct cpu *cpu, const 
                             bool is_virtual)
 {
     const struct part *part = &run->parts[cpu->index];
-    log_cpu_error("ignored", cpu->local.apic_id, PHASE_LOAD,
+    log_cpu_error("ignored", cpu->percpu.apic_id, PHASE_LOAD,
                   "CPU %u%s ignored the write: the revision is still 0x%x, not 0x%x; %s",
-                  cpu->local.apic_id, others, part->after.number, part->update->revision,
+                  cpu->percpu.apic_id, others, part->after.number, part->update->revision,
                   is_virtual ? "hypervisors and emulators drop microcode writes"
                              : "a CPU silently drops an update that it does not accept");
 }
@@ -132,8 +132,8 @@ void run_judge_explain(const struct run *run, bool is_virtual)
         const struct cpu *first = NULL;
         size_t count = 0;
         for (size_t position = 0; position < cpus.threads; position++) {
-            const struct cpu *cpu = cpus.by_place[position];
-            if (run->parts[cpu->index].outcome == outcome && !cpu->local.trapped && !count++)
+            const struct cpu *cpu = cpus.by_topology[position];
+            if (run->parts[cpu->index].outcome == outcome && !cpu->percpu.trapped && !count++)
                 first = cpu;
         }
         if (!first)

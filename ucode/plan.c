@@ -1,6 +1,6 @@
 #include "ucode/plan.h"
 
-#include "kernel/lib/sha256.h"
+#include "kernel/lib/checksum.h"
 #include "kernel/lib/string.h"
 #include "kernel/log.h"
 #include "kernel/memory.h"
@@ -82,7 +82,7 @@ static void decide(struct run *run, const struct catalog *catalog, const struct 
     }
 
     char place[24];
-    text_format(place, sizeof(place), "apic=%u", cpu->local.apic_id);
+    text_format(place, sizeof(place), "apic=%u", cpu->percpu.apic_id);
     choose_update(catalog, &survey->cpu, &run->request, &choice);
     for (size_t i = 0; i < choice.finding_count; i++)
         run_report_finding(&choice.findings[i], place);
@@ -100,15 +100,15 @@ static void decide(struct run *run, const struct catalog *catalog, const struct 
 static void decide_all(struct run *run, const struct catalog *catalog)
 {
     for (size_t position = 0; position < cpus.threads; position++) {
-        size_t index = cpus.by_place[position]->index;
+        size_t index = cpus.by_topology[position]->index;
         size_t earlier = position;
-        while (earlier &&
-               !are_alike(&run->surveys[index], &run->surveys[cpus.by_place[earlier - 1]->index]))
+        while (earlier && !are_alike(&run->surveys[index],
+                                     &run->surveys[cpus.by_topology[earlier - 1]->index]))
             earlier--;
         if (earlier)
-            run->parts[index] = run->parts[cpus.by_place[earlier - 1]->index];
+            run->parts[index] = run->parts[cpus.by_topology[earlier - 1]->index];
         else
-            decide(run, catalog, cpus.by_place[position]);
+            decide(run, catalog, cpus.by_topology[position]);
     }
 }
 
@@ -138,19 +138,19 @@ static void log_if_chosen(const struct run *run, const struct chosen *chosen)
 
 static void assign_writer(struct run *run, size_t position)
 {
-    struct part *part = &run->parts[cpus.by_place[position]->index];
+    struct part *part = &run->parts[cpus.by_topology[position]->index];
     part->copy = adopt(part->update)->copy;
     part->msr_value = (uintptr_t)(part->copy.data + part->update->write_offset);
     if (run->sequence->every_thread) {
         part->is_writer = true;
     } else if (part->decision == DECISION_RELOAD) {
         /* The revision cannot show that a neighbour's reload has served this core. */
-        part->is_writer = cpus_begins(position, run->strategy.reach);
+        part->is_writer = cpus_is_first_of(position, run->strategy.reach);
     } else {
-        part->is_writer = cpus_begins(position, LEVEL_CORE);
+        part->is_writer = cpus_is_first_of(position, LEVEL_CORE);
         /* Cores that all start at once have nothing to learn from looking first. */
         part->checks_first = run->strategy.width || run->strategy.lead ||
-                             !cpus_begins(position, run->strategy.reach);
+                             !cpus_is_first_of(position, run->strategy.reach);
     }
 }
 
@@ -172,7 +172,7 @@ bool run_plan_load(struct run *run, const struct catalog *catalog)
         return false;
 
     for (size_t position = 0; position < cpus.threads; position++) {
-        struct part *part = &run->parts[cpus.by_place[position]->index];
+        struct part *part = &run->parts[cpus.by_topology[position]->index];
         if (part->outcome != OUTCOME_READY)
             continue;
         part->outcome = OUTCOME_NOT_REACHED;

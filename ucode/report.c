@@ -37,7 +37,7 @@ static void log_cpu(const struct run *run, const struct cpu *cpu)
 
     log_open("cpu");
     log_keys("run=%u apic=%u package=%u core=%u thread=%u before=0x%x after=0x%x outcome=%s",
-             run->number, cpu->local.apic_id, cpu->topology.package, cpu->topology.core,
+             run->number, cpu->percpu.apic_id, cpu->topology.package, cpu->topology.core,
              cpu->topology.thread, part->before, was_read ? part->after.number : part->before,
              outcome_name(part->outcome));
     for (enum phase phase = PHASE_GATHER; phase <= PHASE_RELEASE; phase++)

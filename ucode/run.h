@@ -8,7 +8,7 @@
 
 /* One CPU's share. Inside the window only that CPU writes it. */
 struct part {
-    OWN_LINE const struct update *update; /* NULL if none was chosen */
+    CACHE_ALIGNED const struct update *update; /* NULL if none was chosen */
     enum decision decision;
     enum live live;
     struct bytes copy; /* the update in aligned memory; empty unless the CPU needs it */

@@ -1,6 +1,7 @@
 #include "ucode/run_stage.h"
 
 #include "kernel/cpu/paging.h"
+#include "kernel/cpu/x86.h"
 #include "kernel/log.h"
 #include "smp/dispatch.h"
 #include "ucode/staging.h"
@@ -17,7 +18,7 @@ static void find_mailbox(struct cpu *self, void *context)
 {
     struct package *package = context;
     if (self == package->cpu)
-        hardware_msr_read(STAGING_MSR_ADDRESS, &package->address);
+        hardware_msr_read(MSR_MCU_STAGING_ADDRESS, &package->address);
 }
 
 static void send_update(struct cpu *self, void *context)
@@ -52,7 +53,7 @@ void run_stage(struct run *run)
     bool all_staged = true;
     const struct cpu *previous = NULL;
     for (size_t position = 0; position < cpus.threads; position++) {
-        const struct cpu *cpu = cpus.by_place[position];
+        const struct cpu *cpu = cpus.by_topology[position];
         if (!run->parts[cpu->index].is_writer ||
             (previous && cpus_share(cpu, previous, LEVEL_PACKAGE)))
             continue;

@@ -58,7 +58,7 @@ static void add_table(const struct run *run)
     const struct cpu *slowest = times[PHASE_LOAD].slowest;
     if (slowest)
         summary_add("  Slowest core: package %u, core %u (CPU %u), %s %s in load",
-                    slowest->topology.package, slowest->topology.core, slowest->local.apic_id,
+                    slowest->topology.package, slowest->topology.core, slowest->percpu.apic_id,
                     clock_text(times[PHASE_LOAD].max).number, clock_unit());
 }
 

@@ -1,11 +1,11 @@
 #include "ucode/run_window.h"
 
+#include "kernel/cpu/x86.h"
 #include "kernel/drivers/console.h"
 #include "kernel/drivers/screen.h"
 #include "kernel/log.h"
 #include "smp/dirty_cache.h"
 
-#define MSR_LOAD_STATUS 0x7C
 /* A partial update, or a component that failed authentication. */
 #define STATUS_FAILURES (BIT(0) | BIT(1))
 
@@ -30,7 +30,7 @@ static struct task prepare(struct cpu *self, void *context)
 static void note_fault(struct part *part)
 {
     if (!part->faulted)
-        part->fault_phase = local_self()->phase;
+        part->fault_phase = percpu_self()->phase;
     part->faulted = true;
 }
 
@@ -63,7 +63,7 @@ static void check_write(struct part *part)
     if (part->sequence.after_write)
         part->sequence.after_write(part->copy, part->survey->cpu.signature);
     if (part->survey->has_enumeration) {
-        hardware_msr_read(MSR_LOAD_STATUS, &part->status);
+        hardware_msr_read(MSR_MCU_STATUS, &part->status);
         part->status &= STATUS_FAILURES;
     }
 }

@@ -1,25 +1,24 @@
 #include "ucode/sequence.h"
 
-#define MSR_INTEL_LOAD 0x79
-#define MSR_AMD_LOAD 0xC0010020
-#define MSR_REVISION 0x8B
+#include "kernel/cpu/x86.h"
+
 #define FAMILY_ZEN_1_AND_2 0x17
 
 /* Intel SDM, "Determining the Signature": CPUID leaf 1 deposits the revision in the MSR. */
 static struct revision read_intel_revision(void)
 {
-    if (!hardware_msr_write(MSR_REVISION, 0))
+    if (!hardware_msr_write(MSR_UCODE_REVISION, 0))
         return (struct revision){0};
-    hardware_cpuid(1, 0);
+    hardware_cpuid(LEAF_FEATURES, 0);
     uint64_t value;
-    bool is_valid = hardware_msr_read(MSR_REVISION, &value);
+    bool is_valid = hardware_msr_read(MSR_UCODE_REVISION, &value);
     return (struct revision){(uint32_t)(value >> 32), is_valid};
 }
 
 static struct revision read_amd_revision(void)
 {
     uint64_t value;
-    bool is_valid = hardware_msr_read(MSR_REVISION, &value);
+    bool is_valid = hardware_msr_read(MSR_UCODE_REVISION, &value);
     return (struct revision){(uint32_t)value, is_valid};
 }
 
@@ -34,7 +33,8 @@ static void flush_patch_pages(struct bytes update, uint32_t signature)
 
 const struct sequence *sequence_for(enum vendor vendor)
 {
-    static const struct sequence intel = {MSR_INTEL_LOAD, false, read_intel_revision, NULL};
-    static const struct sequence amd = {MSR_AMD_LOAD, true, read_amd_revision, flush_patch_pages};
+    static const struct sequence intel = {MSR_UCODE_WRITE, false, read_intel_revision, NULL};
+    static const struct sequence amd = {MSR_AMD_PATCH_LOADER, true, read_amd_revision,
+                                        flush_patch_pages};
     return vendor == VENDOR_AMD || vendor == VENDOR_HYGON ? &amd : &intel;
 }

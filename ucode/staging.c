@@ -39,7 +39,7 @@ static enum staging_result await_ready(uint64_t address)
     uint64_t deadline = clock_deadline_ms(READY_LIMIT_MS);
     for (;;) {
         /* This wait has its own limit, which is longer than the usual time-out. */
-        local_beat(local_self());
+        percpu_heartbeat(percpu_self());
         uint32_t status = hardware_mmio_read(address + REGISTER_STATUS, 4);
         if (status & STATUS_ERROR)
             return STAGING_ERROR;

@@ -3,7 +3,6 @@
 
 #include "kernel/lib/bytes.h"
 
-#define STAGING_MSR_ADDRESS 0x7A5
 #define STAGING_REGISTERS_SIZE 16
 
 enum staging_result {

@@ -1,13 +1,10 @@
 #include "ucode/survey.h"
 
+#include "kernel/cpu/x86.h"
 #include "kernel/log.h"
 #include "kernel/summary.h"
 #include "smp/dispatch.h"
 #include "ucode/sequence.h"
-
-#define MSR_PLATFORM_ID 0x17
-#define MSR_LOAD_ENUMERATION 0x7B
-#define MSR_LOAD_CONTROL 0x1406
 
 #define CAPABILITY_LOAD_CONTROL BIT(9)
 #define CAPABILITY_LOAD_ENUMERATION BIT(16)
@@ -51,12 +48,12 @@ static void read_intel_controls(struct survey *survey)
     uint64_t capabilities = survey->features.words[FEATURES_ARCH_CAPABILITIES];
     uint64_t control = 0;
     if (capabilities & CAPABILITY_LOAD_CONTROL)
-        hardware_msr_read(MSR_LOAD_CONTROL, &control);
+        hardware_msr_read(MSR_MCU_CONTROL, &control);
     survey->loads_locked = control & CONTROL_LOADS_DISABLED;
 
     uint64_t enumeration = 0;
     survey->has_enumeration = capabilities & CAPABILITY_LOAD_ENUMERATION &&
-                              hardware_msr_read(MSR_LOAD_ENUMERATION, &enumeration);
+                              hardware_msr_read(MSR_MCU_ENUMERATION, &enumeration);
     survey->uniform_unconfigured =
         enumeration & ENUMERATION_NEEDS_SETUP && !(enumeration & ENUMERATION_SETUP_DONE);
     survey->can_stage = enumeration & ENUMERATION_STAGING;
@@ -69,7 +66,7 @@ static void survey_self(struct cpu *self, void *context)
     struct survey *survey = (struct survey *)context + self->index;
     enum vendor vendor = processor_vendor();
     survey->cpu.vendor = vendor;
-    survey->cpu.signature = processor_leaf(1, 0).eax;
+    survey->cpu.signature = processor_leaf(LEAF_FEATURES, 0).eax;
     survey->cpu.platform = survey_platform(vendor);
     survey->cpu.cache_per_core = processor_cache_sizes().last_level / (cpus.cores / cpus.packages);
     struct revision running = sequence_for(vendor)->read_revision();

@@ -1,7 +1,7 @@
 ; From a Multiboot loader's 32-bit mode to C, at whatever address the image was put.
 
 %include "kernel/cpu/symbols.inc"
-%include "kernel/cpu/descriptors_layout.inc"
+%include "kernel/cpu/x86.inc"
 
 extern image_file_end, image_end, relocations_start, relocations_end, multiboot_main
 

@@ -1,6 +1,6 @@
 #include "boot/multiboot/info.h"
 
-#include "boot/uefi/memory.h"
+#include "boot/uefi/tables.h"
 #include "kernel/cpu/paging.h"
 #include "kernel/memory.h"
 

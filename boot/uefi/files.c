@@ -1,6 +1,5 @@
-#include "boot/uefi/files.h"
-
-#include "boot/uefi/unicode.h"
+#include "boot/uefi/options.h"
+#include "boot/uefi/services.h"
 #include "kernel/lib/string.h"
 #include "ucode/files/catalog.h"
 

@@ -1,9 +1,7 @@
 /* The adapter for UEFI: gathers what the kernel needs, then takes the machine from firmware. */
-#include "boot/uefi/files.h"
-#include "boot/uefi/memory.h"
 #include "boot/uefi/options.h"
-#include "boot/uefi/screen.h"
-#include "boot/uefi/unicode.h"
+#include "boot/uefi/services.h"
+#include "boot/uefi/tables.h"
 #include "kernel/cpu/paging.h"
 #include "kernel/memory.h"
 

@@ -1,6 +1,5 @@
 #include "boot/uefi/options.h"
 
-#include "boot/uefi/unicode.h"
 #include "kernel/lib/string.h"
 
 #define UTF8_MARK "\xEF\xBB\xBF"

@@ -1,6 +1,6 @@
-#include "boot/uefi/screen.h"
-
 #include <stdbool.h>
+
+#include "boot/uefi/services.h"
 
 static struct screen_config screen_of(const EFI_GRAPHICS_OUTPUT_PROTOCOL_MODE *mode)
 {

@@ -1,4 +1,4 @@
-#include "boot/uefi/unicode.h"
+#include "boot/uefi/options.h"
 
 static void put_continuation(struct text *text, unsigned bits)
 {

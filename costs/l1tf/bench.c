@@ -28,7 +28,7 @@ uint32_t bench_timer_count(uint64_t microseconds)
 
 uint32_t bench_watchdog_count(void)
 {
-    return bench_timer_count(watch_timeout_ms() * UINT64_C(1000) / WATCHDOGS_PER_TIMEOUT);
+    return bench_timer_count(watchdog_timeout_ms() * UINT64_C(1000) / WATCHDOGS_PER_TIMEOUT);
 }
 
 /* The ticks until the timer fired; UINT64_MAX if it did not. */
@@ -43,7 +43,7 @@ static uint64_t probe_timer(struct guest *guest, uint32_t count)
         exit = guest_enter(guest, &state);
     while (exit == GUEST_INTERRUPTED &&
            !clock_has_passed(start + clock_ticks_in_us(US_PER_SECOND)));
-    local_beat(local_self());
+    percpu_heartbeat(percpu_self());
     return exit == GUEST_TIMER ? larger(hardware_tsc() - start, 1) : UINT64_MAX;
 }
 
@@ -71,10 +71,10 @@ static void open_thread(unsigned index, void *context)
     struct bench_thread *thread = &bench.threads[index];
     if (index == THREAD_LEAD)
         bench.controls = controls_read();
-    thread->obstacle = vmx_support_claim(&thread->guest.support);
-    if (!thread->obstacle)
-        thread->obstacle = guest_open(&thread->guest);
-    if (thread->obstacle)
+    thread->unavailable = vmx_enable(&thread->guest.support);
+    if (!thread->unavailable)
+        thread->unavailable = guest_open(&thread->guest);
+    if (thread->unavailable)
         return;
     counters_open(&thread->counters);
     if (index == THREAD_LEAD)
@@ -102,7 +102,7 @@ static void leave_vmx_everywhere(void)
     leave_vmx();
     uint64_t deadline = clock_deadline_ms(LEAVE_LIMIT_MS);
     for (unsigned i = 0; i < bench.core.thread_count; i++) {
-        struct local *other = &bench.core.threads[i]->local;
+        struct percpu *other = &bench.core.threads[i]->percpu;
         if (!bench.threads[i].guest.is_open)
             continue;
         other->nmi_work = leave_vmx;
@@ -125,9 +125,9 @@ const char *bench_open(void)
     finish_on_abort(leave_vmx_everywhere);
     core_run(&bench.core, bench.core.thread_count, PHASE_GUEST, open_thread, NULL);
     for (unsigned i = 0; i < bench.core.thread_count; i++) {
-        if (bench.threads[i].obstacle) {
+        if (bench.threads[i].unavailable) {
             bench_close();
-            return bench.threads[i].obstacle;
+            return bench.threads[i].unavailable;
         }
     }
     if (bench.threads[THREAD_LEAD].guest.support.has_timer)

@@ -7,9 +7,9 @@
 #include "kernel/guest/guest.h"
 
 struct bench_thread {
-    OWN_LINE struct guest guest;
+    CACHE_ALIGNED struct guest guest;
     struct counters counters;
-    const char *obstacle;
+    const char *unavailable;
 };
 
 struct bench {

@@ -12,12 +12,12 @@ enum {
 
 static struct {
     struct {
-        OWN_LINE atomic_uint meetings;
+        CACHE_ALIGNED atomic_uint meetings;
         atomic_uint kicks_sent;
         unsigned kicks_taken;
         unsigned stops;
     } threads[THREAD_LIMIT];
-    OWN_LINE atomic_uint latest_stop;
+    CACHE_ALIGNED atomic_uint latest_stop;
 } pair;
 
 void pair_reset(void)
@@ -31,12 +31,12 @@ void pair_meet(unsigned thread)
         return;
     unsigned number = pair.threads[thread].meetings + 1;
     atomic_store_explicit(&pair.threads[thread].meetings, number, memory_order_release);
-    watch_until(bench.core.threads[thread], &pair.threads[!thread].meetings, number);
+    watchdog_wait(bench.core.threads[thread], &pair.threads[!thread].meetings, number);
 }
 
 static void kick_other(unsigned thread)
 {
-    apic_send(bench.core.threads[thread], bench.core.threads[!thread]->local.apic_id, APIC_KICK);
+    apic_send(bench.core.threads[thread], bench.core.threads[!thread]->percpu.apic_id, APIC_KICK);
     atomic_store_explicit(&pair.threads[thread].kicks_sent, pair.threads[thread].kicks_sent + 1,
                           memory_order_release);
 }
@@ -55,23 +55,23 @@ struct guest_state pair_idle_guest(void)
 static void await_kick(unsigned thread)
 {
     struct cpu *self = bench.core.threads[thread];
-    const struct local *other = &bench.core.threads[!thread]->local;
+    const struct percpu *other = &bench.core.threads[!thread]->percpu;
     const atomic_uint *sent = &pair.threads[!thread].kicks_sent;
     unsigned number = ++pair.threads[thread].kicks_taken;
     for (unsigned overdue_naps = 0; overdue_naps < OVERDUE_NAP_LIMIT;) {
-        unsigned beats = other->beats;
+        unsigned heartbeats = other->heartbeats;
         struct guest_state idle = pair_idle_guest();
-        watch_begin_wait(self, sent, number);
+        watchdog_begin_wait(self, sent, number);
         enum guest_exit exit = guest_enter(&bench.threads[thread].guest, &idle);
-        watch_end_wait(self);
+        watchdog_end_wait(self);
         if (exit == GUEST_KICKED)
             return;
         if (exit == GUEST_TIMER && *sent >= number)
             overdue_naps++;
-        else if (exit == GUEST_TIMER && other->beats == beats)
-            watch_until(self, sent, number);
+        else if (exit == GUEST_TIMER && other->heartbeats == heartbeats)
+            watchdog_wait(self, sent, number);
     }
-    watch_give_up();
+    watchdog_expire();
 }
 
 bool pair_stop_both(unsigned thread, enum guest_exit exit)
@@ -92,8 +92,8 @@ void pair_park(void)
 {
     /* The boot CPU has to notice a hang, so it may halt only if a timer will wake it. */
     if (bench.core.threads[THREAD_SIBLING] == cpus.boot && !bench.timer_hz)
-        watch_until(cpus.boot, &pair.threads[THREAD_LEAD].kicks_sent,
-                    pair.threads[THREAD_SIBLING].kicks_taken + 1);
+        watchdog_wait(cpus.boot, &pair.threads[THREAD_LEAD].kicks_sent,
+                      pair.threads[THREAD_SIBLING].kicks_taken + 1);
     await_kick(THREAD_SIBLING);
 }
 

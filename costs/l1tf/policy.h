@@ -1,7 +1,9 @@
-/* The ways of running two shares of work on one core. */
+/* The ways of running two shares of work on one core, and when `adaptive` switches. */
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
 enum policy {
     POLICY_NONE,
@@ -25,3 +27,34 @@ extern const struct policy_row {
     enum schedule schedule;
     bool flushes;
 } policies[POLICY_COUNT];
+
+struct adaptive {
+    uint64_t threshold;
+    uint64_t steps_per_second;
+
+    bool smt_off;
+    unsigned to_smt_off, to_gang;
+    uint64_t window_exits, window_steps; /* the totals when this window began */
+};
+
+/*
+ * Takes running totals, and gives `smt_off`. That turns on above the threshold, and off below half
+ * of it: a thread alone works up to twice as fast, which must not look like a fall in the rate.
+ */
+bool adaptive_observe(struct adaptive *adaptive, uint64_t exits, uint64_t steps);
+
+/* What the same work took under two policies, at one exit rate. */
+struct rate_point {
+    uint64_t rate;
+    uint64_t steps; /* the work, which may differ from rate to rate */
+    uint64_t gang_ticks, smt_off_ticks;
+};
+
+#define CROSSOVER_NEVER UINT64_MAX
+#define CROSSOVER_ALWAYS 0
+
+/*
+ * The rate at which smt-off overtakes gang, from points in order of rising rate. A win that the
+ * next point takes back is noise.
+ */
+uint64_t policy_crossover(const struct rate_point *points, size_t count);

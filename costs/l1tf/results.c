@@ -1,7 +1,7 @@
 #include "costs/l1tf/results.h"
 
+#include "costs/core.h"
 #include "costs/l1tf/bench.h"
-#include "costs/remarks.h"
 #include "kernel/cpu/clock.h"
 #include "kernel/lib/bytes.h"
 #include "kernel/lib/statistics.h"
@@ -40,9 +40,9 @@ void results_log_bench(unsigned step)
                bench.threads[THREAD_LEAD].guest.support.has_vpid ? "yes" : "no", bench.timer_hz,
                bench.steps_per_second);
     if (why_no_ipc())
-        remarks_skip(step, "ipc", why_no_ipc());
+        core_report_skip(step, "ipc", why_no_ipc());
     if (why_not_counted(EVENT_L1D_MISSES))
-        remarks_skip(step, "l1d-misses", why_not_counted(EVENT_L1D_MISSES));
+        core_report_skip(step, "l1d-misses", why_not_counted(EVENT_L1D_MISSES));
     if (!clock_rate())
         summary_add("  The TSC's rate is unknown, so exit rates assume 5 GHz.");
 }

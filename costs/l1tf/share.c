@@ -37,11 +37,11 @@ static void check_progress(struct share *share)
     if (steps != share->stalled_at) {
         share->stalled_at = steps;
         share->stall_deadline = 0;
-        local_beat(local_self());
+        percpu_heartbeat(percpu_self());
     } else if (!share->stall_deadline) {
-        share->stall_deadline = clock_deadline_ms(watch_timeout_ms());
+        share->stall_deadline = clock_deadline_ms(watchdog_timeout_ms());
     } else if (clock_has_passed(share->stall_deadline)) {
-        watch_give_up();
+        watchdog_expire();
     }
 }
 

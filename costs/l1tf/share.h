@@ -7,10 +7,10 @@
 
 struct share {
     /* The other thread reads these as it likes. */
-    OWN_LINE _Atomic uint64_t progress;
+    CACHE_ALIGNED _Atomic uint64_t progress;
     _Atomic uint64_t exits; /* those that the workload asks for */
 
-    OWN_LINE struct guest_state state;
+    CACHE_ALIGNED struct guest_state state;
     struct workload_cursor cursor;
     bool is_finished;
     uint32_t timer_count;

@@ -1,8 +1,8 @@
 #include "costs/l1tf/step.h"
 
+#include "costs/core.h"
 #include "costs/l1tf/bench.h"
 #include "costs/l1tf/results.h"
-#include "costs/remarks.h"
 #include "kernel/cpu/clock.h"
 #include "kernel/lib/bytes.h"
 #include "kernel/lib/statistics.h"
@@ -28,7 +28,8 @@ static void begin_row(struct result_row *row, const struct workload *workload)
         row->expected[share] = workload_expect(workload, share);
 }
 
-static bool is_sound(const struct result_row *row, enum policy policy, const struct trial *trial)
+static bool passes_self_check(const struct result_row *row, enum policy policy,
+                              const struct trial *trial)
 {
     const char *workload = workload_name(&row->workload);
     bool leaky = policies[policy].schedule != SCHEDULE_FREE && trial->overlap;
@@ -55,7 +56,7 @@ static bool measure_pace(void)
         ticks = UINT64_MAX;
         for (unsigned round = 0; round < ROUNDS; round++) {
             struct trial trial = trial_run(&row->workload, row->expected, POLICY_NONE, 0);
-            if (!is_sound(row, POLICY_NONE, &trial))
+            if (!passes_self_check(row, POLICY_NONE, &trial))
                 return false;
             ticks = smaller(ticks, trial.ticks);
         }
@@ -70,11 +71,12 @@ static size_t plan_rows(unsigned step)
     struct workload workloads[WORKLOAD_LIMIT];
     size_t planned = workload_plan(bench.steps_per_second, workloads);
     if (planned < WORKLOAD_LIMIT)
-        remarks_skip(step, "sweep-top", "the guest is too slow to reach the highest exit rates");
+        core_report_skip(step, "sweep-top",
+                         "the guest is too slow to reach the highest exit rates");
     size_t count = 0;
     for (size_t i = 0; i < planned; i++) {
         if (workloads[i].kind == WORKLOAD_TIMER && !bench.timer_hz)
-            remarks_skip(step, "timer", "the CPU has no VMX preemption timer that works");
+            core_report_skip(step, "timer", "the CPU has no VMX preemption timer that works");
         else
             begin_row(&rows[count++], &workloads[i]);
     }
@@ -103,7 +105,7 @@ static bool measure_row(unsigned step, struct result_row *row, enum policy first
     for (unsigned round = 0; round < ROUNDS; round++) {
         for (enum policy policy = first; policy <= last; policy++) {
             trials[policy][round] = trial_run(&row->workload, row->expected, policy, threshold);
-            if (!is_sound(row, policy, &trials[policy][round]))
+            if (!passes_self_check(row, policy, &trials[policy][round]))
                 return false;
         }
     }
@@ -126,14 +128,14 @@ static bool measure_rows(unsigned step, size_t count, enum policy first, enum po
 
 static uint64_t find_crossover(size_t count)
 {
-    struct contest contests[WORKLOAD_LIMIT];
+    struct rate_point points[WORKLOAD_LIMIT];
     size_t used = 0;
     for (; used < count && rows[used].workload.kind <= WORKLOAD_PIO; used++) {
         const struct trial *gang = &rows[used].results[POLICY_GANG].median;
-        contests[used] = (struct contest){rows[used].workload.rate, gang->steps, gang->ticks,
-                                          rows[used].results[POLICY_SMT_OFF].median.ticks};
+        points[used] = (struct rate_point){rows[used].workload.rate, gang->steps, gang->ticks,
+                                           rows[used].results[POLICY_SMT_OFF].median.ticks};
     }
-    return statistics_crossover(contests, used);
+    return policy_crossover(points, used);
 }
 
 static void measure_all(unsigned step)
@@ -145,7 +147,7 @@ static void measure_all(unsigned step)
     uint64_t crossover = CROSSOVER_NEVER;
     if (bench.core.thread_count == 1) {
         for (enum policy policy = POLICY_GANG; policy < POLICY_COUNT; policy++)
-            remarks_skip(step, policies[policy].name, CORE_NO_SMT);
+            core_report_skip(step, policies[policy].name, CORE_NO_SMT);
         if (!measure_rows(step, count, POLICY_NONE, POLICY_FLUSH, crossover))
             return;
     } else {
@@ -161,18 +163,18 @@ static void measure_all(unsigned step)
 
 void l1tf_step_take(unsigned step, bool is_virtual)
 {
-    uint32_t timeout_ms = watch_timeout_ms();
+    uint32_t timeout_ms = watchdog_timeout_ms();
     bool is_too_short = timeout_ms < SHORTEST_TIMEOUT_MS;
     if (is_too_short)
-        watch_set_timeout_ms(SHORTEST_TIMEOUT_MS);
-    const char *obstacle = bench_open();
-    remarks_begin(step, "the L1TF remedies", &bench.core, &bench.controls, is_virtual);
-    if (obstacle) {
-        remarks_skip(step, "guest", obstacle);
+        watchdog_set_timeout_ms(SHORTEST_TIMEOUT_MS);
+    const char *unavailable = bench_open();
+    core_report(step, "the L1TF remedies", &bench.core, &bench.controls, is_virtual);
+    if (unavailable) {
+        core_report_skip(step, "guest", unavailable);
     } else {
         measure_all(step);
         bench_close();
     }
     if (is_too_short)
-        watch_set_timeout_ms(timeout_ms);
+        watchdog_set_timeout_ms(timeout_ms);
 }

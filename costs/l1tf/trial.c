@@ -1,8 +1,8 @@
 #include "costs/l1tf/trial.h"
 
-#include "costs/l1tf/adaptive.h"
 #include "costs/l1tf/bench.h"
 #include "costs/l1tf/pair.h"
+#include "costs/l1tf/policy.h"
 #include "costs/l1tf/share.h"
 #include "kernel/lib/string.h"
 
@@ -14,11 +14,11 @@ enum {
 static struct {
     struct share shares[SHARES];
     struct {
-        OWN_LINE uint64_t pauses;
+        CACHE_ALIGNED uint64_t pauses;
         uint64_t flushes;
         struct counts counts;
     } threads[THREAD_LIMIT];
-    OWN_LINE const struct policy_row *policy;
+    CACHE_ALIGNED const struct policy_row *policy;
     struct adaptive adaptive; /* only the lead changes it, and only while the sibling waits */
     uint64_t ticks;
 } run;

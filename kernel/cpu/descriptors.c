@@ -1,7 +1,6 @@
 #include "kernel/cpu/descriptors.h"
 
-#include "kernel/cpu/control.h"
-#include "kernel/cpu/descriptors_layout.h"
+#include "kernel/cpu/x86.h"
 #include "kernel/lib/bytes.h"
 #include "kernel/trap.h"
 

@@ -1,11 +1,10 @@
 ; The real side of kernel/cpu/hardware.h.
 
 %include "kernel/cpu/symbols.inc"
+%include "kernel/cpu/x86.inc"
 
 default rel
 bits 64
-
-MSR_GS_BASE equ 0xC0000101
 
 section .text
 
@@ -110,7 +109,7 @@ function hardware_triple_fault
     lidt [rsp]
     ud2
 
-function hardware_local
+function hardware_percpu
     mov rax, [gs:0]
     ret
 
@@ -140,7 +139,7 @@ place hardware_rdmsr_instruction
     mov eax, 1
     ret
 
-function hardware_set_local
+function hardware_set_percpu
     mov rsi, rdi
     mov edi, MSR_GS_BASE
 function hardware_msr_write

@@ -38,5 +38,5 @@ _Noreturn void hardware_halt(void);
 _Noreturn void hardware_triple_fault(void);
 
 /* One pointer for each CPU, readable without an MSR access or CPUID. */
-void hardware_set_local(void *const *pointer);
-void *hardware_local(void);
+void hardware_set_percpu(void *const *pointer);
+void *hardware_percpu(void);

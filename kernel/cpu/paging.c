@@ -1,8 +1,8 @@
 #include "kernel/cpu/paging.h"
 
-#include "kernel/cpu/control.h"
-#include "kernel/cpu/descriptors_layout.h"
+#include "kernel/cpu/descriptors.h"
 #include "kernel/cpu/processor.h"
+#include "kernel/cpu/x86.h"
 #include "kernel/lib/string.h"
 
 #define PRESENT_WRITABLE UINT64_C(0x3)
@@ -12,7 +12,6 @@
 #define LARGE_SIZE (2 * MIB)
 #define ADDRESS_MASK UINT64_C(0x000FFFFFFFFFF000)
 #define FIRST_MIB_ALIAS PAGING_LIMIT
-#define LEAF_ADDRESS_SIZES 0x80000008
 
 static uint64_t *level_four;
 static struct memory_range spare_tables;
@@ -71,7 +70,7 @@ static bool map_range(uint64_t base, uint64_t address, uint64_t size, uint64_t c
 
 void paging_start(uint64_t pool, struct memory_range image)
 {
-    unsigned address_bits = bit_field(processor_leaf(LEAF_ADDRESS_SIZES, 0).eax, 5, 0);
+    unsigned address_bits = bit_field(processor_leaf(LEAF_SIZES, 0).eax, 5, 0);
     physical_limit = smaller(BIT(address_bits ? address_bits : 36), PAGING_LIMIT);
     spare_tables = (struct memory_range){pool, pool + PAGING_POOL_SIZE};
     level_four = new_table();

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "kernel/memory_map.h"
+#include "kernel/memory.h"
 
 #define PAGING_POOL_SIZE (2 * MIB)
 /* Addresses from here on are never mapped one to one. */

@@ -7,38 +7,38 @@
 #include "kernel/cpu/phase.h"
 
 /* Two cache lines, since Intel's prefetcher fetches them in pairs. */
-#define OWN_LINE _Alignas(128)
+#define CACHE_ALIGNED _Alignas(128)
 
-struct local {
+struct percpu {
     void *self;
     uint32_t apic_id;
     atomic_uint phase;
-    atomic_uint beats;
+    atomic_uint heartbeats;
     atomic_bool trapped;
     atomic_bool parked;
     /* Run once by the next NMI, which is then not stray. */
     void (*_Atomic nmi_work)(void);
 };
 
-static inline void local_adopt(struct local *local)
+static inline void percpu_install(struct percpu *percpu)
 {
-    local->self = local;
-    hardware_set_local(&local->self);
+    percpu->self = percpu;
+    hardware_set_percpu(&percpu->self);
 }
 
-static inline struct local *local_self(void)
+static inline struct percpu *percpu_self(void)
 {
-    return hardware_local();
+    return hardware_percpu();
 }
 
-static inline void local_enter(struct local *local, enum phase phase)
+static inline void percpu_set_phase(struct percpu *percpu, enum phase phase)
 {
-    atomic_store_explicit(&local->phase, phase, memory_order_relaxed);
+    atomic_store_explicit(&percpu->phase, phase, memory_order_relaxed);
 }
 
 /* Long work calls this now and then, so that it is not taken for a hang. */
-static inline void local_beat(struct local *local)
+static inline void percpu_heartbeat(struct percpu *percpu)
 {
-    unsigned beats = atomic_load_explicit(&local->beats, memory_order_relaxed);
-    atomic_store_explicit(&local->beats, beats + 1, memory_order_relaxed);
+    unsigned heartbeats = atomic_load_explicit(&percpu->heartbeats, memory_order_relaxed);
+    atomic_store_explicit(&percpu->heartbeats, heartbeats + 1, memory_order_relaxed);
 }

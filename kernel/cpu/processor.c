@@ -1,27 +1,13 @@
+/* Decodes CPUID: vendor, signature, the TSC's claimed rate and cache sizes. */
 #include "kernel/cpu/processor.h"
 
+#include "kernel/cpu/x86.h"
 #include "kernel/firmware/firmware.h"
+#include "kernel/lib/bytes.h"
 #include "kernel/lib/string.h"
 #include "kernel/lib/text.h"
 
 #define LEAF_RANGE_MASK 0xFFFF0000u
-#define LEAF_VENDOR 0x0u
-#define LEAF_FEATURES 0x1u
-#define LEAF_CACHES 0x4u
-#define LEAF_TOPOLOGY 0xBu
-#define LEAF_TSC_RATIO 0x15u
-#define LEAF_FREQUENCIES 0x16u
-#define LEAF_HYPERVISOR 0x40000000u
-#define LEAF_HYPERVISOR_TIMING 0x40000010u
-#define LEAF_EXTENDED_FEATURES 0x80000001u
-#define LEAF_BRAND 0x80000002u
-#define LEAF_LEVEL_1_CACHE 0x80000005u
-#define LEAF_OUTER_CACHES 0x80000006u
-#define LEAF_AMD_SIZES 0x80000008u
-#define LEAF_AMD_CACHES 0x8000001Du
-
-#define FEATURE_HYPERVISOR BIT(31)
-#define EXTENDED_FEATURE_TOPOLOGY BIT(22)
 
 enum {
     MODEL_DENVERTON = 0x5F,
@@ -43,7 +29,7 @@ static const struct {
 
 static bool is_guest(void)
 {
-    return hardware_cpuid(LEAF_FEATURES, 0).ecx & FEATURE_HYPERVISOR;
+    return hardware_cpuid(LEAF_FEATURES, 0).ecx & CPUID_1_ECX_HYPERVISOR;
 }
 
 struct cpuid processor_leaf(uint32_t leaf, uint32_t subleaf)
@@ -106,6 +92,16 @@ void processor_identify(struct processor *processor)
 
     if (is_guest())
         read_hypervisor_name(processor->hypervisor);
+}
+
+uint32_t processor_initial_apic_id(void)
+{
+    return bit_field(processor_leaf(LEAF_FEATURES, 0).ebx, 31, 24);
+}
+
+bool processor_smi_count(uint64_t *count)
+{
+    return hardware_msr_read(MSR_SMI_COUNT, count);
 }
 
 unsigned processor_model(uint32_t signature)
@@ -188,7 +184,7 @@ static struct cache_sizes summarised_caches(void)
     uint64_t level_1 = bit_field(processor_leaf(LEAF_LEVEL_1_CACHE, 0).ecx, 31, 24) * KIB;
     uint64_t level_2 = bit_field(outer.ecx, 31, 16) * KIB;
     uint64_t level_3 = bit_field(outer.edx, 31, 18) * (512 * KIB);
-    unsigned threads = bit_field(processor_leaf(LEAF_AMD_SIZES, 0).ecx, 7, 0) + 1;
+    unsigned threads = bit_field(processor_leaf(LEAF_SIZES, 0).ecx, 7, 0) + 1;
     return (struct cache_sizes){
         .last_level = level_3 ? level_3 : level_2,
         .thread_share = level_1 + level_2 + level_3 / threads,
@@ -201,9 +197,33 @@ struct cache_sizes processor_cache_sizes(void)
     enum vendor vendor = processor_vendor();
     if (vendor != VENDOR_AMD && vendor != VENDOR_HYGON)
         sizes = listed_caches(LEAF_CACHES);
-    else if (processor_leaf(LEAF_EXTENDED_FEATURES, 0).ecx & EXTENDED_FEATURE_TOPOLOGY)
+    else if (processor_leaf(LEAF_EXTENDED_FEATURES, 0).ecx & CPUID_80000001_ECX_TOPOLOGY)
         sizes = listed_caches(LEAF_AMD_CACHES);
 
     /* Intel's summary leaves out level 3, so it would name the wrong cache as the last. */
     return sizes.last_level || vendor == VENDOR_INTEL ? sizes : summarised_caches();
+}
+
+#define MISC_LIMIT_CPUID BIT(22)
+#define DECODE_LFENCE_ORDERS BIT(1)
+
+static void set_bit(uint32_t msr, uint64_t bit, bool on)
+{
+    uint64_t value;
+    if (hardware_msr_read(msr, &value) && (bool)(value & bit) != on)
+        hardware_msr_write(msr, value ^ bit);
+}
+
+void processor_apply_quirks(void)
+{
+    enum vendor vendor = processor_vendor();
+    unsigned family = processor_family(processor_leaf(LEAF_FEATURES, 0).eax);
+
+    /* "Limit CPUID Maxval" hides the topology, so that a package would pass for one core. */
+    if (vendor == VENDOR_INTEL && hardware_cpuid(LEAF_VENDOR, 0).eax < LEAF_CACHES)
+        set_bit(MSR_MISC_ENABLE, MISC_LIMIT_CPUID, false);
+
+    /* Without this bit, LFENCE does not hold RDTSC back, except on families 0xF and 0x11. */
+    if ((vendor == VENDOR_AMD || vendor == VENDOR_HYGON) && family >= 0x10 && family != 0x11)
+        set_bit(MSR_AMD_DE_CFG, DECODE_LFENCE_ORDERS, true);
 }

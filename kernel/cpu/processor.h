@@ -1,4 +1,4 @@
-/* What CPUID says about the CPU that runs the call. */
+/* What CPUID says about the calling CPU. */
 #pragma once
 
 #include "kernel/cpu/hardware.h"
@@ -26,10 +26,10 @@ enum vendor processor_vendor(void);
 struct cpuid processor_leaf(uint32_t leaf, uint32_t subleaf);
 
 /* The low byte of the APIC ID at reset: enough to name a CPU whose APIC is not started yet. */
-static inline uint32_t processor_initial_apic_id(void)
-{
-    return bit_field(processor_leaf(1, 0).ebx, 31, 24);
-}
+uint32_t processor_initial_apic_id(void);
+
+/* Intel's count of system management interrupts. No CPUID bit announces it: false on a #GP. */
+bool processor_smi_count(uint64_t *count);
 
 static inline unsigned processor_family(uint32_t signature)
 {
@@ -52,3 +52,6 @@ struct cache_sizes {
     uint64_t thread_share; /* this thread's share of every data cache; 0 if unknown */
 };
 struct cache_sizes processor_cache_sizes(void);
+
+/* Undoes firmware settings that would mislead us. On each CPU, before it reads CPUID for good. */
+void processor_apply_quirks(void);

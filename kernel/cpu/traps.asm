@@ -1,7 +1,7 @@
 ; Entry points for exceptions and interrupts.
 
 %include "kernel/cpu/symbols.inc"
-%include "kernel/cpu/descriptors_layout.inc"
+%include "kernel/cpu/x86.inc"
 
 default rel
 bits 64

@@ -1,9 +1,10 @@
-/* The serial ports that carry the log. There may be none. */
+/* The serial ports that carry the log, and `console=`, which names one. There may be none. */
 #pragma once
 
 #include <stddef.h>
 
 #include "kernel/drivers/device.h"
+#include "kernel/lib/text.h"
 
 enum {
     CONSOLE_PORT_LIMIT = 4,
@@ -22,3 +23,9 @@ void console_drain(void);
 size_t console_port_count(void);
 /* False if no byte is waiting on that port. */
 bool console_get(size_t port, char *character);
+
+#define CONSOLE_OPTION_FORMS                                                                       \
+    "ttyS0 to ttyS3, or uart,io|mmio|mmio16|mmio32,ADDRESS, then optionally ,115200n8"
+
+/* Leaves `config` alone if the value is bad. */
+bool console_option_parse(struct word value, struct uart_config *config);

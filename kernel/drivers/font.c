@@ -1,6 +1,6 @@
-#include "kernel/drivers/font.h"
-
 #include <stdint.h>
+
+#include "kernel/drivers/screen.h"
 
 /* From space to tilde. A byte is a row, from the top down; its bit 4 is the leftmost pixel. */
 static const uint64_t glyphs['~' - ' ' + 1] = {

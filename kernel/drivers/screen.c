@@ -2,7 +2,6 @@
 
 #include "kernel/cpu/hardware.h"
 #include "kernel/cpu/paging.h"
-#include "kernel/drivers/font.h"
 #include "kernel/lib/string.h"
 #include "kernel/reporter.h"
 

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 enum screen_kind {
@@ -28,3 +30,11 @@ void screen_show(void);
 
 /* Both at once, for progress on a machine without serial. */
 void screen_announce(const char *line);
+
+enum {
+    FONT_WIDTH = 5,
+    FONT_HEIGHT = 8,
+};
+
+/* font.c: a small font for printable ASCII. */
+bool font_pixel(char character, size_t x, size_t y);

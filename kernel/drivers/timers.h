@@ -1,4 +1,4 @@
-/* The platform's counters of known rate. */
+/* The platform's timers, and the TSC's rate as measured against them. */
 #pragma once
 
 #include <stddef.h>
@@ -20,3 +20,6 @@ struct timer {
 
 /* Starts those that seem to be there, best first, and gives their number. One may be stopped. */
 size_t timers_start(const struct timer_devices *devices, struct timer timers[TIMER_LIMIT]);
+
+/* Finds the TSC's rate, sets the clock, and logs `clock` and the `calibrate` phase. */
+void timers_calibrate_tsc(const struct timer_devices *devices);

@@ -24,7 +24,7 @@ static struct bytes read_table(physical_reader read, uint64_t address, const cha
     if (!address)
         return (struct bytes){0};
     struct bytes header = firmware_read(read, address, ACPI_HEADER_SIZE);
-    if (!firmware_signed(header, signature))
+    if (!firmware_has_signature(header, signature))
         return (struct bytes){0};
 
     uint32_t length = bytes_u32(header, ACPI_LENGTH);
@@ -54,7 +54,7 @@ static bool open_rsdp(struct acpi *acpi, uint64_t address)
     if (!address)
         return false;
     struct bytes rsdp = firmware_read(acpi->read, address, RSDP_OLD_SIZE);
-    if (!firmware_signed(rsdp, RSDP_SIGNATURE))
+    if (!firmware_has_signature(rsdp, RSDP_SIGNATURE))
         return false;
 
     struct bytes extended = {0};
@@ -63,7 +63,7 @@ static bool open_rsdp(struct acpi *acpi, uint64_t address)
     uint64_t xsdt = bytes_u64(extended, RSDP_XSDT);
 
     /* A loader may copy only the old part, so an XSDT pointer with a wrong sum is tried last. */
-    bool opened = (firmware_sum_holds(extended, RSDP_SIZE) && open_root(acpi, xsdt, "XSDT", 8)) ||
+    bool opened = (firmware_checksum_ok(extended, RSDP_SIZE) && open_root(acpi, xsdt, "XSDT", 8)) ||
                   open_root(acpi, bytes_u32(rsdp, RSDP_RSDT), "RSDT", 4) ||
                   open_root(acpi, xsdt, "XSDT", 8);
     if (opened)
@@ -74,8 +74,8 @@ static bool open_rsdp(struct acpi *acpi, uint64_t address)
 /* The signature alone also occurs in the BIOS code that builds the table. */
 static bool is_rsdp(struct bytes candidate)
 {
-    return firmware_signed(candidate, RSDP_SIGNATURE) &&
-           firmware_sum_holds(candidate, RSDP_OLD_SIZE);
+    return firmware_has_signature(candidate, RSDP_SIGNATURE) &&
+           firmware_checksum_ok(candidate, RSDP_OLD_SIZE);
 }
 
 static bool open_in_area(struct acpi *acpi, uint64_t start, size_t size)
@@ -114,7 +114,7 @@ struct bytes acpi_find(const struct acpi *acpi, const char *signature, unsigned 
     return (struct bytes){0};
 }
 
-bool acpi_checksum_holds(struct bytes table)
+bool acpi_checksum_ok(struct bytes table)
 {
-    return firmware_sum_holds(table, bytes_u32(table, ACPI_LENGTH));
+    return firmware_checksum_ok(table, bytes_u32(table, ACPI_LENGTH));
 }

@@ -1,6 +1,7 @@
-/* Finds ACPI tables. */
+/* Finds ACPI tables, and the console, timers and power controls that they describe. */
 #pragma once
 
+#include "kernel/drivers/device.h"
 #include "kernel/lib/bytes.h"
 
 enum {
@@ -30,4 +31,15 @@ struct bytes acpi_find(const struct acpi *acpi, const char *signature, unsigned 
 struct bytes acpi_table_at(const struct acpi *acpi, uint64_t address, const char *signature);
 
 /* Firmware does ship tables with wrong sums, so this is a warning, not a reason to refuse. */
-bool acpi_checksum_holds(struct bytes table);
+bool acpi_checksum_ok(struct bytes table);
+
+/* False unless the SPCR names a 16550 that is switched on. */
+bool acpi_console(const struct acpi *acpi, struct uart_config *uart);
+
+struct timer_devices acpi_timers(const struct acpi *acpi);
+
+/* Includes the sleep type of _S5, from the DSDT or an SSDT. */
+struct power_devices acpi_power(const struct acpi *acpi);
+
+/* `table` is a DSDT or SSDT. False unless it names _S5 as a package of constants. */
+bool acpi_sleep_types(struct bytes table, uint8_t types[static 2]);

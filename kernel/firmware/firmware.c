@@ -17,13 +17,13 @@ struct bytes firmware_read(physical_reader read, uint64_t address, size_t size)
     return read(address, size);
 }
 
-bool firmware_signed(struct bytes range, const char *signature)
+bool firmware_has_signature(struct bytes range, const char *signature)
 {
     struct bytes head = bytes_part(range, 0, strlen(signature));
     return head.size && memcmp(head.data, signature, head.size) == 0;
 }
 
-bool firmware_sum_holds(struct bytes range, size_t size)
+bool firmware_checksum_ok(struct bytes range, size_t size)
 {
     struct bytes part = bytes_part(range, 0, size);
     uint8_t sum = 0;

@@ -12,10 +12,10 @@ enum {
 /* Empty for a range that no physical address can have, or that cannot be mapped. */
 struct bytes firmware_read(physical_reader read, uint64_t address, size_t size);
 
-bool firmware_signed(struct bytes range, const char *signature);
+bool firmware_has_signature(struct bytes range, const char *signature);
 
 /* Whether the first `size` bytes exist and add up to 0. */
-bool firmware_sum_holds(struct bytes range, size_t size);
+bool firmware_checksum_ok(struct bytes range, size_t size);
 
 /* The address of the Extended BIOS Data Area, or 0. */
 uint64_t firmware_ebda(physical_reader read);

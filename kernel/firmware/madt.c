@@ -1,6 +1,5 @@
-#include "kernel/firmware/madt.h"
-
 #include "kernel/firmware/acpi.h"
+#include "kernel/firmware/cpu_list.h"
 
 enum {
     MADT_APIC_ADDRESS = 36,

@@ -1,6 +1,5 @@
 /* Layouts are those of Intel's MultiProcessor Specification 1.4, chapters 4 and 5. */
-#include "kernel/firmware/mp_table.h"
-
+#include "kernel/firmware/cpu_list.h"
 #include "kernel/firmware/firmware.h"
 
 #define DEFAULT_APIC_ADDRESS 0xFEE00000u
@@ -28,8 +27,9 @@ enum {
 
 static bool is_floating_pointer(struct bytes candidate)
 {
-    return firmware_signed(candidate, "_MP_") && bytes_u8(candidate, POINTER_PARAGRAPHS) == 1 &&
-           firmware_sum_holds(candidate, POINTER_SIZE);
+    return firmware_has_signature(candidate, "_MP_") &&
+           bytes_u8(candidate, POINTER_PARAGRAPHS) == 1 &&
+           firmware_checksum_ok(candidate, POINTER_SIZE);
 }
 
 uint64_t mp_table_search(physical_reader read)
@@ -89,7 +89,7 @@ bool mp_table_parse(physical_reader read, uint64_t floating_pointer, struct cpu_
 
     uint32_t address = bytes_u32(pointer, POINTER_TABLE);
     struct bytes head = firmware_read(read, address, TABLE_ENTRIES);
-    if (!address || !firmware_signed(head, "PCMP"))
+    if (!address || !firmware_has_signature(head, "PCMP"))
         return cpu_list_refuse(list, "there is no MP table at 0x%x, where its pointer leads",
                                address);
 
@@ -99,7 +99,7 @@ bool mp_table_parse(physical_reader read, uint64_t floating_pointer, struct cpu_
         return cpu_list_refuse(list, "the MP table has an impossible length of %u at offset %d",
                                length, TABLE_LENGTH);
     /* Unlike ACPI's sums, Linux enforces this one, so a wrong one means overwritten memory. */
-    if (!firmware_sum_holds(table, length))
+    if (!firmware_checksum_ok(table, length))
         return cpu_list_refuse(list, "the MP table at 0x%x has a wrong checksum", address);
 
     list->apic_address = bytes_u32(table, TABLE_APIC_ADDRESS);

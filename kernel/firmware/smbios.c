@@ -40,12 +40,13 @@ static const char *const placeholders[] = {
 
 static bool is_entry_3(struct bytes candidate)
 {
-    return firmware_signed(candidate, "_SM3_") && firmware_sum_holds(candidate, ENTRY_3_SIZE);
+    return firmware_has_signature(candidate, "_SM3_") &&
+           firmware_checksum_ok(candidate, ENTRY_3_SIZE);
 }
 
 static bool is_dmi_entry(struct bytes candidate)
 {
-    return firmware_signed(candidate, "_DMI_") && firmware_sum_holds(candidate, DMI_SIZE);
+    return firmware_has_signature(candidate, "_DMI_") && firmware_checksum_ok(candidate, DMI_SIZE);
 }
 
 static struct bytes read_table(physical_reader read, uint64_t address, uint32_t size)
@@ -59,14 +60,14 @@ static struct bytes table_of(physical_reader read, uint64_t entry_point)
     if (!entry_point)
         return (struct bytes){0};
     struct bytes entry = firmware_read(read, entry_point, DMI_SIZE);
-    if (firmware_signed(entry, "_SM3_")) {
+    if (firmware_has_signature(entry, "_SM3_")) {
         entry = firmware_read(read, entry_point, ENTRY_3_SIZE);
         return read_table(read, bytes_u64(entry, ENTRY_3_TABLE),
                           bytes_u32(entry, ENTRY_3_TABLE_SIZE));
     }
-    if (firmware_signed(entry, "_SM_"))
+    if (firmware_has_signature(entry, "_SM_"))
         entry = firmware_read(read, entry_point + ENTRY_2_DMI, DMI_SIZE);
-    if (!firmware_signed(entry, "_DMI_"))
+    if (!firmware_has_signature(entry, "_DMI_"))
         return (struct bytes){0};
     return read_table(read, bytes_u32(entry, DMI_TABLE), bytes_u16(entry, DMI_TABLE_SIZE));
 }

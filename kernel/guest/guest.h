@@ -5,7 +5,7 @@
 #pragma once
 
 #include "costs/working_set.h"
-#include "kernel/guest/vmx_support.h"
+#include "kernel/guest/vmx.h"
 
 enum {
     /* In the highest priority class, since all others are held back while the guest is open. */

@@ -1,8 +1,7 @@
-#include "kernel/guest/vmcs.h"
-
-#include "kernel/cpu/control.h"
-#include "kernel/cpu/descriptors_layout.h"
+#include "kernel/cpu/descriptors.h"
 #include "kernel/cpu/percpu.h"
+#include "kernel/cpu/x86.h"
+#include "kernel/guest/vmx.h"
 #include "kernel/lib/bytes.h"
 
 enum {
@@ -117,7 +116,7 @@ static bool fill_host(const void *exit_address)
         {VMCS_HOST_ES, SELECTOR_DATA},
         {VMCS_HOST_TR, SELECTOR_TASK},
         {VMCS_HOST_TR_BASE, (uintptr_t)task_state},
-        {VMCS_HOST_GS_BASE, (uintptr_t)&local_self()->self},
+        {VMCS_HOST_GS_BASE, (uintptr_t)&percpu_self()->self},
         {VMCS_HOST_GDTR_BASE, gdt.base},
         {VMCS_HOST_IDTR_BASE, idt.base},
         {VMCS_HOST_RIP, (uintptr_t)exit_address},

@@ -1,14 +1,13 @@
-#include "kernel/guest/guest.h"
+#include "kernel/guest/vmx.h"
 
-#include "kernel/cpu/control.h"
 #include "kernel/cpu/descriptors.h"
 #include "kernel/ending.h"
+#include "kernel/guest/guest.h"
 #include "kernel/guest/guest_layout.h"
-#include "kernel/guest/vmcs.h"
 #include "kernel/lib/bytes.h"
 #include "kernel/lib/string.h"
 #include "kernel/log.h"
-#include "kernel/memory_map.h"
+#include "kernel/memory.h"
 #include "kernel/reporter.h"
 #include "kernel/trap.h"
 #include "smp/apic.h"
@@ -151,7 +150,7 @@ static _Noreturn void fail(bool entered)
 {
     if (!reporter_claim())
         reporter_park();
-    uint32_t apic_id = local_self()->apic_id;
+    uint32_t apic_id = percpu_self()->apic_id;
     if (entered)
         log_cpu_error("guest", apic_id, PHASE_GUEST,
                       "CPU %u left the guest unexpectedly: exit reason 0x%lx, qualification 0x%lx, "
@@ -162,7 +161,7 @@ static _Noreturn void fail(bool entered)
         log_cpu_error("guest", apic_id, PHASE_GUEST,
                       "CPU %u could not enter the guest: VM-instruction error %lu", apic_id,
                       vmcs_read(VMCS_INSTRUCTION_ERROR));
-    finish_abort();
+    ending_abort();
 }
 
 static unsigned exit_vector(void)

@@ -1,6 +1,6 @@
-#include "kernel/guest/vmx_support.h"
-
 #include "kernel/cpu/processor.h"
+#include "kernel/cpu/x86.h"
+#include "kernel/guest/vmx.h"
 #include "kernel/lib/bytes.h"
 
 #define CPUID_1_ECX_VMX BIT(5)
@@ -23,19 +23,6 @@
 #define ENTRY_64_BIT_GUEST BIT(9)
 
 enum {
-    MSR_FEATURE_CONTROL = 0x3A,
-    MSR_BASIC = 0x480,
-    MSR_PIN = 0x481,
-    MSR_PRIMARY = 0x482,
-    MSR_EXIT = 0x483,
-    MSR_ENTRY = 0x484,
-    MSR_MISCELLANEOUS = 0x485,
-    MSR_CR0_ONES = 0x486,
-    MSR_CR0_ALLOWED = 0x487,
-    MSR_CR4_ONES = 0x488,
-    MSR_CR4_ALLOWED = 0x489,
-    MSR_SECONDARY = 0x48B,
-    MSR_VPID = 0x48C,
     /* From each of the four control MSRs to the one that tells which bits may really be 0. */
     TO_TRUE_MSR = 0xC,
 };
@@ -68,16 +55,16 @@ static bool settle(uint32_t *controls, struct fixed_bits bits, uint64_t wanted)
 static bool choose_controls(struct vmx_support *support, uint64_t basic)
 {
     uint32_t offset = basic & BASIC_TRUE_CONTROLS ? TO_TRUE_MSR : 0;
-    struct fixed_bits pin = read_controls(MSR_PIN + offset);
-    struct fixed_bits primary = read_controls(MSR_PRIMARY + offset);
-    struct fixed_bits exit = read_controls(MSR_EXIT + offset);
-    struct fixed_bits entry = read_controls(MSR_ENTRY + offset);
+    struct fixed_bits pin = read_controls(MSR_VMX_PIN + offset);
+    struct fixed_bits primary = read_controls(MSR_VMX_PRIMARY + offset);
+    struct fixed_bits exit = read_controls(MSR_VMX_EXIT + offset);
+    struct fixed_bits entry = read_controls(MSR_VMX_ENTRY + offset);
 
     support->has_timer = allows(pin, PIN_TIMER) && allows(exit, EXIT_SAVES_TIMER);
     /* Without VPID every entry and exit empties the TLB, which no hypervisor would put up with. */
     support->has_vpid = allows(primary, PRIMARY_SECONDARY) &&
-                        allows(read_controls(MSR_SECONDARY), SECONDARY_VPID) &&
-                        (read(MSR_VPID) & INVVPID_OF_ALL_CONTEXTS) == INVVPID_OF_ALL_CONTEXTS;
+                        allows(read_controls(MSR_VMX_SECONDARY), SECONDARY_VPID) &&
+                        (read(MSR_VMX_VPID) & INVVPID_OF_ALL_CONTEXTS) == INVVPID_OF_ALL_CONTEXTS;
     support->secondary_controls = support->has_vpid ? SECONDARY_VPID : 0;
 
     /* Port bitmaps would override the control that keeps the guest from every real port. */
@@ -92,10 +79,10 @@ static bool choose_controls(struct vmx_support *support, uint64_t basic)
            settle(&support->entry_controls, entry, ENTRY_64_BIT_GUEST);
 }
 
-const char *vmx_support_claim(struct vmx_support *support)
+const char *vmx_enable(struct vmx_support *support)
 {
     *support = (struct vmx_support){0};
-    if (!(processor_leaf(1, 0).ecx & CPUID_1_ECX_VMX)) {
+    if (!(processor_leaf(LEAF_FEATURES, 0).ecx & CPUID_1_ECX_VMX)) {
         enum vendor vendor = processor_vendor();
         return vendor == VENDOR_AMD || vendor == VENDOR_HYGON
                    ? "the CPU has no VMX, and there is no guest for AMD's SVM"
@@ -107,13 +94,13 @@ const char *vmx_support_claim(struct vmx_support *support)
     if (features & FEATURE_LOCKED && !(features & FEATURE_VMX_OUTSIDE_SMX))
         return "firmware has locked VMX off; turn VT-x on in its setup";
 
-    uint64_t basic = read(MSR_BASIC);
+    uint64_t basic = read(MSR_VMX_BASIC);
     if (!choose_controls(support, basic))
         return "the CPU's VMX lacks a control that the guest needs";
     support->revision = bit_field(basic, 30, 0);
-    support->timer_shift = bit_field(read(MSR_MISCELLANEOUS), 4, 0);
-    support->cr0 = (struct fixed_bits){read(MSR_CR0_ONES), read(MSR_CR0_ALLOWED)};
-    support->cr4 = (struct fixed_bits){read(MSR_CR4_ONES), read(MSR_CR4_ALLOWED)};
+    support->timer_shift = bit_field(read(MSR_VMX_MISC), 4, 0);
+    support->cr0 = (struct fixed_bits){read(MSR_VMX_CR0_FIXED0), read(MSR_VMX_CR0_FIXED1)};
+    support->cr4 = (struct fixed_bits){read(MSR_VMX_CR4_FIXED0), read(MSR_VMX_CR4_FIXED1)};
 
     if (!(features & FEATURE_LOCKED) &&
         !hardware_msr_write(MSR_FEATURE_CONTROL,

@@ -3,10 +3,6 @@
 #include "kernel/lib/bytes.h"
 #include "kernel/lib/text.h"
 
-enum {
-    FRACTION_BITS = 16,
-};
-
 /* A Shell sort with Knuth's gaps. */
 static void sort(uint64_t *values, size_t count)
 {
@@ -43,39 +39,6 @@ struct spread statistics_spread(uint64_t *samples, size_t count, uint64_t overhe
         .p99 = excess(percentile(samples, count, 99), overhead),
         .samples = count,
     };
-}
-
-static bool smt_off_wins(const struct contest *contest)
-{
-    return contest->smt_off_ticks < contest->gang_ticks;
-}
-
-/* The winner's lead for each step of work. */
-static uint64_t margin(const struct contest *contest)
-{
-    uint64_t ticks = excess(contest->gang_ticks, contest->smt_off_ticks) +
-                     excess(contest->smt_off_ticks, contest->gang_ticks);
-    return (ticks << FRACTION_BITS) / larger(contest->steps, 1);
-}
-
-/* Each exit costs a fixed time, so the margin is a straight line in the rate. */
-static uint64_t interpolate(const struct contest *lost, const struct contest *won)
-{
-    uint64_t whole = larger(margin(lost) + margin(won), 1);
-    uint64_t span = won->rate - lost->rate;
-    uint64_t part = margin(lost);
-    for (; whole > UINT32_MAX; whole /= 2)
-        part /= 2;
-    return lost->rate + span / whole * part + span % whole * part / whole;
-}
-
-uint64_t statistics_crossover(const struct contest *contests, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (smt_off_wins(&contests[i]) && (i + 1 == count || smt_off_wins(&contests[i + 1])))
-            return i ? interpolate(&contests[i - 1], &contests[i]) : CROSSOVER_ALWAYS;
-    }
-    return CROSSOVER_NEVER;
 }
 
 struct ratio_text statistics_ratio(uint64_t dividend, uint64_t divisor)

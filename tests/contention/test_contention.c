@@ -57,7 +57,7 @@ static void use_one_counter(uint32_t leaf, uint32_t subleaf, struct cpuid *answe
     (void)leaf;
     (void)subleaf;
     (void)answer;
-    static OWN_LINE atomic_uint arrivals;
+    static CACHE_ALIGNED atomic_uint arrivals;
     atomic_fetch_add(&arrivals, 1);
     assert_true(atomic_load(&arrivals));
 }

@@ -13,8 +13,8 @@ enum {
 
 static void follow_phase(struct fake_cpu *self)
 {
-    const struct local *local = self->local ? *self->local : NULL;
-    enum phase phase = local ? local->phase : PHASE_BOOT;
+    const struct percpu *percpu = self->percpu ? *self->percpu : NULL;
+    enum phase phase = percpu ? percpu->phase : PHASE_BOOT;
     if (phase == self->phase)
         return;
     bool was_inside = self->phase <= PHASE_RELEASE;
@@ -72,7 +72,7 @@ void fake_observe(uint64_t ticks)
     unsigned earlier_calls = self->calls_in_phase++;
     for (size_t i = 0; i < COUNT_OF(fake.machine.quirks); i++) {
         const struct fake_quirk *quirk = &fake.machine.quirks[i];
-        if (quirk->kind >= EVENT_HANG && quirk->phase == self->phase && self->local &&
+        if (quirk->kind >= EVENT_HANG && quirk->phase == self->phase && self->percpu &&
             earlier_calls >= quirk->value && !(self->events_done & BIT(i)) &&
             fake_quirk_applies(quirk, self)) {
             self->events_done |= BIT(i);
@@ -143,13 +143,13 @@ void hardware_fence(void)
     fake_self->fenced = true;
 }
 
-void hardware_set_local(void *const *pointer)
+void hardware_set_percpu(void *const *pointer)
 {
     fake_require_quiet_core("an MSR access beside a loading sibling");
-    fake_self->local = pointer;
+    fake_self->percpu = pointer;
 }
 
-void *hardware_local(void)
+void *hardware_percpu(void)
 {
-    return *fake_self->local;
+    return *fake_self->percpu;
 }

@@ -41,7 +41,7 @@ struct fake_cpu {
     unsigned clock_reads; /* in a row */
     uint64_t clock_reads_began;
 
-    void *const *local;
+    void *const *percpu;
     enum phase phase;
     unsigned windows, calls_in_phase;
     unsigned events_done; /* a bit for each quirk */

@@ -2,8 +2,8 @@
 #include <assert.h>
 #include <string.h>
 
-#include "kernel/firmware/acpi_devices.h"
-#include "kernel/firmware/madt.h"
+#include "kernel/firmware/acpi.h"
+#include "kernel/firmware/cpu_list.h"
 #include "tests/fuzz/cpu_list_check.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/firmware_tables.h"
@@ -26,7 +26,7 @@ static void check_register(struct device_register found)
 static void read_tables(const struct acpi *acpi)
 {
     struct bytes madt = acpi_find(acpi, "APIC", 0);
-    acpi_checksum_holds(madt);
+    acpi_checksum_ok(madt);
     struct cpu_list list = cpu_list_for_check();
     cpu_list_check(&list, madt_parse(madt, &list));
 

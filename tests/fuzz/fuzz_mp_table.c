@@ -1,5 +1,5 @@
 /* The input is memory from the start of the last KiB of base memory: a pointer, then a table. */
-#include "kernel/firmware/mp_table.h"
+#include "kernel/firmware/cpu_list.h"
 #include "tests/fuzz/cpu_list_check.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/firmware_tables.h"

@@ -3,9 +3,8 @@
 #include <string.h>
 #include <uchar.h>
 
-#include "boot/uefi/memory.h"
 #include "boot/uefi/options.h"
-#include "boot/uefi/unicode.h"
+#include "boot/uefi/tables.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/no_hardware.h"
 

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "kernel/firmware/madt.h"
+#include "kernel/firmware/cpu_list.h"
 #include "tests/support/acpi_machine.h"
 #include "tests/support/firmware_tables.h"
 #include "tests/support/physical_memory.h"

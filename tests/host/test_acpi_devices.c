@@ -1,5 +1,4 @@
-#include "kernel/firmware/acpi_devices.h"
-#include "kernel/firmware/acpi_sleep.h"
+#include "kernel/firmware/acpi.h"
 #include "tests/support/acpi_machine.h"
 #include "tests/support/firmware_tables.h"
 #include "tests/support/unit.h"

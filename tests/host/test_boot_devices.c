@@ -129,7 +129,7 @@ static const struct scenario consoles[] = {
     {"an SPCR that names nothing",
      {TWO_PORTS, .has_spcr = true, .spcr_address = MMIO_UART},
      .check = both_ports_agree},
-    {"console= beats the SPCR",
+    {"console= heartbeats the SPCR",
      {"console=ttyS1,57600n8", TWO_PORTS, .has_spcr = true, .spcr_address = 0x3F8},
      .uart = 1,
      .check = second_alone_at_57600},

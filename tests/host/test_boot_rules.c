@@ -134,8 +134,8 @@ static void load_foreign(void)
 
 static void print_in_window(void)
 {
-    static struct local local = {.phase = PHASE_WAIT};
-    local_adopt(&local);
+    static struct percpu local = {.phase = PHASE_WAIT};
+    percpu_install(&percpu);
     console_write("!", 1);
 }
 

@@ -1,7 +1,6 @@
 #include <string.h>
 
-#include "kernel/lib/crc32.h"
-#include "kernel/lib/sha256.h"
+#include "kernel/lib/checksum.h"
 #include "tests/support/unit.h"
 
 /* The lengths lie on each side of where the padding needs another block. From Python's hashlib. */

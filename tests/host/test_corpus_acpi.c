@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernel/firmware/acpi_devices.h"
-#include "kernel/firmware/madt.h"
+#include "kernel/firmware/acpi.h"
+#include "kernel/firmware/cpu_list.h"
 #include "tests/support/acpi_machine.h"
 #include "tests/support/corpus_sheet.h"
 #include "tests/support/unit.h"
@@ -25,7 +25,7 @@ static void check_madt(struct bytes madt, const struct sheet *sheet, size_t row)
 {
     static uint32_t ids[CPU_LIMIT];
     struct cpu_list list = {.apic_ids = ids};
-    assert_true(acpi_checksum_holds(madt));
+    assert_true(acpi_checksum_ok(madt));
     if (!madt_parse(madt, &list))
         fail_msg("%s", list.problem);
     assert_int_equal(list.count, sheet_number(sheet, row, "enabled"));

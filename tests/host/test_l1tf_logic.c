@@ -1,5 +1,5 @@
 /* Percentiles, the crossover, adaptive's hysteresis, and the shape of the workloads. */
-#include "costs/l1tf/adaptive.h"
+#include "costs/l1tf/policy.h"
 #include "costs/l1tf/workload.h"
 #include "kernel/lib/bytes.h"
 #include "kernel/lib/statistics.h"
@@ -30,32 +30,32 @@ static void few_samples_and_a_large_overhead_stay_in_range(void **state)
 }
 
 /* A second of work at 3 GHz takes gang 1 + rate * 3 us, and smt-off 1.4 + rate * 1 us. */
-static struct contest modelled(uint64_t rate, uint64_t parts_of_a_second)
+static struct rate_point modelled(uint64_t rate, uint64_t parts_of_a_second)
 {
-    return (struct contest){rate, 300000000 / parts_of_a_second,
-                            (3000000000 + rate * 9000) / parts_of_a_second,
-                            (4200000000 + rate * 3000) / parts_of_a_second};
+    return (struct rate_point){rate, 300000000 / parts_of_a_second,
+                               (3000000000 + rate * 9000) / parts_of_a_second,
+                               (4200000000 + rate * 3000) / parts_of_a_second};
 }
 
 static void the_crossover_is_exact_for_a_fixed_cost_per_exit(void **state)
 {
     (void)state;
-    const struct contest contests[] = {modelled(1000, 100), modelled(100000, 100),
-                                       modelled(1000000, 500), modelled(300000000, 150000)};
-    assert_in_range(statistics_crossover(contests, 4), 199900, 200100);
-    const struct contest far_apart[] = {contests[0], contests[3]};
-    assert_in_range(statistics_crossover(far_apart, 2), 199900, 200100);
+    const struct rate_point points[] = {modelled(1000, 100), modelled(100000, 100),
+                                        modelled(1000000, 500), modelled(300000000, 150000)};
+    assert_in_range(policy_crossover(points, 4), 199900, 200100);
+    const struct rate_point far_apart[] = {points[0], points[3]};
+    assert_in_range(policy_crossover(far_apart, 2), 199900, 200100);
 }
 
 static void the_crossover_may_be_never_or_always_and_ignores_a_fluke(void **state)
 {
     (void)state;
-    const struct contest contests[] = {{100, 1, 10, 20}, {200, 1, 21, 20}, {300, 1, 20, 20},
-                                       {400, 1, 10, 20}, {500, 1, 50, 20}, {600, 1, 60, 20}};
-    assert_int_equal(statistics_crossover(contests, 0), CROSSOVER_NEVER);
-    assert_int_equal(statistics_crossover(contests, 4), CROSSOVER_NEVER);
-    assert_int_equal(statistics_crossover(contests, 6), 425);
-    assert_int_equal(statistics_crossover(contests + 4, 2), CROSSOVER_ALWAYS);
+    const struct rate_point points[] = {{100, 1, 10, 20}, {200, 1, 21, 20}, {300, 1, 20, 20},
+                                        {400, 1, 10, 20}, {500, 1, 50, 20}, {600, 1, 60, 20}};
+    assert_int_equal(policy_crossover(points, 0), CROSSOVER_NEVER);
+    assert_int_equal(policy_crossover(points, 4), CROSSOVER_NEVER);
+    assert_int_equal(policy_crossover(points, 6), 425);
+    assert_int_equal(policy_crossover(points + 4, 2), CROSSOVER_ALWAYS);
 }
 
 static void ratios_round_to_two_places(void **state)

@@ -1,7 +1,7 @@
 /* VMX capabilities, performance counters and controls, on CPUs that no emulator offers. */
 #include "costs/controls.h"
 #include "costs/counters.h"
-#include "kernel/guest/vmx_support.h"
+#include "kernel/guest/vmx.h"
 #include "tests/support/cpuid_script.h"
 #include "tests/support/unit.h"
 
@@ -91,7 +91,7 @@ static void true_controls_the_timer_and_vpid_are_used_where_they_exist(void **st
     (void)state;
     struct vmx_support support;
     begin_new_vmx();
-    assert_null(vmx_support_claim(&support));
+    assert_null(vmx_enable(&support));
     assert_int_equal(support.revision, 4);
     assert_int_equal(support.pin_controls, 0x5F);
     assert_int_equal(support.primary_controls, 0x85006172);
@@ -104,7 +104,7 @@ static void true_controls_the_timer_and_vpid_are_used_where_they_exist(void **st
 
     set_msr(0x48C, 0x06734141);
     set_msr(0x48F, 0x01BFFFFF00036DFB);
-    assert_null(vmx_support_claim(&support));
+    assert_null(vmx_enable(&support));
     assert_false(support.has_timer || support.has_vpid);
     assert_int_equal(support.pin_controls, 0x1F);
 }
@@ -114,7 +114,7 @@ static void an_old_cpu_keeps_its_default_controls_and_no_absent_msr_is_read(void
     (void)state;
     struct vmx_support support;
     begin_old_vmx(5);
-    assert_null(vmx_support_claim(&support));
+    assert_null(vmx_enable(&support));
     assert_int_equal(support.primary_controls, 0x0501E172);
     assert_int_equal(support.exit_controls, 0x3EFFF);
     assert_false(support.has_timer || support.has_vpid || faults);
@@ -125,15 +125,15 @@ static void feature_control_is_locked_only_if_firmware_left_it_open(void **state
     (void)state;
     struct vmx_support support;
     begin_old_vmx(BIT(20));
-    assert_null(vmx_support_claim(&support));
+    assert_null(vmx_enable(&support));
     assert_int_equal(msrs[FEATURE_CONTROL].value, BIT(20) | 5);
-    assert_null(vmx_support_claim(&support));
+    assert_null(vmx_enable(&support));
 
     begin_old_vmx(3); /* VMX only inside SMX */
-    assert_non_null(strstr(vmx_support_claim(&support), "firmware has locked VMX off"));
+    assert_non_null(strstr(vmx_enable(&support), "firmware has locked VMX off"));
     assert_int_equal(faults, 0);
     msrs[FEATURE_CONTROL].exists = false;
-    assert_non_null(strstr(vmx_support_claim(&support), "cannot be read"));
+    assert_non_null(strstr(vmx_enable(&support), "cannot be read"));
 }
 
 static void no_guest_runs_unless_every_port_access_exits(void **state)
@@ -144,7 +144,7 @@ static void no_guest_runs_unless_every_port_access_exits(void **state)
         struct vmx_support support;
         begin_old_vmx(0);
         set_msr(0x482, primaries[i]);
-        assert_non_null(strstr(vmx_support_claim(&support), "lacks a control"));
+        assert_non_null(strstr(vmx_enable(&support), "lacks a control"));
         assert_int_equal(msrs[FEATURE_CONTROL].value, 0);
     }
 }

@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "kernel/firmware/acpi.h"
-#include "kernel/firmware/madt.h"
+#include "kernel/firmware/cpu_list.h"
 #include "tests/support/firmware_tables.h"
 #include "tests/support/unit.h"
 
@@ -44,7 +44,7 @@ static void sparse_ids_keep_table_order(void **state)
     table_madt_apic(&madt, 0, ON);
     table_madt_apic(&madt, 9, ON);
     EXPECT_IDS(1, 0, 9);
-    assert_true(acpi_checksum_holds(table_bytes(&madt)));
+    assert_true(acpi_checksum_ok(table_bytes(&madt)));
     assert_int_equal(list.apic_address, 0xFEE00000);
     assert_int_equal(list.mailbox_address, 0);
 }
@@ -113,7 +113,7 @@ static void unknown_and_grown_entries_and_a_wrong_sum_are_accepted(void **state)
     table_madt_apic(&madt, 6, ON);
     madt.data[9]++;
     EXPECT_IDS(0, 5, 6);
-    assert_false(acpi_checksum_holds(table_bytes(&madt)));
+    assert_false(acpi_checksum_ok(table_bytes(&madt)));
 }
 
 static void padding_and_scraps_at_the_end_are_accepted(void **state)

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "kernel/firmware/mp_table.h"
+#include "kernel/firmware/cpu_list.h"
 #include "tests/support/firmware_tables.h"
 #include "tests/support/physical_memory.h"
 #include "tests/support/unit.h"

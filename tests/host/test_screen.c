@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "kernel/cpu/paging.h"
-#include "kernel/drivers/font.h"
 #include "kernel/drivers/screen.h"
 #include "kernel/reporter.h"
 #include "tests/support/unit.h"

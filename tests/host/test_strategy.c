@@ -12,14 +12,14 @@ static void build_machine(void)
 {
     static const uint32_t core_of[THREADS] = {0, 0, 1, 1, 2, 3, 3, 4, 5};
     static struct cpu all[THREADS];
-    static struct cpu *by_place[THREADS];
+    static struct cpu *by_topology[THREADS];
     for (size_t i = 0; i < THREADS; i++) {
         for (enum topology_level level = LEVEL_CORE; level < LEVEL_PACKAGE; level++)
             all[i].topology.key[level] = core_of[i];
         all[i].topology.key[LEVEL_PACKAGE] = core_of[i] / 3;
-        by_place[i] = &all[i];
+        by_topology[i] = &all[i];
     }
-    cpus.by_place = by_place;
+    cpus.by_topology = by_topology;
     cpus.threads = THREADS;
 }
 
@@ -57,7 +57,7 @@ static void each_thread_follows_the_right_one(void **state)
         char found[THREADS + 1] = "";
         for (size_t position = 0; position < THREADS; position++) {
             size_t before = predecessors[position];
-            found[position] = (char)(before == STRATEGY_NO_ONE ? '-' : '0' + before);
+            found[position] = (char)(before == STRATEGY_NONE ? '-' : '0' + before);
         }
         assert_string_equal(found, rows[i].predecessors);
     }

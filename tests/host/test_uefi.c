@@ -2,9 +2,8 @@
 #include <string.h>
 #include <uchar.h>
 
-#include "boot/uefi/memory.h"
 #include "boot/uefi/options.h"
-#include "boot/uefi/unicode.h"
+#include "boot/uefi/tables.h"
 #include "kernel/memory.h"
 #include "tests/support/no_hardware.h"
 #include "tests/support/unit.h"

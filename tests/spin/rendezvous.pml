@@ -87,7 +87,7 @@ inline report_hang() {
  * An `atomic` below joins one access to shared memory with steps that are private, to keep the
  * search small. It gives way wherever it has to wait.
  */
-inline watch_until(which, value) {
+inline watchdog_wait(which, value) {
     atomic {
         awaited_value[me] = value;
         awaited[me] = which;
@@ -110,10 +110,10 @@ inline barrier_signal(value) {
 
 inline meet(nth) {
     if
-    :: count_off_as_early(GROUP_MISSING(nth)); watch_until(group_of(me), nth)
+    :: count_off_as_early(GROUP_MISSING(nth)); watchdog_wait(group_of(me), nth)
     :: count_off_as_last(GROUP_MISSING(nth));
         if
-        :: count_off_as_early(machine_missing[nth - 1]); watch_until(group_of(me), nth)
+        :: count_off_as_early(machine_missing[nth - 1]); watchdog_wait(group_of(me), nth)
         :: count_off_as_last(machine_missing[nth - 1]); barrier_signal(nth)
         fi
     fi
@@ -149,13 +149,13 @@ inline load() {
 proctype thread(byte me) provided (_pid - 1 != victim) {
     report_to_boot_cpu(READY);
     if
-    :: atomic { me == BOOT -> watch_until(BOOT_SIGNAL, READY) } barrier_signal(READY)
-    :: atomic { me != BOOT -> watch_until(group_of(me), READY) }
+    :: atomic { me == BOOT -> watchdog_wait(BOOT_SIGNAL, READY) } barrier_signal(READY)
+    :: atomic { me != BOOT -> watchdog_wait(group_of(me), READY) }
     fi;
 
     meet(GATHERED);
     if
-    :: atomic { predecessor[me] != NO_ONE -> watch_until(DONE(predecessor[me]), 1) }
+    :: atomic { predecessor[me] != NO_ONE -> watchdog_wait(DONE(predecessor[me]), 1) }
     :: predecessor[me] == NO_ONE
     fi;
     if
@@ -167,15 +167,15 @@ proctype thread(byte me) provided (_pid - 1 != victim) {
     report_to_boot_cpu(OUT);
 
     if
-    :: atomic { me == BOOT -> watch_until(BOOT_SIGNAL, OUT) }
+    :: atomic { me == BOOT -> watchdog_wait(BOOT_SIGNAL, OUT) }
         barrier_signal(OUT);
         signal[BOOT_CPU_DONE] = 1;
-        watch_until(COMPLETED(1), 1);
-        watch_until(COMPLETED(2), 1);
-        watch_until(COMPLETED(3), 1);
-        watch_until(COMPLETED(CPUS - 1), 1)
-    :: atomic { me != BOOT -> watch_until(group_of(me), OUT) }
-        watch_until(BOOT_CPU_DONE, 1)
+        watchdog_wait(COMPLETED(1), 1);
+        watchdog_wait(COMPLETED(2), 1);
+        watchdog_wait(COMPLETED(3), 1);
+        watchdog_wait(COMPLETED(CPUS - 1), 1)
+    :: atomic { me != BOOT -> watchdog_wait(group_of(me), OUT) }
+        watchdog_wait(BOOT_CPU_DONE, 1)
     fi;
     atomic { signal[COMPLETED(me)] = 1; goto out }
 

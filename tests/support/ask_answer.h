@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "kernel/ask.h"
-#include "kernel/lib/crc32.h"
+#include "kernel/lib/checksum.h"
 
 enum {
     ASK_ANSWER_SIZE = 4 * OPTIONS_LINE_SIZE,

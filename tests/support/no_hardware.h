@@ -21,7 +21,7 @@
 NEVER(uint64_t hardware_tsc(void))
 NEVER(void hardware_relax(void))
 NEVER(void hardware_halt(void))
-NEVER(void *hardware_local(void))
+NEVER(void *hardware_percpu(void))
 NEVER(uint32_t hardware_port_read(uint16_t port, unsigned width))
 NEVER(void hardware_port_write(uint16_t port, unsigned width, uint32_t value))
 NEVER(uint32_t hardware_mmio_read(uint64_t address, unsigned width))

@@ -1,7 +1,7 @@
 ; CR4.LA57 changes only with paging off, and paging goes off only in compatibility mode.
 
 %include "kernel/cpu/symbols.inc"
-%include "kernel/cpu/descriptors_layout.inc"
+%include "kernel/cpu/x86.inc"
 
 EFER_NO_EXECUTE equ 0x800
 

@@ -99,7 +99,7 @@ def serve(stub: Stub, symbols: dict[str, int], processor: model.Processor) -> No
         instruction = symbols[f"hardware_{name}_instruction"]
         _divert(stub, symbols["gates"], instruction, _FIRST_FREE_VECTOR + number, handler)
 
-    _run_to(stub, symbols["finish_boot"])
+    _run_to(stub, symbols["ending_finish"])
     size = int.from_bytes(stub.read(size_field, 4), "little")
     if size > size_limit:
         raise Failure("the boot made more MSR accesses than the model can keep")

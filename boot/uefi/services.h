@@ -1,9 +1,10 @@
-/* Files on the volume that the UEFI application came from. */
+/* What the UEFI application gets from boot services: its files and the screen. */
 #pragma once
 
 #include <efi.h>
 
 #include "boot/boot_info.h"
+#include "kernel/drivers/screen.h"
 
 struct efi_volume {
     EFI_BOOT_SERVICES *services;
@@ -19,3 +20,6 @@ struct bytes efi_files_read_optional(struct efi_volume *volume, const char *name
 
 /* Adds a module for each file in the comma list, and for each file in and below its folders. */
 void efi_files_add_modules(struct efi_volume *volume, struct word paths);
+
+/* The framebuffer of firmware's console, else any other, in the mode that it is in. */
+struct screen_config efi_screen_find(EFI_BOOT_SERVICES *services);

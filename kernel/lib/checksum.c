@@ -1,8 +1,22 @@
-/* FIPS 180-4. */
-#include "kernel/lib/sha256.h"
+/* CRC-32 as in zlib, and SHA-256 as in FIPS 180-4. */
+#include "kernel/lib/checksum.h"
 
 #include "kernel/lib/string.h"
 #include "kernel/lib/text.h"
+
+#define REVERSED_POLYNOMIAL 0xEDB88320U
+
+uint32_t crc32_add(uint32_t crc, const void *data, size_t size)
+{
+    const uint8_t *bytes = data;
+    crc = ~crc;
+    for (size_t i = 0; i < size; i++) {
+        crc ^= bytes[i];
+        for (unsigned bit = 0; bit < 8; bit++)
+            crc = crc >> 1 ^ (REVERSED_POLYNOMIAL & -(crc & 1));
+    }
+    return ~crc;
+}
 
 enum {
     BLOCK_SIZE = 64,

@@ -1,5 +1,3 @@
-#include "kernel/calibrate.h"
-
 #include "kernel/cpu/clock.h"
 #include "kernel/cpu/percpu.h"
 #include "kernel/cpu/processor.h"
@@ -115,9 +113,9 @@ static void warn_if_different(struct rate chosen, struct rate other)
                     chosen.source, other.source, other.hz);
 }
 
-void calibrate_clock(const struct timer_devices *devices)
+void timers_calibrate_tsc(const struct timer_devices *devices)
 {
-    local_enter(local_self(), PHASE_CALIBRATE);
+    percpu_set_phase(percpu_self(), PHASE_CALIBRATE);
     uint64_t start = hardware_tsc();
     struct rate rates[TIMER_LIMIT];
     size_t count = 0;

@@ -1,0 +1,104 @@
+/* Every MSR and CPUID leaf that the kernel uses, and its segments. NASM reads this too. */
+#pragma once
+
+/* Microcode */
+#define MSR_PLATFORM_ID 0x17
+#define MSR_UCODE_WRITE 0x79
+#define MSR_MCU_ENUMERATION 0x7B
+#define MSR_MCU_STATUS 0x7C
+#define MSR_UCODE_REVISION 0x8B
+#define MSR_MCU_STAGING_ADDRESS 0x7A5
+#define MSR_MCU_CONTROL 0x1406
+#define MSR_AMD_PATCH_LOADER 0xC0010020
+
+/* Capabilities, and the controls that updates add */
+#define MSR_PRED_CMD 0x49
+#define MSR_CORE_CAPABILITIES 0xCF
+#define MSR_ARCH_CAPABILITIES 0x10A
+#define MSR_FLUSH_CMD 0x10B
+
+/* The platform */
+#define MSR_APIC_BASE 0x1B
+#define MSR_SMI_COUNT 0x34
+#define MSR_MTRR_CAP 0xFE
+#define MSR_MCG_CAP 0x179
+#define MSR_MISC_ENABLE 0x1A0
+#define MSR_MTRR_PHYS_BASE0 0x200
+#define MSR_PAT 0x277
+#define MSR_MTRR_DEF_TYPE 0x2FF
+#define MSR_MC0_STATUS 0x401
+#define MSR_X2APIC 0x800
+#define MSR_EFER 0xC0000080
+#define MSR_GS_BASE 0xC0000101
+#define MSR_AMD_DE_CFG 0xC0011029
+
+/* Performance counters */
+#define MSR_PMC0 0xC1
+#define MSR_PERFEVTSEL0 0x186
+#define MSR_PERF_GLOBAL_CTRL 0x38F
+
+/* Virtualisation */
+#define MSR_FEATURE_CONTROL 0x3A
+#define MSR_VMX_BASIC 0x480
+#define MSR_VMX_PIN 0x481
+#define MSR_VMX_PRIMARY 0x482
+#define MSR_VMX_EXIT 0x483
+#define MSR_VMX_ENTRY 0x484
+#define MSR_VMX_MISC 0x485
+#define MSR_VMX_CR0_FIXED0 0x486
+#define MSR_VMX_CR0_FIXED1 0x487
+#define MSR_VMX_CR4_FIXED0 0x488
+#define MSR_VMX_CR4_FIXED1 0x489
+#define MSR_VMX_SECONDARY 0x48B
+#define MSR_VMX_VPID 0x48C
+
+#define LEAF_VENDOR 0x0
+#define LEAF_FEATURES 0x1
+#define LEAF_CACHES 0x4
+#define LEAF_POWER 0x6
+#define LEAF_MORE_FEATURES 0x7
+#define LEAF_COUNTERS 0xA
+#define LEAF_TOPOLOGY 0xB
+#define LEAF_XSAVE 0xD
+#define LEAF_TSC_RATIO 0x15
+#define LEAF_FREQUENCIES 0x16
+#define LEAF_CORE_TYPE 0x1A
+#define LEAF_TOPOLOGY_2 0x1F
+#define LEAF_HYPERVISOR 0x40000000
+#define LEAF_HYPERVISOR_TIMING 0x40000010
+#define LEAF_EXTENDED_FEATURES 0x80000001
+#define LEAF_BRAND 0x80000002
+#define LEAF_LEVEL_1_CACHE 0x80000005
+#define LEAF_OUTER_CACHES 0x80000006
+#define LEAF_POWER_MANAGEMENT 0x80000007
+#define LEAF_SIZES 0x80000008
+#define LEAF_AMD_CACHES 0x8000001D
+#define LEAF_AMD_IDENTIFIERS 0x8000001E
+#define LEAF_AMD_FEATURES 0x80000021
+#define LEAF_AMD_TOPOLOGY 0x80000026
+
+/* Feature bits that several files test */
+#define CPUID_1_ECX_HYPERVISOR (1U << 31)
+#define CPUID_1_EDX_HTT (1U << 28)
+#define CPUID_80000001_ECX_TOPOLOGY (1U << 22)
+
+#define SELECTOR_CODE 0x08
+#define SELECTOR_DATA 0x10
+#define SELECTOR_CODE32 0x18
+
+/* Flat, with the accessed bit set so that the CPU never writes to the table. */
+#define SEGMENT_CODE 0x00AF9B000000FFFF
+#define SEGMENT_DATA 0x00CF93000000FFFF
+#define SEGMENT_CODE32 0x00CF9B000000FFFF
+
+#define EXCEPTION_COUNT 32
+#define EXCEPTION_STUB_SIZE 16
+
+#define CR0_PROTECTED 0x1
+/* Paging, write protection and native FPU errors on; CD and NW clear, so that caches are on. */
+#define CR0_RUNNING 0x80010033
+#define CR4_PAE 0x20
+#define CR4_MACHINE_CHECK 0x40
+#define CR4_GLOBAL_PAGES 0x80
+#define CR4_FIVE_LEVELS 0x1000
+#define EFER_LONG_MODE 0x100

@@ -1,10 +1,10 @@
 /* What every loader's adapter hands to the kernel. Addresses are physical. */
 #pragma once
 
+#include "kernel/cmdline.h"
 #include "kernel/drivers/screen.h"
 #include "kernel/lib/text.h"
 #include "kernel/memory.h"
-#include "kernel/options.h"
 
 enum {
     BOOT_MODULE_LIMIT = 4096,
@@ -18,8 +18,8 @@ struct boot_module {
 
 struct boot_info {
     const char *loader;
-    char options[OPTIONS_LINE_SIZE]; /* without the image's path */
-    bool reads_files;                /* the adapter has acted on `ucode=` */
+    char options[CMDLINE_SIZE]; /* without the image's path */
+    bool reads_files;           /* the adapter has acted on `ucode=` */
 
     struct memory_range image;
     struct memory_map free_memory; /* holds nothing that is named here */

@@ -18,6 +18,6 @@ BARE_SOURCES := boot/multiboot/main.c $(addprefix boot/uefi/,main.c files.c scre
 	kernel/guest/vmx.c kernel/guest/vmcs.c
 
 # The option parser, the microcode readers and the chooser, for the host command.
-LIBRARY_SOURCES := tools/library.c kernel/options.c kernel/lib/text.c \
+LIBRARY_SOURCES := tools/library.c boot/options.c kernel/cmdline.c kernel/lib/text.c \
 	kernel/drivers/console.c \
 	ucode/choose.c ucode/errata.c $(call sources_in,ucode/files)

@@ -1,6 +1,7 @@
 /* Chooses the core to measure, runs work on its threads, and logs `core` and `skip`. */
 #include "costs/core.h"
 
+#include "kernel/firmware/machine.h"
 #include "kernel/log.h"
 #include "kernel/summary.h"
 #include "smp/dispatch.h"
@@ -30,7 +31,7 @@ static void run_as_thread(struct cpu *self, void *context)
     job->work(self == job->core->threads[THREAD_LEAD] ? THREAD_LEAD : THREAD_SIBLING, job->context);
 }
 
-void core_run(const struct core *core, unsigned thread_count, enum phase phase, core_work work,
+void core_run(const struct core *core, unsigned thread_count, const char *phase, core_work work,
               void *context)
 {
     dispatch_to(core->threads, thread_count, phase, run_as_thread,
@@ -38,7 +39,7 @@ void core_run(const struct core *core, unsigned thread_count, enum phase phase, 
 }
 
 void core_report(unsigned step, const char *title, const struct core *core,
-                 const struct controls *controls, bool is_virtual)
+                 const struct controls *controls)
 {
     const struct cpu *lead = core->threads[THREAD_LEAD];
     const char *type = controls_core_type_name(controls->core_type);
@@ -52,7 +53,8 @@ void core_report(unsigned step, const char *title, const struct core *core,
 
     summary_gap();
     summary_add("Step %u, %s, on package %u, core %u%s", step, title, lead->topology.package,
-                lead->topology.core, is_virtual ? " (virtual: not a processor's figures)" : "");
+                lead->topology.core,
+                machine.is_virtual ? " (virtual: not a processor's figures)" : "");
     if (controls->core_type != CORE_UNIFORM)
         summary_add("  This CPU is a hybrid, and these figures are for its %s cores.", type);
     if (controls->immunity)

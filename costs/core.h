@@ -26,11 +26,11 @@ struct core core_choose(void);
 typedef void (*core_work)(unsigned thread, void *context);
 
 /* From the boot CPU: runs `work` on the first `thread_count` threads at once, and waits. */
-void core_run(const struct core *core, unsigned thread_count, enum phase phase, core_work work,
+void core_run(const struct core *core, unsigned thread_count, const char *phase, core_work work,
               void *context);
 
 /* Opens the step's part of the summary, and logs which core it measures. */
 void core_report(unsigned step, const char *title, const struct core *core,
-                 const struct controls *controls, bool is_virtual);
+                 const struct controls *controls);
 
 void core_report_skip(unsigned step, const char *name, const char *reason);

@@ -1,6 +1,6 @@
-#include "costs/pause.h"
-
+/* The `sibling-pause` probe: stops a busy thread by IPI and lets it go, which needs no guest. */
 #include "costs/instructions.h"
+#include "costs/probes.h"
 #include "kernel/reporter.h"
 #include "smp/apic.h"
 #include "smp/watchdog.h"
@@ -21,13 +21,6 @@ static struct {
     atomic_uint is_serving;
 } pauses;
 
-void pause_begin(const struct cpu *target)
-{
-    pauses.requested = pauses.released = pauses.stopped = pauses.resumed = pauses.is_serving = 0;
-    pauses.ended = false;
-    pauses.target = target->percpu.apic_id;
-}
-
 /* The interrupt that woke this CPU for the job may still be pending, so one proves no request. */
 static void await_request(struct cpu *self, unsigned number)
 {
@@ -44,9 +37,12 @@ static void await_request(struct cpu *self, unsigned number)
     }
 }
 
-void pause_serve(void)
+static void serve(void)
 {
     struct cpu *self = cpus_self();
+    pauses.requested = pauses.released = pauses.stopped = pauses.resumed = 0;
+    pauses.ended = false;
+    pauses.target = self->percpu.apic_id;
     pauses.is_serving = 1;
     for (unsigned number = 1;; number++) {
         await_request(self, number);
@@ -59,7 +55,7 @@ void pause_serve(void)
 }
 
 /* An earlier request could merge with the interrupt that wakes the target, and be lost. */
-void pause_await_target(void)
+static void begin(void)
 {
     watchdog_wait(cpus_self(), &pauses.is_serving, 1);
 }
@@ -81,8 +77,11 @@ bool pause_and_resume(void)
     return true;
 }
 
-void pause_end(void)
+static void end(void)
 {
+    pauses.is_serving = 0;
     pauses.ended = true;
     request(cpus_self());
 }
+
+const struct probe_partner pause_partner = {serve, begin, end};

@@ -1,7 +1,6 @@
+/* Takes a series of samples of each probe, and subtracts what an empty measurement costs. */
 #include "costs/sampler.h"
 
-#include "costs/instructions.h"
-#include "costs/pause.h"
 #include "costs/working_set.h"
 #include "kernel/cpu/clock.h"
 
@@ -15,64 +14,63 @@ enum {
     WARM_UP_MS = 20,
 };
 
-static uint64_t operation_samples[MOST_SAMPLES], walk_samples[MOST_SAMPLES];
+struct measurement {
+    const struct probe *probe;
+    struct cost *cost;
+};
 
 static bool do_nothing(void)
 {
     return true;
 }
 
-static bool do_verw(void)
-{
-    instructions_verw();
-    return true;
-}
-
 /*
- * Times `operation`, and with `walks` the walk over the working set after it, which also makes the
- * set warm and dirty for the next. Gives the number of samples; 0 if the operation is refused.
- * The pointer is volatile so that the empty measurement pays for the same call as the others.
+ * No samples if the CPU refuses. The pointer is volatile so that the empty measurement pays for the
+ * same call as the others.
  */
-static size_t take_samples(bool (*volatile operation)(void), bool walks)
+static struct spread take_series(probe_operation set_up, volatile probe_operation operation,
+                                 uint64_t overhead)
 {
+    static uint64_t samples[MOST_SAMPLES];
     uint64_t deadline = clock_deadline_ms(SERIES_LIMIT_MS);
     size_t count = 0;
     for (unsigned turn = 0; count < MOST_SAMPLES; turn++) {
-        hardware_fence(); /* or the last walk's stores would drain inside the sample */
+        bool accepted = !set_up || set_up();
+        hardware_fence(); /* or the set-up's stores would drain inside the sample */
         uint64_t start = hardware_tsc();
-        bool accepted = operation();
-        uint64_t middle = hardware_tsc();
-        if (walks)
-            working_set_walk();
-        walk_samples[count] = hardware_tsc() - middle;
-        operation_samples[count] = middle - start;
+        accepted &= operation();
+        samples[count] = hardware_tsc() - start;
         if (!accepted)
-            return 0;
+            return (struct spread){0};
         percpu_heartbeat(percpu_self());
         count += turn >= WARM_UP_SAMPLES;
         if (count >= FEWEST_SAMPLES && clock_has_passed(deadline))
             break;
     }
-    return count;
+    return statistics_spread(samples, count, overhead);
 }
 
-static size_t measure(struct costs *costs, enum cost cost, bool (*operation)(void), bool walks)
+static void measure(const struct probe *probe, struct cost *cost)
 {
-    size_t count = costs->skipped[cost] ? 0 : take_samples(operation, walks);
-    if (count)
-        costs->spreads[cost] = statistics_spread(operation_samples, count, costs->overhead);
-    else if (!costs->skipped[cost])
-        costs->skipped[cost] = "CPUID announces it, but the CPU refuses the write";
-    return count;
+    uint64_t overhead =
+        take_series(NULL, probe->subtracts_warm ? probe->operation : do_nothing, 0).median;
+    cost->spread = take_series(probe->set_up, probe->operation, overhead);
+    if (!cost->spread.samples)
+        cost->skipped = "CPUID announces it, but the CPU refuses the write";
 }
 
-static void measure_flush(struct costs *costs, enum cost flush, enum cost refill,
-                          bool (*operation)(void), uint64_t warm_walk)
+/* The lead is the partner, since it is never the boot CPU and so may take interrupts. */
+static void measure_with_partner(unsigned thread, void *context)
 {
-    size_t count = measure(costs, flush, operation, true);
-    if (count)
-        costs->spreads[refill] = statistics_spread(walk_samples, count, warm_walk);
-    costs->skipped[refill] = costs->skipped[flush];
+    const struct measurement *measurement = context;
+    const struct probe_partner *partner = measurement->probe->partner;
+    if (thread == THREAD_LEAD) {
+        partner->serve();
+        return;
+    }
+    partner->begin();
+    measure(measurement->probe, measurement->cost);
+    partner->end();
 }
 
 static void measure_alone(unsigned thread, void *context)
@@ -80,47 +78,30 @@ static void measure_alone(unsigned thread, void *context)
     (void)thread;
     struct costs *costs = context;
     costs->controls = controls_read();
-    if (!costs->controls.flush_msr)
-        costs->skipped[COST_FLUSH_MSR] = "the CPU has no L1D flush MSR";
-    if (!costs->controls.ibpb)
-        costs->skipped[COST_IBPB] = "the CPU has no IBPB";
-
     for (uint64_t end = clock_deadline_ms(WARM_UP_MS); !clock_has_passed(end);) {
         working_set_walk();
         percpu_heartbeat(percpu_self());
     }
-    size_t count = take_samples(do_nothing, true);
-    costs->overhead = statistics_spread(operation_samples, count, 0).median;
-    uint64_t warm_walk = statistics_spread(walk_samples, count, 0).median;
-
-    measure_flush(costs, COST_FLUSH_MSR, COST_FLUSH_MSR_REFILL, controls_flush_by_msr, warm_walk);
-    measure_flush(costs, COST_FLUSH_SOFTWARE, COST_FLUSH_SOFTWARE_REFILL,
-                  working_set_flush_by_software, warm_walk);
-    measure(costs, COST_VERW, do_verw, false);
-    measure(costs, COST_IBPB, controls_ibpb, false);
-}
-
-/* The lead is the one paused, since it is never the boot CPU. */
-static void measure_pause(unsigned thread, void *context)
-{
-    if (thread == THREAD_LEAD) {
-        pause_serve();
-        return;
+    for (size_t i = 0; probes[i].name; i++) {
+        if (probes[i].unavailable)
+            costs->of[i].skipped = probes[i].unavailable(&costs->controls);
+        if (!costs->of[i].skipped && !probes[i].partner)
+            measure(&probes[i], &costs->of[i]);
     }
-    pause_await_target();
-    measure(context, COST_SIBLING_PAUSE, pause_and_resume, false);
-    pause_end();
 }
 
-void costs_measure(const struct core *core, struct costs *costs)
+void sampler_measure(const struct core *core, struct costs *costs)
 {
     *costs = (struct costs){0};
     working_set_create();
-    core_run(core, 1, PHASE_COSTS, measure_alone, costs);
-    if (core->thread_count == 1) {
-        costs->skipped[COST_SIBLING_PAUSE] = CORE_NO_SMT;
-        return;
+    core_run(core, 1, "costs", measure_alone, costs);
+    for (size_t i = 0; probes[i].name; i++) {
+        if (costs->of[i].skipped || !probes[i].partner)
+            continue;
+        if (core->thread_count == 1)
+            costs->of[i].skipped = CORE_NO_SMT;
+        else
+            core_run(core, THREAD_LIMIT, "costs", measure_with_partner,
+                     &(struct measurement){&probes[i], &costs->of[i]});
     }
-    pause_begin(core->threads[THREAD_LEAD]);
-    core_run(core, THREAD_LIMIT, PHASE_COSTS, measure_pause, costs);
 }

@@ -1,27 +1,19 @@
-/* What one use of each control costs, in ticks. */
+/* Times every probe on one core. */
 #pragma once
 
-#include "costs/controls.h"
 #include "costs/core.h"
+#include "costs/probes.h"
 #include "kernel/lib/statistics.h"
 
-enum cost {
-    COST_FLUSH_MSR,
-    COST_FLUSH_MSR_REFILL,
-    COST_FLUSH_SOFTWARE,
-    COST_FLUSH_SOFTWARE_REFILL,
-    COST_VERW,
-    COST_IBPB,
-    COST_SIBLING_PAUSE,
-    COST_COUNT,
+struct cost {
+    const char *skipped;  /* why there is no spread, or NULL */
+    struct spread spread; /* in ticks, without the overhead of measuring */
 };
 
 struct costs {
     struct controls controls;
-    uint64_t overhead; /* the empty measurement, which every spread is already without */
-    struct spread spreads[COST_COUNT];
-    const char *skipped[COST_COUNT]; /* why there is no spread, or NULL */
+    struct cost of[PROBE_LIMIT]; /* by row */
 };
 
 /* From the boot CPU. */
-void costs_measure(const struct core *core, struct costs *costs);
+void sampler_measure(const struct core *core, struct costs *costs);

@@ -2,20 +2,14 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stdint.h>
+
+#include "kernel/guest/guest.h"
 
 enum {
     /* The work comes in two equal shares, one for each thread of a core. */
     SHARES = 2,
     /* Both shares make 24 KiB, which leaves the host some room in a 32 KiB L1D. */
     LINES_PER_SHARE = 192,
-};
-
-/* One cache line. A share's lines form a ring, in an order that no prefetcher follows. */
-struct line {
-    _Alignas(64) struct line *next;
-    uint64_t value;
-    uint64_t scratch; /* written and never read, so that a flush has dirty lines to write back */
 };
 
 /* On the boot CPU, before the others. Later calls do nothing. */

@@ -12,7 +12,7 @@
 
 static bool percent_decode(struct word encoded, char *answer)
 {
-    struct text text = text_in(answer, OPTIONS_LINE_SIZE);
+    struct text text = text_in(answer, CMDLINE_SIZE);
     for (size_t i = 0; i < encoded.length; i++) {
         uint64_t byte = (uint8_t)encoded.text[i];
         if (byte == '%') {
@@ -41,7 +41,7 @@ static bool decode(const struct ask_line *line, char *answer)
            percent_decode(body, answer);
 }
 
-bool ask_receive(struct ask_line *line, char byte, char answer[OPTIONS_LINE_SIZE])
+bool ask_receive(struct ask_line *line, char byte, char answer[CMDLINE_SIZE])
 {
     if (byte == '\r' || byte == '\n') {
         bool valid = decode(line, answer);
@@ -64,7 +64,7 @@ bool ask_receive(struct ask_line *line, char byte, char answer[OPTIONS_LINE_SIZE
     return false;
 }
 
-bool ask_for_options(uint32_t seconds, char answer[OPTIONS_LINE_SIZE])
+bool ask_for_options(uint32_t seconds, char answer[CMDLINE_SIZE])
 {
     static struct ask_line lines[CONSOLE_PORT_LIMIT];
 

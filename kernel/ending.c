@@ -1,3 +1,4 @@
+/* Ends a boot, whether it ran to its end or was aborted. docs/architecture.md has the protocol. */
 #include "kernel/ending.h"
 
 #include "kernel/drivers/console.h"
@@ -7,6 +8,9 @@
 #include "kernel/summary.h"
 
 enum {
+    HOOK_LIMIT = 4,
+    /* A hook that traps every time must not keep the log from its end. */
+    HOOK_ATTEMPTS = 4,
     QEMU_EXIT_PORT = 0xF4,
     QEMU_EXIT_PASS = 0x10,
     QEMU_EXIT_FAIL = 0x11,
@@ -14,8 +18,7 @@ enum {
 
 static enum then final_action;
 static struct power_devices power_devices;
-static void (*_Atomic step_clean_up)(void);
-static void (*_Atomic owed_report)(void);
+static void (*_Atomic hooks[HOOK_LIMIT])(void);
 
 void ending_configure(enum then then, const struct power_devices *power)
 {
@@ -23,28 +26,23 @@ void ending_configure(enum then then, const struct power_devices *power)
     power_devices = *power;
 }
 
-void finish_owe(void (*report)(void))
+void ending_on_abort(void (*hook)(void))
 {
-    owed_report = report;
-}
-
-void finish_on_abort(void (*clean_up)(void))
-{
-    step_clean_up = clean_up;
-}
-
-/* Taken, so that a trap inside it still reaches the end of the log. */
-static void call_once(void (*_Atomic *hook)(void))
-{
-    void (*function)(void) = atomic_exchange(hook, NULL);
-    if (function)
-        function();
+    size_t i = 0;
+    while (i < HOOK_LIMIT - 1 && hooks[i] && hooks[i] != hook)
+        i++;
+    hooks[i] = hook;
 }
 
 void ending_abort(void)
 {
-    call_once(&step_clean_up);
-    call_once(&owed_report);
+    static unsigned attempts[HOOK_LIMIT];
+    reporter_claim();
+    for (size_t i = HOOK_LIMIT; i--;) {
+        if (hooks[i] && attempts[i]++ < HOOK_ATTEMPTS)
+            hooks[i]();
+        hooks[i] = NULL;
+    }
     ending_finish();
 }
 
@@ -65,8 +63,7 @@ static void print_ending(void)
 
 void ending_finish(void)
 {
-    if (!reporter_claim())
-        reporter_park();
+    reporter_claim();
 
     print_ending();
     reporter_release_parked();

@@ -2,17 +2,23 @@
 #pragma once
 
 #include "kernel/drivers/device.h"
-#include "kernel/options.h"
+
+enum then {
+    THEN_HALT,
+    THEN_REBOOT,
+    THEN_POWEROFF,
+    THEN_EXIT,
+};
 
 void ending_configure(enum then then, const struct power_devices *power);
 
 _Noreturn void ending_finish(void);
 
-/* If the boot is cut short, `report` prints the records that the log still owes. */
-void finish_owe(void (*report)(void));
+/*
+ * Has `hook` run if the boot is aborted, the latest first. A hook that a further trap interrupts is
+ * called again, so it must be able to resume. Adding the same one twice does nothing.
+ */
+void ending_on_abort(void (*hook)(void));
 
-/* If the boot is cut short, `clean_up` first undoes what the step set up. NULL clears it. */
-void finish_on_abort(void (*clean_up)(void));
-
-/* For the CPU that holds the reporter's claim, after it has logged the cause. */
+/* After the cause has been logged: runs the hooks, then finishes. */
 _Noreturn void ending_abort(void);

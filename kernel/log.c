@@ -60,7 +60,7 @@ void log_keys(const char *keys, ...)
     va_end(arguments);
 }
 
-void log_close(void)
+void log_close_and_count(size_t *count)
 {
     if (!sequence)
         boot_mark = (uint32_t)(hardware_tsc() % BOOT_MARKS);
@@ -69,8 +69,14 @@ void log_close(void)
     console_write(record.data, record.length);
     /* A reader takes the record from here on, even if a trap cuts off its line end. */
     sequence++;
+    ++*count;
     console_write("\r\n", 2);
     reporter_leave();
+}
+
+void log_close(void)
+{
+    log_close_and_count(&(size_t){0});
 }
 
 void log_record(const char *type, const char *keys, ...)
@@ -83,9 +89,9 @@ void log_record(const char *type, const char *keys, ...)
     log_close();
 }
 
-void log_phase(enum phase phase, uint64_t ticks)
+void log_phase(const char *phase, uint64_t ticks)
 {
-    log_record("phase", "name=%s ticks=%lu", phase_name(phase), ticks);
+    log_record("phase", "name=%s ticks=%lu", phase, ticks);
 }
 
 static void add_problem(enum log_level level, const char *code, const char *place,
@@ -125,10 +131,10 @@ void log_problem(enum log_level level, const char *code, const char *place, cons
     va_end(arguments);
 }
 
-void log_cpu_error(const char *code, uint32_t apic_id, enum phase phase, const char *format, ...)
+void log_cpu_error(const char *code, uint32_t apic_id, const char *phase, const char *format, ...)
 {
     char place[48];
-    text_format(place, sizeof(place), "apic=%u phase=%s", apic_id, phase_name(phase));
+    text_format(place, sizeof(place), "apic=%u phase=%s", apic_id, phase);
     va_list arguments;
     va_start(arguments, format);
     add_problem(LOG_ERROR, code, place, format, arguments);

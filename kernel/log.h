@@ -3,7 +3,6 @@
 
 #include <stdint.h>
 
-#include "kernel/cpu/phase.h"
 #include "kernel/lib/text.h"
 
 #define LOG_MAGIC "UCB1"
@@ -15,9 +14,11 @@ void log_record(const char *type, const char *keys, ...) PRINTF_LIKE(2);
 void log_open(const char *type);
 void log_keys(const char *keys, ...) PRINTF_LIKE(1);
 void log_close(void);
+/* Adds 1 to `count` at the moment when a reader would take the record, whatever trap follows. */
+void log_close_and_count(size_t *count);
 
 /* A phase that happens once a boot. */
-void log_phase(enum phase phase, uint64_t ticks);
+void log_phase(const char *phase, uint64_t ticks);
 
 enum log_level {
     LOG_NOTE,
@@ -31,7 +32,7 @@ void log_problem(enum log_level level, const char *code, const char *place, cons
 #define log_note(code, ...) log_problem(LOG_NOTE, code, NULL, __VA_ARGS__)
 #define log_warning(code, ...) log_problem(LOG_WARNING, code, NULL, __VA_ARGS__)
 #define log_error(code, ...) log_problem(LOG_ERROR, code, NULL, __VA_ARGS__)
-void log_cpu_error(const char *code, uint32_t apic_id, enum phase phase, const char *format, ...)
+void log_cpu_error(const char *code, uint32_t apic_id, const char *phase, const char *format, ...)
     PRINTF_LIKE(4);
 
 /* NULL while there has been none. */

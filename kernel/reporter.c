@@ -1,3 +1,4 @@
+/* The claim that lets one CPU end the boot, and the lock around output. */
 #include "kernel/reporter.h"
 
 #include <stddef.h>
@@ -5,7 +6,7 @@
 #include "kernel/cpu/clock.h"
 
 enum {
-    /* The longest record at 9600 baud. */
+    /* How long a CPU may keep the lock before it counts as stuck: 4,800 bytes at 9600 baud. */
     PRINT_LIMIT_MS = 5000,
     PARK_LIMIT_MS = 600000,
 };
@@ -14,14 +15,13 @@ struct reporter reporter;
 static struct percpu *_Atomic printer;
 static atomic_bool log_finished;
 
-bool reporter_claim(void)
+void reporter_claim(void)
 {
-    /* An NMI wakes even a halted CPU, and must not add to a finished log. */
-    if (log_finished)
-        return false;
     struct percpu *earlier = NULL;
-    return atomic_compare_exchange_strong(&reporter.claimant, &earlier, percpu_self()) ||
-           earlier == percpu_self();
+    atomic_compare_exchange_strong(&reporter.claimant, &earlier, percpu_self());
+    /* An NMI wakes even a halted CPU, and must not add to a finished log. */
+    if (log_finished || reporter.claimant != percpu_self())
+        reporter_park();
 }
 
 bool reporter_enter(void)

@@ -15,8 +15,8 @@ static inline bool reporter_is_claimed(void)
     return atomic_load_explicit(&reporter.claimant, memory_order_relaxed);
 }
 
-/* True for the first CPU to ask, as often as it asks. */
-bool reporter_claim(void);
+/* Returns on the first CPU to ask, as often as it asks. Any other parks. */
+void reporter_claim(void);
 
 /* Around each piece of output. False if a piece was cut short, so that a line may be open. */
 bool reporter_enter(void);

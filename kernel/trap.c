@@ -16,11 +16,11 @@ enum {
     HEAD_START_US = 1000,
 };
 
-static void (*settle_others)(void);
+static void (*wait_for_others)(void);
 
-void trap_set_settle(void (*settle)(void))
+void trap_before_report(void (*hook)(void))
 {
-    settle_others = settle;
+    wait_for_others = hook;
 }
 
 /* A cold reset clears the banks, so this may be the only record of the cause. */
@@ -54,7 +54,7 @@ static void report(const struct trap *trap, const struct percpu *self)
         text_format(what, sizeof(what), "a page fault on 0x%lx", trap->page_fault_address);
     }
 
-    const char *phase = phase_name(self->phase);
+    const char *phase = self->phase;
     char keys[96];
     text_format(keys, sizeof(keys), "apic=%u phase=%s vector=%u address=%lu", self->apic_id, phase,
                 trap->vector, trap->instruction);
@@ -76,19 +76,18 @@ void trap_handle(const struct trap *trap)
 
     /*
      * A machine check or NMI may hit every CPU at once, so one of the victims has to report. One
-     * that was loading is the likely cause, and gets a head start.
+     * in risky work is the likely cause, and gets a head start.
      */
     bool again = atomic_exchange(&self->trapped, true);
-    if (trap->vector == VECTOR_MACHINE_CHECK && !phase_is_loading(self->phase))
+    if (trap->vector == VECTOR_MACHINE_CHECK && !self->in_risky_work)
         clock_delay_us(HEAD_START_US);
-    if (!reporter_claim())
-        reporter_park();
+    reporter_claim();
 
     static unsigned nested;
     if (again && ++nested > 1)
         hardware_halt();
-    if (settle_others && !again)
-        settle_others();
+    if (wait_for_others && !again)
+        wait_for_others();
     report(trap, self);
     ending_abort();
 }

@@ -20,5 +20,5 @@ struct trap {
 /* Returns only from an NMI that this CPU asked for. Anything else ends the boot with a report. */
 void trap_handle(const struct trap *trap);
 
-/* `settle` runs before a trap is reported, to let the other CPUs come to a stop. */
-void trap_set_settle(void (*settle)(void));
+/* `hook` runs before a trap is reported, to let the other CPUs come to a stop. */
+void trap_before_report(void (*hook)(void));

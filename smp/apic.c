@@ -46,6 +46,11 @@ bool apic_prepare(bool want_x2apic)
     return paging_map_device(address, PAGE_SIZE) || x2apic_wanted;
 }
 
+uint64_t apic_address(void)
+{
+    return address;
+}
+
 uint32_t apic_start(bool *x2apic)
 {
     uint64_t base;

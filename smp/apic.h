@@ -18,6 +18,9 @@ enum {
 /* Once, on the boot CPU. Firmware's mode stays unless x2APIC is wanted. False without an APIC. */
 bool apic_prepare(bool want_x2apic);
 
+/* Where the boot CPU has its xAPIC registers. */
+uint64_t apic_address(void);
+
 /* Enables the calling CPU's APIC, and gives its ID and mode. */
 uint32_t apic_start(bool *x2apic);
 

@@ -28,7 +28,7 @@ void cpus_create(struct cpu_list *list, uint32_t boot_apic_id)
     }
     for (size_t i = 0; i < cpus.count; i++) {
         cpus.all[i].index = i;
-        percpu_set_phase(&cpus.all[i].percpu, PHASE_ONLINE);
+        percpu_set_phase(&cpus.all[i].percpu, "online");
     }
     cpus.boot = cpus_find(boot_apic_id);
     percpu_install(&cpus.boot->percpu);

@@ -28,7 +28,7 @@ struct cpu {
     cpu_work work;
     void *context;
 
-    /* Set by the reporter on a CPU that it blames. */
+    /* Set by the reporter on a CPU that it names as hung. */
     bool hung;
 };
 

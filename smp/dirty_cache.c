@@ -21,7 +21,7 @@ static void read_share(struct cpu *self, void *context)
 static size_t wanted_share(void)
 {
     uint64_t *shares = memory_allocate(cpus.count * sizeof(*shares), "cache=dirty");
-    dispatch_all(PHASE_PREPARE, read_share, shares);
+    dispatch_all("prepare", read_share, shares);
     uint64_t largest = 0;
     for (size_t i = 0; i < cpus.count; i++)
         largest = larger(largest, shares[i]);

@@ -51,13 +51,13 @@ static bool read_tables(const struct acpi *acpi, struct cpu_list *list)
     return floating_pointer ? from_mp_table(floating_pointer, list) : from_nothing();
 }
 
-bool discover_cpus(const struct acpi *acpi, struct cpu_list *list)
+bool startup_list_cpus(const struct acpi *acpi, struct cpu_list *list)
 {
-    percpu_set_phase(percpu_self(), PHASE_DISCOVER);
+    percpu_set_phase(percpu_self(), "discover");
     uint64_t start = hardware_tsc();
     *list =
         (struct cpu_list){.apic_ids = memory_pages(CPU_LIMIT * sizeof(uint32_t), "the CPU list")};
     bool listed = read_tables(acpi, list);
-    log_phase(PHASE_DISCOVER, hardware_tsc() - start);
+    log_phase("discover", hardware_tsc() - start);
     return listed;
 }

@@ -17,12 +17,12 @@ void dispatch_serve(struct cpu *self)
             apic_acknowledge(self);
         }
         self->work(self, self->context);
-        percpu_set_phase(&self->percpu, PHASE_IDLE);
+        percpu_set_phase(&self->percpu, "idle");
         self->completed++;
     }
 }
 
-void dispatch_start(struct cpu *cpu, enum phase phase, cpu_work work, void *context)
+void dispatch_start(struct cpu *cpu, const char *phase, cpu_work work, void *context)
 {
     cpu->work = work;
     cpu->context = context;
@@ -45,7 +45,7 @@ static void work_and_watch(struct cpu *self, void *context)
     watchdog_wait(self, &round->boot_cpu_done, 1);
 }
 
-void dispatch_to(struct cpu *const *chosen, size_t count, enum phase phase, cpu_work work,
+void dispatch_to(struct cpu *const *chosen, size_t count, const char *phase, cpu_work work,
                  void *context)
 {
     struct round round = {.work = work, .context = context};
@@ -65,10 +65,10 @@ void dispatch_to(struct cpu *const *chosen, size_t count, enum phase phase, cpu_
         if (chosen[i] != cpus.boot)
             dispatch_finish(chosen[i]);
     }
-    percpu_set_phase(&cpus.boot->percpu, PHASE_REPORT);
+    percpu_set_phase(&cpus.boot->percpu, "report");
 }
 
-void dispatch_all(enum phase phase, cpu_work work, void *context)
+void dispatch_all(const char *phase, cpu_work work, void *context)
 {
     dispatch_to(cpus.by_topology, cpus.threads, phase, work, context);
 }

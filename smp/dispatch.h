@@ -4,13 +4,13 @@
 #include "smp/cpus.h"
 
 /* Wakes one idle AP. A hang is reported under `phase`, until the work enters another. */
-void dispatch_start(struct cpu *cpu, enum phase phase, cpu_work work, void *context);
+void dispatch_start(struct cpu *cpu, const char *phase, cpu_work work, void *context);
 void dispatch_finish(struct cpu *cpu);
 
 /* Runs `work` on these CPUs at once, which may include the boot CPU, and waits for all. */
-void dispatch_to(struct cpu *const *chosen, size_t count, enum phase phase, cpu_work work,
+void dispatch_to(struct cpu *const *chosen, size_t count, const char *phase, cpu_work work,
                  void *context);
-void dispatch_all(enum phase phase, cpu_work work, void *context);
+void dispatch_all(const char *phase, cpu_work work, void *context);
 
 /* An AP's life once it is online. */
 _Noreturn void dispatch_serve(struct cpu *self);

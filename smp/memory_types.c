@@ -1,4 +1,5 @@
 #include "kernel/cpu/x86.h"
+#include "kernel/firmware/machine.h"
 #include "kernel/lib/checksum.h"
 #include "kernel/log.h"
 #include "kernel/memory.h"
@@ -58,13 +59,13 @@ static void take_digests(struct cpu *self, void *context)
     digests[self->index] = (struct digests){{digest_mtrrs(), with_value(0, read_msr(MSR_PAT))}};
 }
 
-void memory_types_compare(bool is_virtual)
+void startup_compare_memory_types(void)
 {
     static const char *const codes[] = {"mtrr-differs", "pat-differs"};
     static const char *const names[] = {"MTRR", "PAT"};
 
     struct digests *digests = memory_allocate(cpus.count * sizeof(*digests), "the CPUs' state");
-    dispatch_all(PHASE_SURVEY, take_digests, digests);
+    dispatch_all("survey", take_digests, digests);
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
         size_t count = 0;
         uint32_t first = 0;
@@ -73,7 +74,7 @@ void memory_types_compare(bool is_virtual)
                 first = cpus.all[i].percpu.apic_id;
         }
         if (count)
-            log_problem(is_virtual ? LOG_NOTE : LOG_WARNING, codes[kind], NULL,
+            log_problem(machine.is_virtual ? LOG_NOTE : LOG_WARNING, codes[kind], NULL,
                         "the %s settings differ from the boot CPU's on %zu of the CPUs, "
                         "first on CPU %u; their times may suffer",
                         names[kind], count, first);

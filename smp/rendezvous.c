@@ -1,3 +1,29 @@
+/*
+ * The rendezvous: what stop_machine does for Linux's microcode loader, with a TSC stamp at every
+ * step. Time runs down. (name) is the stamp that begins a phase, and ==== is a barrier.
+ *
+ *     boot CPU             another core's primary     its sibling
+ *     prepare              prepare                    prepare
+ *     ==== READY: the boot CPU sees the last arrival =====================
+ *  +- (gather)
+ *  |  order to stop -----> (gather) ----------------> (gather)
+ *  |  ==== GATHERED ======================================================
+ *  f  (wait)               (wait)                     (wait)
+ *  r  (flush) WBINVD        :  serial only            :
+ *  e  (load) WRMSR          :                         :  a bare spin
+ *  e  (siblings) read back  :                         :
+ *  z  (release) done -----> (flush) WBINVD            :
+ *  e   :                   (load) WRMSR               :
+ *  |   :                   (siblings) read back       :
+ *  |   :                   (release) done ----------> (siblings) read back
+ *  |   :                    :                         (release)
+ *  |  ==== FINISHED ======================================================
+ *  |  (end)                (end)                      (end)
+ *  +- ==== OUT: the boot CPU sees the last arrival =======================
+ *
+ * The strategy says whose `done` each CPU waits for. Between READY and OUT is the window: nothing
+ * is parsed, allocated or printed in it, and every wait is a bare spin.
+ */
 #include "smp/rendezvous.h"
 
 #include "kernel/cpu/clock.h"
@@ -12,7 +38,7 @@
 /* Whatever a call costs in the window is counted in the freeze. */
 #define IN_WINDOW static inline __attribute__((always_inline))
 
-/* Each CPU arrives four times. The signal that follows an arrival has the same number. */
+/* The signal that follows an arrival has the same number. */
 enum arrival {
     ARRIVAL_READY = 1, /* answered by the order to stop */
     ARRIVAL_GATHERED,
@@ -22,9 +48,7 @@ enum arrival {
 _Static_assert((int)ARRIVAL_OUT == BARRIER_ARRIVALS, "a counter for each arrival");
 
 struct slot {
-    /* When each phase began, then when the last ended; 0 for one that was skipped. */
-    CACHE_ALIGNED _Atomic uint64_t stamps[WINDOW_PHASES + 1];
-    struct task task;
+    CACHE_ALIGNED struct task task;
     const atomic_uint *predecessor;
     bool primary;
     uint32_t smis;
@@ -37,100 +61,105 @@ static struct {
     struct barrier barrier;
     struct slot *slots; /* by CPU index */
     size_t *predecessors, *scratch;
-    const struct job *job;
-    bool in_nmi;
+    struct rendezvous run;
+    struct stamps *stamps;
     atomic_bool stopped;
     /* The first and last arrivals concern the boot CPU alone. */
     CACHE_ALIGNED atomic_uint boot_signal;
     CACHE_ALIGNED uint64_t ticks;
 } engine;
 
-/* What a CPU needs in the window, by value so that it stays in registers. */
-struct seat {
+/* What a CPU needs in the window, passed by value so that it stays in registers. */
+struct member {
     struct cpu *cpu;
     struct slot *slot;
+    struct stamps *stamps;
     struct barrier_group *group;
 };
 
-static struct seat seat_of(struct cpu *cpu)
+static struct member member_of(struct cpu *cpu)
 {
-    return (struct seat){cpu, &engine.slots[cpu->index], engine.barrier.group_of[cpu->index]};
+    size_t index = cpu->index;
+    return (struct member){cpu, &engine.slots[index], &engine.stamps[index],
+                           engine.barrier.group_of[index]};
 }
 
-IN_WINDOW void enter(struct seat seat, enum phase phase)
+/* hardware_tsc is LFENCE, RDTSC, LFENCE. */
+IN_WINDOW void stamp(struct member self, enum phase phase)
 {
-    percpu_set_phase(&seat.cpu->percpu, phase);
-    atomic_store_explicit(&seat.slot->stamps[phase], hardware_tsc(), memory_order_release);
+    percpu_set_phase(&self.cpu->percpu, phase_names[phase]);
+    atomic_store_explicit(&self.stamps->at[phase], hardware_tsc(), memory_order_release);
 }
 
-IN_WINDOW void meet(struct seat seat, enum arrival arrival)
+IN_WINDOW void wait_for_all(struct member self, enum arrival arrival)
 {
-    if (barrier_arrive(&engine.barrier, seat.group, arrival))
+    if (barrier_arrive(&engine.barrier, self.group, arrival))
         barrier_signal(&engine.barrier, arrival);
     else
-        watchdog_wait(seat.cpu, &seat.group->signal, arrival);
+        watchdog_wait(self.cpu, &self.group->signal, arrival);
 }
 
-IN_WINDOW void report_to_boot_cpu(struct seat seat, enum arrival arrival)
+IN_WINDOW void tell_boot_cpu(struct member self, enum arrival arrival)
 {
-    if (barrier_arrive(&engine.barrier, seat.group, arrival))
+    if (barrier_arrive(&engine.barrier, self.group, arrival))
         atomic_store_explicit(&engine.boot_signal, arrival, memory_order_release);
 }
 
+/* No write starts after a failed read-back, or while a hang or trap is being reported. */
 IN_WINDOW bool will_write(const struct task *task, const struct job *job)
 {
     return task->may_write && !atomic_load_explicit(&engine.stopped, memory_order_relaxed) &&
-           !reporter_is_claimed() && job->wants_write(task->part);
+           !reporter_is_claimed() && job->wants_write(task->data);
 }
 
-IN_WINDOW void do_part(struct seat seat, const struct job *job)
+IN_WINDOW void do_task(struct member self, const struct job *job)
 {
-    const struct task *task = &seat.slot->task;
-    if (!will_write(task, job)) {
-        enter(seat, PHASE_SIBLINGS);
-    } else {
-        if (job->flush) {
-            enter(seat, PHASE_FLUSH);
-            hardware_flush_caches();
-        }
-        if (seat.slot->primary) {
-            enter(seat, PHASE_LOAD);
-            job->write(task->part);
-            enter(seat, PHASE_SIBLINGS);
-        } else {
-            enter(seat, PHASE_SIBLINGS);
-            job->write(task->part);
-        }
+    void *data = self.slot->task.data;
+    bool writes = will_write(&self.slot->task, job);
+    atomic_store_explicit(&self.cpu->percpu.in_risky_work, true, memory_order_relaxed);
+    if (writes && job->flush) {
+        stamp(self, PHASE_FLUSH);
+        hardware_flush_caches();
     }
-    if (!job->read_back(task->part))
+    if (writes && self.slot->primary) {
+        /* The load: a WRMSR, in ucode/intel.c or ucode/amd.c, between its two stamps. */
+        stamp(self, PHASE_LOAD);
+        job->write(data);
+        stamp(self, PHASE_SIBLINGS);
+    } else {
+        stamp(self, PHASE_SIBLINGS);
+        if (writes)
+            job->write(data);
+    }
+    if (!job->read_back(data))
         engine.stopped = true;
+    atomic_store_explicit(&self.cpu->percpu.in_risky_work, false, memory_order_relaxed);
 }
 
-/* Every wait in here is a bare spin, as a thread beside a loading one requires. */
-IN_WINDOW void take_part(struct seat seat)
+IN_WINDOW void take_part(struct member self)
 {
-    meet(seat, ARRIVAL_GATHERED);
-    enter(seat, PHASE_WAIT);
-    if (seat.slot->predecessor)
-        watchdog_wait(seat.cpu, seat.slot->predecessor, 1);
-    if (engine.job)
-        do_part(seat, engine.job);
-    enter(seat, PHASE_RELEASE);
-    atomic_store_explicit(&seat.slot->done, 1, memory_order_release);
-    meet(seat, ARRIVAL_FINISHED);
+    wait_for_all(self, ARRIVAL_GATHERED);
+    stamp(self, PHASE_WAIT);
+    if (self.slot->predecessor)
+        watchdog_wait(self.cpu, self.slot->predecessor, 1);
+    if (engine.run.job)
+        do_task(self, engine.run.job);
+    stamp(self, PHASE_RELEASE);
+    atomic_store_explicit(&self.slot->done, 1, memory_order_release);
+    wait_for_all(self, ARRIVAL_FINISHED);
 }
 
-static void take_part_as_handler(void)
+static void nmi_handler(void)
 {
-    struct seat seat = seat_of(cpus_self());
-    take_part(seat);
-    atomic_store_explicit(&seat.slot->left_nmi, true, memory_order_release);
+    struct member self = member_of(cpus_self());
+    take_part(self);
+    atomic_store_explicit(&self.slot->left_nmi, true, memory_order_release);
 }
 
 /* No further NMI can arrive until the handler returns. */
 static __attribute__((noinline)) void take_part_in_nmi(struct cpu *self, const struct slot *slot)
 {
-    self->percpu.nmi_work = take_part_as_handler;
+    self->percpu.nmi_work = nmi_handler;
     apic_send(self, self->percpu.apic_id, APIC_NMI);
     if (slot->left_nmi)
         return;
@@ -146,58 +175,60 @@ static __attribute__((noinline)) void take_part_in_nmi(struct cpu *self, const s
     }
 }
 
-IN_WINDOW void obey_order(struct seat seat)
+IN_WINDOW void stop_and_check_out(struct member self)
 {
-    if (engine.in_nmi)
-        take_part_in_nmi(seat.cpu, seat.slot);
+    if (engine.run.in_nmi)
+        take_part_in_nmi(self.cpu, self.slot);
     else
-        take_part(seat);
-    atomic_store_explicit(&seat.slot->stamps[WINDOW_PHASES], hardware_tsc(), memory_order_release);
-    report_to_boot_cpu(seat, ARRIVAL_OUT);
+        take_part(self);
+    atomic_store_explicit(&self.stamps->at[PHASE_COUNT], hardware_tsc(), memory_order_release);
+    tell_boot_cpu(self, ARRIVAL_OUT);
 }
 
-IN_WINDOW void lead_window(struct seat seat)
+/* The freeze lies between this function's two readings of the TSC. */
+IN_WINDOW void run_on_boot_cpu(struct member self)
 {
-    watchdog_wait(seat.cpu, &engine.boot_signal, ARRIVAL_READY);
-    enter(seat, PHASE_GATHER);
+    watchdog_wait(self.cpu, &engine.boot_signal, ARRIVAL_READY);
+    stamp(self, PHASE_GATHER);
     barrier_signal(&engine.barrier, ARRIVAL_READY);
-    obey_order(seat);
-    watchdog_wait(seat.cpu, &engine.boot_signal, ARRIVAL_OUT);
-    engine.ticks = hardware_tsc() - seat.slot->stamps[PHASE_GATHER];
+    stop_and_check_out(self);
+    watchdog_wait(self.cpu, &engine.boot_signal, ARRIVAL_OUT);
+    engine.ticks = hardware_tsc() - self.stamps->at[PHASE_GATHER];
     barrier_signal(&engine.barrier, ARRIVAL_OUT);
 }
 
-IN_WINDOW void follow_window(struct seat seat)
+IN_WINDOW void run_on_ap(struct member self)
 {
-    watchdog_wait(seat.cpu, &seat.group->signal, ARRIVAL_READY);
-    enter(seat, PHASE_GATHER);
-    obey_order(seat);
-    watchdog_wait(seat.cpu, &seat.group->signal, ARRIVAL_OUT);
+    watchdog_wait(self.cpu, &self.group->signal, ARRIVAL_READY);
+    stamp(self, PHASE_GATHER);
+    stop_and_check_out(self);
+    watchdog_wait(self.cpu, &self.group->signal, ARRIVAL_OUT);
 }
 
-static uint32_t smi_count(void)
+static uint32_t smi_count(const struct cpu *cpu)
 {
-    uint64_t count;
-    processor_smi_count(&count);
+    uint64_t count = 0;
+    if (cpu->counts_smis)
+        processor_smi_count(&count);
     return (uint32_t)count;
 }
 
-static void run_on_cpu(struct cpu *self, void *context)
+static void run_on_cpu(struct cpu *cpu, void *context)
 {
     (void)context;
-    struct seat seat = seat_of(self);
-    if (engine.job)
-        seat.slot->task = engine.job->prepare(self, engine.job->context);
-    seat.slot->smis = self->counts_smis ? smi_count() : 0;
+    struct member self = member_of(cpu);
+    if (engine.run.job)
+        self.slot->task = engine.run.job->prepare(cpu, engine.run.job->context);
+    self.slot->smis = smi_count(cpu);
 
     /* A CPU that never sees the order is then named under the phase that it holds up. */
-    percpu_set_phase(&self->percpu, PHASE_GATHER);
-    report_to_boot_cpu(seat, ARRIVAL_READY);
-    if (self == cpus.boot)
-        lead_window(seat);
+    percpu_set_phase(&cpu->percpu, phase_names[PHASE_GATHER]);
+    tell_boot_cpu(self, ARRIVAL_READY);
+    if (cpu == cpus.boot)
+        run_on_boot_cpu(self);
     else
-        follow_window(seat);
-    seat.slot->smis = self->counts_smis ? smi_count() - seat.slot->smis : 0;
+        run_on_ap(self);
+    self.slot->smis = smi_count(cpu) - self.slot->smis;
 }
 
 static struct slot *slot_at(size_t position)
@@ -211,60 +242,29 @@ void rendezvous_create(void)
     engine.predecessors = memory_allocate(cpus.threads * sizeof(size_t), "the rendezvous");
     engine.scratch = memory_allocate(cpus.cores * sizeof(size_t), "the rendezvous");
     engine.slots = memory_allocate(cpus.count * sizeof(struct slot), "the rendezvous");
-    for (size_t position = 0; position < cpus.threads; position++)
-        slot_at(position)->primary = cpus_is_first_of(position, LEVEL_CORE);
 }
 
-static void clear(void)
+struct rendezvous_times rendezvous_run(const struct rendezvous *rendezvous, struct stamps *stamps)
 {
-    barrier_reset(&engine.barrier);
+    engine.run = *rendezvous;
+    engine.stamps = stamps;
     engine.boot_signal = 0;
     engine.stopped = false;
-    for (size_t i = 0; i < cpus.count; i++) {
-        struct slot *slot = &engine.slots[i];
-        for (size_t stamp = 0; stamp < COUNT_OF(slot->stamps); stamp++)
-            slot->stamps[stamp] = 0;
-        slot->done = 0;
-        slot->left_nmi = false;
-    }
-}
-
-struct rendezvous_result rendezvous_run(const struct strategy *strategy, const struct job *job,
-                                        bool in_nmi)
-{
-    clear();
-    engine.job = job;
-    engine.in_nmi = in_nmi;
-    strategy_order(strategy, engine.predecessors, engine.scratch);
+    stamps_clear(stamps);
+    barrier_reset(&engine.barrier);
+    strategy_order(&rendezvous->strategy, engine.predecessors, engine.scratch);
     for (size_t position = 0; position < cpus.threads; position++) {
         size_t before = engine.predecessors[position];
-        slot_at(position)->predecessor = before == STRATEGY_NONE ? NULL : &slot_at(before)->done;
+        *slot_at(position) = (struct slot){
+            .predecessor = before == STRATEGY_NONE ? NULL : &slot_at(before)->done,
+            .primary = cpus_is_first_of(position, LEVEL_CORE),
+        };
     }
 
-    dispatch_all(PHASE_PREPARE, run_on_cpu, NULL);
+    dispatch_all("prepare", run_on_cpu, NULL);
 
-    struct rendezvous_result result = {engine.ticks, .smis_counted = cpus.boot->counts_smis};
+    struct rendezvous_times times = {engine.ticks, .smis_counted = cpus.boot->counts_smis};
     for (size_t i = 0; i < cpus.count; i++)
-        result.smis = (uint32_t)larger(result.smis, engine.slots[i].smis);
-    return result;
-}
-
-struct timeline rendezvous_timeline(const struct cpu *cpu)
-{
-    const struct slot *slot = &engine.slots[cpu->index];
-    struct timeline timeline = {0};
-    /* Backwards: a stamp that is seen vouches for all before it. */
-    uint64_t next = slot->stamps[WINDOW_PHASES];
-    for (int phase = PHASE_RELEASE; phase >= PHASE_GATHER; phase--) {
-        uint64_t stamp = slot->stamps[phase];
-        if (!stamp)
-            continue;
-        timeline.did_its_part |= phase == PHASE_RELEASE;
-        if (next) {
-            timeline.entered[phase] = stamp;
-            timeline.left[phase] = next;
-        }
-        next = stamp;
-    }
-    return timeline;
+        times.smis = (uint32_t)larger(times.smis, engine.slots[i].smis);
+    return times;
 }

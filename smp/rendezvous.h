@@ -1,48 +1,47 @@
 /*
- * The engine: stops every CPU, lets each do its part in the strategy's order, and stamps each
- * phase. It knows nothing of microcode, so a run with no job measures the engine itself.
+ * The engine: stops every CPU, lets each do its part of a job in the strategy's order, and stamps
+ * each phase. It knows nothing of microcode, so a run with no job measures the engine itself.
  */
 #pragma once
 
+#include "smp/stamps.h"
 #include "smp/strategy.h"
 
-/* One CPU's share of a job. */
+/* One CPU's part of a job. */
 struct task {
-    void *part; /* for the job's functions */
+    void *data; /* for the job's hooks */
     bool may_write;
 };
 
-/* Each function runs on the CPU that it concerns. Only `prepare` runs outside the window. */
+/* Each hook runs on the CPU that it concerns. Only `prepare` runs outside the window. */
 struct job {
     void *context;
     struct task (*prepare)(struct cpu *self, void *context);
     /* On the turn of a CPU that may write, unless the run has been stopped: whether it will. */
-    bool (*wants_write)(void *part);
-    void (*write)(void *part);
-    /* Always. False stops further writes on every CPU. */
-    bool (*read_back)(void *part);
-    bool flush; /* caches, before each write */
+    bool (*wants_write)(void *data);
+    void (*write)(void *data);
+    /* On every CPU. False stops all further writes. */
+    bool (*read_back)(void *data);
+    bool flush; /* WBINVD before each write */
 };
 
-struct rendezvous_result {
-    uint64_t ticks; /* on the boot CPU, from the order to seeing the last CPU check out */
+struct rendezvous {
+    struct strategy strategy;
+    const struct job *job; /* or NULL */
+    bool in_nmi;
+};
+
+struct rendezvous_times {
+    uint64_t ticks; /* the freeze: from the order to the last check-out, on the boot CPU */
     bool smis_counted;
     uint32_t smis; /* on the CPU that saw most */
-};
-
-/* When a CPU entered and left each phase, by its own TSC; both are 0 if it did not do both. */
-struct timeline {
-    uint64_t entered[WINDOW_PHASES];
-    uint64_t left[WINDOW_PHASES];
-    bool did_its_part;
 };
 
 /* Once, when every CPU is online. */
 void rendezvous_create(void);
 
-/* `job` may be NULL. Does not return if a CPU hangs: see finish_owe. */
-struct rendezvous_result rendezvous_run(const struct strategy *strategy, const struct job *job,
-                                        bool in_nmi);
-
-/* Of the latest run, even while that is stuck. */
-struct timeline rendezvous_timeline(const struct cpu *cpu);
+/*
+ * Fills `stamps`, which has an entry for each CPU. If a CPU hangs or traps, this does not return,
+ * and `stamps` shows how far each got.
+ */
+struct rendezvous_times rendezvous_run(const struct rendezvous *rendezvous, struct stamps *stamps);

@@ -35,14 +35,14 @@ static void come_online(struct cpu *self, bool x2apic)
     self->topology = topology_read();
     uint64_t smis;
     self->counts_smis = processor_vendor() == VENDOR_INTEL && processor_smi_count(&smis);
-    percpu_set_phase(&self->percpu, PHASE_IDLE);
+    percpu_set_phase(&self->percpu, "idle");
     self->online = true;
 }
 
 static void enter_ap(void)
 {
     descriptors_load();
-    struct percpu unknown = {.apic_id = processor_initial_apic_id(), .phase = PHASE_ONLINE};
+    struct percpu unknown = {.apic_id = processor_initial_apic_id(), .phase = "online"};
     percpu_install(&unknown);
     processor_apply_quirks();
 
@@ -79,7 +79,7 @@ static void await_answers(uint64_t microseconds)
 }
 
 /* Never a broadcast, which would also wake CPUs that firmware has left out on purpose. */
-static void send_to_silent(uint32_t command)
+static void send_to_offline_aps(uint32_t command)
 {
     for (size_t i = 0; i < cpus.count; i++) {
         if (!cpus.all[i].online)
@@ -90,9 +90,9 @@ static void send_to_silent(uint32_t command)
 static void send_sipis(uint64_t page)
 {
     uint32_t command = APIC_STARTUP | (uint32_t)(page / PAGE_SIZE);
-    send_to_silent(command);
+    send_to_offline_aps(command);
     clock_delay_us(SIPI_DELAY_US);
-    send_to_silent(command);
+    send_to_offline_aps(command);
 }
 
 /* One CPU at a time is all that the mailbox allows. */
@@ -134,28 +134,28 @@ static void start_aps(uint64_t mailbox_address)
     bool has_aps = cpus.count > 1;
     uint64_t page = has_aps ? install_trampoline() : 0;
 
-    percpu_set_phase(self, PHASE_INIT);
+    percpu_set_phase(self, "init");
     uint64_t start = hardware_tsc();
     if (has_aps && !mailbox_address) {
-        send_to_silent(APIC_INIT);
+        send_to_offline_aps(APIC_INIT);
         clock_delay_us(INIT_DELAY_US);
     }
 
-    percpu_set_phase(self, PHASE_SIPI);
+    percpu_set_phase(self, "sipi");
     uint64_t initialised = hardware_tsc();
     if (mailbox_address)
         wake_by_mailbox(mailbox_address, page);
     else if (has_aps)
         send_sipis(page);
 
-    percpu_set_phase(self, PHASE_ONLINE);
+    percpu_set_phase(self, "online");
     uint64_t sent = hardware_tsc();
     await_answers(larger(watchdog_timeout_ms(), SHORTEST_WAIT_MS) * 1000);
     uint64_t online = hardware_tsc();
 
-    log_phase(PHASE_INIT, initialised - start);
-    log_phase(PHASE_SIPI, sent - initialised);
-    log_phase(PHASE_ONLINE, online - sent);
+    log_phase("init", initialised - start);
+    log_phase("sipi", sent - initialised);
+    log_phase("online", online - sent);
     summary_add("Start-up: init %s, sipi %s, online %s %s", clock_text(initialised - start).number,
                 clock_text(sent - initialised).number, clock_text(online - sent).number,
                 clock_unit());
@@ -171,7 +171,7 @@ static bool has_wide_id(const struct cpu_list *list)
 }
 
 /* From `by_topology`, not `online`: an AP that answers late is still not part of the machine. */
-static void name_silent_cpus(void)
+static void report_missing_cpus(void)
 {
     bool *answered = memory_allocate(cpus.count, "the CPUs' state");
     for (size_t i = 0; i < cpus.threads; i++)
@@ -180,7 +180,7 @@ static void name_silent_cpus(void)
         uint32_t id = cpus.all[i].percpu.apic_id;
         bool out_of_reach = id >= APIC_FIRST_WIDE_ID && !cpus.boot->x2apic;
         if (!answered[i])
-            log_cpu_error("cpu-missing", id, PHASE_ONLINE,
+            log_cpu_error("cpu-missing", id, "online",
                           "firmware lists APIC ID %u, but %s; nothing is loaded", id,
                           out_of_reach ? "that needs x2APIC, which this CPU lacks"
                                        : "that CPU did not answer");
@@ -193,6 +193,10 @@ bool startup_all_cpus(struct cpu_list *list, bool want_x2apic)
         log_error("no-apic", "the boot CPU has no usable local APIC");
         ending_abort();
     }
+    if (list->apic_address && list->apic_address != apic_address())
+        log_note("apic-address",
+                 "firmware's tables put the local APIC at 0x%lx, but the CPU has it at 0x%lx",
+                 list->apic_address, apic_address());
     bool x2apic;
     cpus_create(list, apic_start(&x2apic));
     come_online(cpus.boot, x2apic);
@@ -201,6 +205,6 @@ bool startup_all_cpus(struct cpu_list *list, bool want_x2apic)
 
     start_aps(list->mailbox_address);
     cpus_sort();
-    name_silent_cpus();
+    report_missing_cpus();
     return cpus.threads == cpus.count;
 }

@@ -7,7 +7,7 @@
 #include "kernel/firmware/cpu_list.h"
 
 /* Lists the CPUs from the MADT, else the MP tables, and logs the phase. False after an error. */
-bool discover_cpus(const struct acpi *acpi, struct cpu_list *list);
+bool startup_list_cpus(const struct acpi *acpi, struct cpu_list *list);
 
 /*
  * Fills `cpus`, starts every listed AP side by side, and logs `init`, `sipi` and `online`.
@@ -19,7 +19,7 @@ bool startup_all_cpus(struct cpu_list *list, bool want_x2apic);
  * Warns of CPUs whose MTRRs or PAT differ from the boot CPU's, which can make a load crawl. In a
  * virtual machine it is only a note: they govern no real cache, and QEMU's INIT clears the MTRRs.
  */
-void memory_types_compare(bool is_virtual);
+void startup_compare_memory_types(void);
 
 /* Sets every CPU's `tsc_offset` and logs `tsc`. No TSC is ever written. */
-void tsc_offsets_measure(void);
+void startup_measure_tsc_offsets(void);

@@ -3,17 +3,15 @@
 #include "kernel/lib/bytes.h"
 
 static const struct strategy rows[] = {
-    [MODE_SERIAL] = {.scope = LEVEL_SYSTEM, .width = 1},
-    [MODE_PARALLEL] = {.scope = LEVEL_SYSTEM},
-    [MODE_LEAD] = {.scope = LEVEL_SYSTEM, .lead = true},
-    [MODE_PACKAGE] = {.scope = LEVEL_PACKAGE, .width = 1},
-    [MODE_EMPTY] = {.scope = LEVEL_SYSTEM},
-    [MODE_INSPECT] = {.scope = LEVEL_SYSTEM},
+    [STRATEGY_SERIAL] = {.scope = LEVEL_SYSTEM, .width = 1},
+    [STRATEGY_PARALLEL] = {.scope = LEVEL_SYSTEM},
+    [STRATEGY_LEAD] = {.scope = LEVEL_SYSTEM, .lead = true},
+    [STRATEGY_PACKAGE] = {.scope = LEVEL_PACKAGE, .width = 1},
 };
 
-struct strategy strategy_for(enum mode mode, uint32_t width)
+struct strategy strategy_for(enum strategy_name name, uint32_t width)
 {
-    struct strategy strategy = rows[mode];
+    struct strategy strategy = rows[name];
     if (width)
         strategy.width = width;
     return strategy;

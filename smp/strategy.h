@@ -1,10 +1,16 @@
 /* Which core goes after which. A strategy is a row; the engine only follows the result. */
 #pragma once
 
-#include "kernel/options.h"
 #include "smp/cpus.h"
 
 #define STRATEGY_NONE SIZE_MAX
+
+enum strategy_name {
+    STRATEGY_SERIAL,
+    STRATEGY_PARALLEL,
+    STRATEGY_LEAD,
+    STRATEGY_PACKAGE,
+};
 
 struct strategy {
     enum topology_level scope; /* cores that share it form a lane */
@@ -15,7 +21,7 @@ struct strategy {
 };
 
 /* `width` overrides the row's, unless it is 0. */
-struct strategy strategy_for(enum mode mode, uint32_t width);
+struct strategy strategy_for(enum strategy_name name, uint32_t width);
 
 /*
  * For each position of cpus.by_topology, the earlier position that must finish first. A sibling

@@ -35,7 +35,7 @@ static uint64_t measure(struct cpu *cpu)
     struct exchange exchange = {0};
     uint64_t error = UINT64_MAX;
     int64_t offset = 0;
-    dispatch_start(cpu, PHASE_CALIBRATE, answer, &exchange);
+    dispatch_start(cpu, "calibrate", answer, &exchange);
     for (unsigned round = 1; round <= ROUNDS; round++) {
         uint64_t sent = hardware_tsc();
         atomic_store_explicit(&exchange.asked, round, memory_order_release);
@@ -52,12 +52,12 @@ static uint64_t measure(struct cpu *cpu)
     return error;
 }
 
-void tsc_offsets_measure(void)
+void startup_measure_tsc_offsets(void)
 {
     uint64_t widest_error = 0;
     uint64_t widest_offset = 0;
     size_t skewed = 0;
-    percpu_set_phase(&cpus.boot->percpu, PHASE_CALIBRATE);
+    percpu_set_phase(&cpus.boot->percpu, "calibrate");
     for (size_t i = 1; i < cpus.threads; i++) {
         struct cpu *cpu = cpus.by_topology[i];
         widest_error = larger(widest_error, measure(cpu));

@@ -1,3 +1,4 @@
+/* The slow part of a wait: looks for progress on any CPU, and names those that have hung. */
 #include "smp/watchdog.h"
 
 #include "kernel/cpu/clock.h"
@@ -7,19 +8,20 @@
 #include "kernel/trap.h"
 
 enum {
-    LOOKS_PER_TIMEOUT = 4,
-    /* In looks. The boot CPU reports if it can; a thread beside a stuck one comes last. */
-    PATIENCE_BOOT_CPU = LOOKS_PER_TIMEOUT,
-    PATIENCE_OTHER_CORE = PATIENCE_BOOT_CPU + 3,
-    PATIENCE_SAME_CORE = PATIENCE_OTHER_CORE + 3,
+    CHECKS_PER_TIMEOUT = 4,
+    /* Checks without progress before a CPU reports.
+     * The boot CPU reports if it can; a thread beside a stuck one comes last. */
+    LIMIT_BOOT_CPU = CHECKS_PER_TIMEOUT,
+    LIMIT_OTHER_CORE = LIMIT_BOOT_CPU + 3,
+    LIMIT_SAME_CORE = LIMIT_OTHER_CORE + 3,
     /* The `cpu` records name them all. */
     NAMED_LIMIT = 16,
 };
 
-struct vigil {
-    uint64_t next_look;
+struct monitor {
+    uint64_t next_check;
     uint64_t progress;
-    unsigned quiet_looks;
+    unsigned quiet_checks;
 };
 
 static uint32_t timeout;
@@ -40,8 +42,8 @@ static uint64_t total_progress(void)
     uint64_t total = 1;
     for (size_t i = 0; i < cpus.count; i++) {
         const struct cpu *cpu = &cpus.all[i];
-        total += ((uint64_t)cpu->percpu.heartbeats + cpu->completed) * (PHASE_IDLE + 1) +
-                 cpu->percpu.phase;
+        total += ((uint64_t)(cpu->percpu.heartbeats + cpu->completed) << 32) +
+                 (uintptr_t)cpu->percpu.phase;
     }
     return total;
 }
@@ -60,55 +62,54 @@ static bool is_working(const struct cpu *cpu)
     return !awaited || *awaited >= cpu->awaited_value;
 }
 
-static unsigned patience(const struct cpu *self)
+static unsigned check_limit(const struct cpu *self)
 {
     if (self == cpus.boot)
-        return PATIENCE_BOOT_CPU;
+        return LIMIT_BOOT_CPU;
     for (size_t i = 0; i < cpus.count; i++) {
         const struct cpu *other = &cpus.all[i];
         if (other != self && cpus_share(other, self, LEVEL_CORE) && is_working(other))
-            return PATIENCE_SAME_CORE;
+            return LIMIT_SAME_CORE;
     }
-    return PATIENCE_OTHER_CORE;
+    return LIMIT_OTHER_CORE;
 }
 
-static bool has_expired(struct vigil *vigil, const struct cpu *self)
+static bool has_expired(struct monitor *monitor, const struct cpu *self)
 {
     uint64_t now = hardware_tsc();
-    if (now < vigil->next_look)
+    if (now < monitor->next_check)
         return false;
     /* Short waits, which are nearly all, never look at another CPU. */
-    if (vigil->next_look) {
+    if (monitor->next_check) {
         uint64_t progress = total_progress();
-        vigil->quiet_looks = progress == vigil->progress ? vigil->quiet_looks + 1 : 0;
-        vigil->progress = progress;
+        monitor->quiet_checks = progress == monitor->progress ? monitor->quiet_checks + 1 : 0;
+        monitor->progress = progress;
     }
-    vigil->next_look = now + clock_ticks_in_us(timeout * UINT64_C(1000) / LOOKS_PER_TIMEOUT);
-    return vigil->quiet_looks >= PATIENCE_BOOT_CPU && vigil->quiet_looks >= patience(self);
+    monitor->next_check = now + clock_ticks_in_us(timeout * UINT64_C(1000) / CHECKS_PER_TIMEOUT);
+    return monitor->quiet_checks >= LIMIT_BOOT_CPU && monitor->quiet_checks >= check_limit(self);
 }
 
-static bool is_loading(const struct cpu *cpu)
+static bool is_in_risky_work(const struct cpu *cpu)
 {
-    return phase_is_loading(cpu->percpu.phase);
+    return cpu->percpu.in_risky_work;
 }
 
 /* All are marked before any is named, since printing takes long. */
-static size_t blame(bool (*is_guilty)(const struct cpu *cpu))
+static size_t report_hung(bool (*is_stuck)(const struct cpu *cpu))
 {
     for (size_t i = 0; i < cpus.count; i++)
-        cpus.all[i].hung = !cpus.all[i].percpu.trapped && is_guilty(&cpus.all[i]);
+        cpus.all[i].hung = !cpus.all[i].percpu.trapped && is_stuck(&cpus.all[i]);
 
     size_t count = 0;
     for (size_t i = 0; i < cpus.count; i++) {
         const struct cpu *cpu = &cpus.all[i];
         if (!cpu->hung || ++count > NAMED_LIMIT)
             continue;
-        enum phase phase = cpu->percpu.phase;
+        const char *phase = cpu->percpu.phase;
         log_cpu_error(
             "hung", cpu->percpu.apic_id, phase,
             "CPU %u (package %u, core %u) hung in phase %s: no CPU made progress for %u ms",
-            cpu->percpu.apic_id, cpu->topology.package, cpu->topology.core, phase_name(phase),
-            timeout);
+            cpu->percpu.apic_id, cpu->topology.package, cpu->topology.core, phase, timeout);
     }
     if (count > NAMED_LIMIT)
         log_error("hung", "%zu more CPUs hung", count - NAMED_LIMIT);
@@ -117,9 +118,8 @@ static size_t blame(bool (*is_guilty)(const struct cpu *cpu))
 
 void watchdog_expire(void)
 {
-    if (!reporter_claim())
-        reporter_park();
-    if (!blame(is_working))
+    reporter_claim();
+    if (!report_hung(is_working))
         log_error("timeout",
                   "no CPU made progress for %u ms, and then one did; raise timeout=", timeout);
     ending_abort();
@@ -127,11 +127,11 @@ void watchdog_expire(void)
 
 void watchdog_wait_slowly(struct cpu *self, const atomic_uint *signal, unsigned value)
 {
-    struct vigil vigil = {0};
+    struct monitor monitor = {0};
     while (!watchdog_spin(signal, value)) {
         if (reporter_is_claimed())
             reporter_park();
-        if (has_expired(&vigil, self))
+        if (has_expired(&monitor, self))
             watchdog_expire();
     }
 }
@@ -145,7 +145,7 @@ static bool has_stopped(const struct cpu *cpu)
  * A trap's report waits for every other CPU to stop. Loads that are under way, or just about to
  * be, then have their results, and the boot CPU no longer changes what is to be reported.
  */
-static void settle(void)
+static void wait_for_all_to_stop(void)
 {
     uint64_t deadline = clock_deadline_ms(timeout);
     for (size_t i = 0; i < cpus.count; i++) {
@@ -154,10 +154,11 @@ static void settle(void)
             hardware_relax();
     }
     if (clock_has_passed(deadline))
-        blame(is_loading);
+        report_hung(is_in_risky_work);
 }
 
-void watchdog_start(void)
+void watchdog_start(uint32_t timeout_ms)
 {
-    trap_set_settle(settle);
+    timeout = timeout_ms;
+    trap_before_report(wait_for_all_to_stop);
 }

@@ -10,7 +10,7 @@ enum {
     WATCHDOG_SPINS_PER_CHECK = 512,
 };
 
-void watchdog_start(void);
+void watchdog_start(uint32_t timeout_ms);
 void watchdog_set_timeout_ms(uint32_t timeout_ms);
 uint32_t watchdog_timeout_ms(void);
 
@@ -29,7 +29,7 @@ static inline bool watchdog_spin(const atomic_uint *signal, unsigned value)
 /* The part of watchdog_wait that looks at the clock and at other CPUs. */
 void watchdog_wait_slowly(struct cpu *self, const atomic_uint *signal, unsigned value);
 
-/* Between these two, a report blames the CPU only if `signal` has reached `value`. */
+/* Between these two, the CPU counts as hung only if `signal` has reached `value`. */
 static inline void watchdog_begin_wait(struct cpu *self, const atomic_uint *signal, unsigned value)
 {
     atomic_store_explicit(&self->awaited_value, value, memory_order_relaxed);

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Includes run one way: kernel < smp < ucode, costs < boot.
+# Includes run one way: kernel/lib < the rest of kernel < smp < ucode, costs < boot.
 set -eu
 
 status=0
@@ -10,6 +10,10 @@ forbid() {
     fi
 }
 
+if grep -rnE '^#include "' kernel/lib | grep -v '"kernel/lib/'; then
+    echo "kernel/lib/ must stand alone" >&2
+    status=1
+fi
 forbid kernel 'smp|ucode|costs|boot'
 forbid smp 'ucode|costs|boot'
 forbid ucode 'costs|boot'

@@ -2,7 +2,7 @@
  * cross, so that no layout is written twice. */
 #include <stdlib.h>
 
-#include "kernel/options.h"
+#include "boot/options.h"
 #include "ucode/choose.h"
 #include "ucode/files/cpio.h"
 #include "ucode/files/packing.h"
@@ -121,10 +121,10 @@ EXPORT void library_check_options(const char *line, finding_callback on_finding)
     options_set_defaults(&options);
     options_parse(&options, line);
     /* An answer to ask= may leave the modes to the image. */
-    if (options.modes.count)
-        options_check(&options);
-    for (size_t i = 0; i < options.problem_count; i++)
-        on_finding("error", "option", options.problems[i]);
+    if (options.load.modes.count)
+        options_check(&options, true);
+    for (size_t i = 0; i < options.problems.count; i++)
+        on_finding("error", "option", options.problems.messages[i]);
 }
 
 /* Calls back for each regular file in the cpio archives, with its place in `data`. */

@@ -1,8 +1,8 @@
-#include "ucode/changes.h"
-
+/* Compares two surveys, and reports the features that a load added or removed. */
 #include "kernel/log.h"
 #include "kernel/summary.h"
 #include "smp/cpus.h"
+#include "ucode/survey.h"
 
 enum direction {
     GAINED,
@@ -52,8 +52,9 @@ static void compare_bit(struct comparison *comparison, enum feature_word word, u
         add_name(&comparison->disputed, name.text);
 }
 
-void changes_report(unsigned run, const struct survey *before, const struct survey *after)
+void survey_log_changes(unsigned run, const struct survey *before)
 {
+    const struct survey *after = survey_latest();
     struct comparison comparison = {.run = run, .before = before, .after = after};
     for (enum feature_word word = 0; word < FEATURE_WORDS; word++) {
         uint64_t differing = 0;

@@ -1,154 +1,159 @@
-#include "ucode/judge.h"
-
+/* Gives each CPU its outcome, from the plan and from what it read back, and explains failures. */
+#include "kernel/firmware/machine.h"
 #include "kernel/log.h"
+#include "ucode/run.h"
 
-/* A CPU that is stuck may yet write its part, so nothing else of it is read. */
-static bool did_its_part(const struct run *run, const struct cpu *cpu)
+/* `was_written` says whether the write that should have reached this CPU was done. */
+static enum outcome judge_read_back(const struct cpu_plan *planned, const struct cpu_result *result,
+                                    bool was_written)
 {
-    return run->opened && rendezvous_timeline(cpu).did_its_part;
-}
-
-bool run_judge_was_read(const struct run *run, const struct cpu *cpu)
-{
-    return did_its_part(run, cpu) && run->parts[cpu->index].after.is_valid;
-}
-
-/* `served` says whether a write that should have reached this CPU was done. */
-static enum outcome judge_read_back(const struct part *part, bool served)
-{
-    bool at_target = part->after.number == part->update->revision;
-    if (part->faulted)
+    bool changed = result->after.number != planned->before;
+    bool at_target = result->after.number == planned->update->revision;
+    if (result->fault_phase)
         return OUTCOME_FAULTED;
-    if (part->status || (part->after.number != part->before && !at_target))
+    if (result->status_failure || (changed && !at_target))
         return OUTCOME_MISMATCH;
-    if (part->after.number != part->before)
+    if (changed)
         return OUTCOME_UPDATED;
-    if (!run_part_needs_update(part))
+    if (planned->decision == DECISION_CURRENT)
         return OUTCOME_CURRENT;
-    if (!served)
+    if (!was_written)
         return OUTCOME_NOT_REACHED;
     return at_target ? OUTCOME_RELOADED : OUTCOME_IGNORED;
 }
 
-static enum outcome judge_cpu(const struct run *run, const struct cpu *cpu, bool served)
+/* `result` is NULL unless the CPU has done its task. */
+static enum outcome judge_cpu(const struct plan *plan, const struct cpu *cpu,
+                              const struct cpu_result *result, bool was_written)
 {
-    const struct part *part = &run->parts[cpu->index];
-    if (!did_its_part(run, cpu))
-        return part->outcome;
-    if (run->mode == MODE_EMPTY)
+    const struct cpu_plan *planned = &plan->cpus[cpu->index];
+    if (plan->run.is_cancelled)
+        return OUTCOME_NOT_REACHED;
+    if (cpu->hung)
+        return OUTCOME_HUNG;
+    if (cpu->percpu.trapped)
+        return OUTCOME_FAULTED;
+    if (!result)
+        return planned->outcome;
+    if (plan->run.mode == MODE_EMPTY)
         return OUTCOME_DONE;
-    enum outcome outcome = judge_read_back(part, served);
-    /* AMD's revision is the core's, and does not show that this thread's share is missing. */
-    if (outcome_passes(outcome) && run->sequence->every_thread && part->is_writer && !part->wrote)
+    enum outcome outcome = judge_read_back(planned, result, was_written);
+    /* AMD's revision is the core's, and does not show that this thread's write is missing. */
+    if (outcome_passes(outcome) && plan->ops->every_thread_writes && planned->is_writer &&
+        !result->wrote)
         return OUTCOME_NOT_REACHED;
     return outcome;
 }
 
-void run_judge(struct run *run)
+static const char *kind_of(const struct plan *plan, const struct window *window)
 {
-    bool served = false;
-    run->outcome = OUTCOME_DONE;
-    run->writes = 0;
-    for (size_t position = 0; position < cpus.threads; position++) {
-        struct cpu *cpu = cpus.by_topology[position];
-        struct part *part = &run->parts[cpu->index];
-        if (part->is_writer)
-            served = part->wrote && did_its_part(run, cpu) && !part->faulted;
-        run->writes += part->wrote;
-
-        if (run->is_cancelled)
-            part->outcome = OUTCOME_NOT_REACHED;
-        else if (cpu->hung)
-            part->outcome = OUTCOME_HUNG;
-        else if (cpu->percpu.trapped)
-            part->outcome = OUTCOME_FAULTED;
-        else
-            part->outcome = judge_cpu(run, cpu, served);
-        run->outcome = (enum outcome)smaller(run->outcome, part->outcome);
-    }
-}
-
-const char *run_judge_kind(const struct run *run)
-{
-    if (!run_mode_loads(run->mode))
-        return options_mode_name(run->mode);
+    if (!mode_loads(plan->run.mode))
+        return mode_names[plan->run.mode];
     const char *kind = "none";
     for (size_t i = 0; i < cpus.count; i++) {
-        if (run->parts[i].wrote && run->parts[i].decision == DECISION_UPGRADE)
+        if (window->cpus[i].wrote && plan->cpus[i].decision == DECISION_UPGRADE)
             return "upgrade";
-        if (run->parts[i].wrote)
+        if (window->cpus[i].wrote)
             kind = "reload";
     }
     return kind;
 }
 
-static void explain_fault(const struct run *run, const struct cpu *cpu, const char *others)
+void judge_run(const struct plan *plan, const struct window *window, struct verdict *verdict)
 {
-    const struct part *part = &run->parts[cpu->index];
-    uint32_t id = cpu->percpu.apic_id;
-    const char *phase = phase_name(part->fault_phase);
-    if (part->write_faulted)
-        log_cpu_error(
-            "faulted", id, part->fault_phase,
-            "CPU %u%s rejected revision 0x%x: #GP (vector 13) on writing MSR 0x%x, in phase %s", id,
-            others, part->update->revision, run->sequence->load_msr, phase);
-    else
-        log_cpu_error("faulted", id, part->fault_phase,
-                      "CPU %u%s cannot give its revision: #GP (vector 13) on MSR 0x8b, in phase %s",
-                      id, others, phase);
+    *verdict = (struct verdict){OUTCOME_DONE, kind_of(plan, window), .cpus = verdict->cpus};
+    bool was_written = false;
+    for (size_t position = 0; position < cpus.threads; position++) {
+        const struct cpu *cpu = cpus.by_topology[position];
+        size_t i = cpu->index;
+        /* A CPU that is stuck may yet write its result, so only `wrote` is read. */
+        const struct cpu_result *result =
+            stamps_job_is_done(&window->stamps[i]) ? &window->cpus[i] : NULL;
+        verdict->writes += window->cpus[i].wrote;
+        /* In this order, the threads that a write reaches follow its writer. */
+        if (plan->cpus[i].is_writer)
+            was_written = result && result->wrote && !result->fault_phase;
+
+        bool was_read = result && result->after.is_valid;
+        verdict->cpus[i] =
+            (struct cpu_verdict){judge_cpu(plan, cpu, result, was_written), was_read,
+                                 was_read ? result->after.number : plan->cpus[i].before};
+        verdict->outcome = (enum outcome)smaller(verdict->outcome, verdict->cpus[i].outcome);
+    }
 }
 
-static void explain_mismatch(const struct run *run, const struct cpu *cpu, const char *others)
+/* The first CPU with some outcome. */
+struct failure {
+    uint32_t apic_id;
+    char who[48]; /* "CPU 2 (and 35 more)" */
+    const struct cpu_plan *planned;
+    const struct cpu_result *result;
+};
+
+static void explain_fault(const struct failure *failure, uint32_t load_msr)
 {
-    const struct part *part = &run->parts[cpu->index];
-    uint32_t id = cpu->percpu.apic_id;
-    if (part->status)
-        log_cpu_error("mismatch", id, PHASE_SIBLINGS,
-                      "CPU %u%s reports revision 0x%x, but MSR 0x7c says that %s", id, others,
-                      part->after.number,
-                      part->status & 1 ? "the update is partial"
-                                       : "a component failed authentication");
+    const char *phase = failure->result->fault_phase ? failure->result->fault_phase : "survey";
+    if (failure->result->write_faulted)
+        log_cpu_error("faulted", failure->apic_id, phase,
+                      "%s rejected revision 0x%x: #GP (vector 13) on writing MSR 0x%x, in phase %s",
+                      failure->who, failure->planned->update->revision, load_msr, phase);
     else
-        log_cpu_error("mismatch", id, PHASE_SIBLINGS,
-                      "CPU %u%s went from revision 0x%x to 0x%x, but the update is 0x%x", id,
-                      others, part->before, part->after.number, part->update->revision);
+        log_cpu_error("faulted", failure->apic_id, phase,
+                      "%s cannot give its revision: #GP (vector 13) on MSR 0x8b, in phase %s",
+                      failure->who, phase);
 }
 
-static void explain_ignored(const struct run *run, const struct cpu *cpu, const char *others,
-                            bool is_virtual)
+static void explain_mismatch(const struct failure *failure)
 {
-    const struct part *part = &run->parts[cpu->index];
-    log_cpu_error("ignored", cpu->percpu.apic_id, PHASE_LOAD,
-                  "CPU %u%s ignored the write: the revision is still 0x%x, not 0x%x; %s",
-                  cpu->percpu.apic_id, others, part->after.number, part->update->revision,
-                  is_virtual ? "hypervisors and emulators drop microcode writes"
-                             : "a CPU silently drops an update that it does not accept");
+    const struct cpu_result *result = failure->result;
+    const char *phase = phase_names[PHASE_SIBLINGS];
+    if (result->status_failure)
+        log_cpu_error("mismatch", failure->apic_id, phase, "%s reports revision 0x%x, but %s",
+                      failure->who, result->after.number, result->status_failure);
+    else
+        log_cpu_error("mismatch", failure->apic_id, phase,
+                      "%s went from revision 0x%x to 0x%x, but the update is 0x%x", failure->who,
+                      failure->planned->before, result->after.number,
+                      failure->planned->update->revision);
+}
+
+static void explain_ignored(const struct failure *failure)
+{
+    log_cpu_error("ignored", failure->apic_id, phase_names[PHASE_LOAD],
+                  "%s ignored the write: the revision is still 0x%x, not 0x%x; %s", failure->who,
+                  failure->result->after.number, failure->planned->update->revision,
+                  machine.is_virtual ? "hypervisors and emulators drop microcode writes"
+                                     : "a CPU silently drops an update that it does not accept");
 }
 
 /* Hangs, traps and refusals were explained where they were found. */
-void run_judge_explain(const struct run *run, bool is_virtual)
+void judge_explain(const struct plan *plan, const struct window *window,
+                   const struct verdict *verdict)
 {
     for (enum outcome outcome = OUTCOME_FAULTED; outcome <= OUTCOME_IGNORED; outcome++) {
         const struct cpu *first = NULL;
         size_t count = 0;
         for (size_t position = 0; position < cpus.threads; position++) {
             const struct cpu *cpu = cpus.by_topology[position];
-            if (run->parts[cpu->index].outcome == outcome && !cpu->percpu.trapped && !count++)
+            if (verdict->cpus[cpu->index].outcome == outcome && !cpu->percpu.trapped && !count++)
                 first = cpu;
         }
         if (!first)
             continue;
-        char others[32] = "";
+        struct failure failure = {first->percpu.apic_id, "", &plan->cpus[first->index],
+                                  &window->cpus[first->index]};
+        struct text who = text_in(failure.who, sizeof(failure.who));
+        text_add(&who, "CPU %u", failure.apic_id);
         if (count > 1)
-            text_format(others, sizeof(others), " (and %zu more)", count - 1);
+            text_add(&who, " (and %zu more)", count - 1);
         if (outcome == OUTCOME_FAULTED)
-            explain_fault(run, first, others);
+            explain_fault(&failure, plan->ops->load_msr);
         else if (outcome == OUTCOME_MISMATCH)
-            explain_mismatch(run, first, others);
+            explain_mismatch(&failure);
         else
-            explain_ignored(run, first, others, is_virtual);
+            explain_ignored(&failure);
     }
-    if (!outcome_passes(run->outcome) && !log_first_error())
-        log_error(outcome_name(run->outcome), "run %u ended as %s", run->number,
-                  outcome_name(run->outcome));
+    const char *name = outcome_names[verdict->outcome];
+    if (!outcome_passes(verdict->outcome) && !log_first_error())
+        log_error(name, "run %u ended as %s", plan->run.number, name);
 }

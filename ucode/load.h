@@ -1,19 +1,47 @@
-/* The `load` step: one run for each mode, as often as `repeat=` says. */
+/* The `load` step, which is the main job: one run for each mode, as often as `repeat=` says. */
 #pragma once
 
-#include "kernel/options.h"
+#include "kernel/cmdline.h"
+#include "smp/strategy.h"
 #include "ucode/files/catalog.h"
 
-/* Logs an error if the options ask for a load and there is nothing to load. */
-void load_step_check(const struct options *options, const struct catalog *catalog);
+enum mode {
+    MODE_SERIAL = STRATEGY_SERIAL,
+    MODE_PARALLEL = STRATEGY_PARALLEL,
+    MODE_LEAD = STRATEGY_LEAD,
+    MODE_PACKAGE = STRATEGY_PACKAGE,
+    MODE_EMPTY,
+    MODE_INSPECT,
+};
 
-/* Once every CPU has answered. From here on, each run is reported even if the boot is cut short. */
-void load_step_open(const struct options *options, const struct catalog *catalog, bool is_virtual);
+static const char *const mode_names[] = {"serial", "parallel", "lead", "package",
+                                         "empty",  "inspect",  NULL};
 
-/* Before any step: reads what each CPU runs, and loads the baseline. */
-void load_step_take_stand(void);
+static inline bool mode_loads(enum mode mode)
+{
+    return mode != MODE_EMPTY && mode != MODE_INSPECT;
+}
 
-void load_step_take(void);
+/* As docs/options.md describes them. */
+struct load_options {
+    struct cmdline_list modes; /* none if not given */
+    struct cmdline_list revisions;
+    struct cmdline_list baseline; /* at most one */
+    uint32_t width;               /* 0 if not given */
+    uint32_t repeat;
+    /* Each of these is 0 or 1. */
+    uint32_t reload, flush, dirty_cache, nmi, stage, force;
+};
 
-/* Logs `running`, so that the figures of a step that loads nothing belong to a revision. */
-void load_step_log_revision(unsigned step_number);
+/*
+ * Once every CPU is online. `step_count` is how often `steps=` names `load`. From here on, every
+ * run is reported, even if the boot is aborted.
+ */
+void load_configure(const struct load_options *options, const struct catalog *catalog,
+                    unsigned step_count);
+
+/* Loads `baseline=`, if there is one, untimed. */
+void load_baseline(void);
+
+void load_check(void);
+void load_step(unsigned step);

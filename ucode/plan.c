@@ -1,10 +1,10 @@
-#include "ucode/plan.h"
-
+/* Decides, before the window, which update each CPU gets and which threads write it. */
+#include "kernel/firmware/machine.h"
 #include "kernel/lib/checksum.h"
 #include "kernel/lib/string.h"
 #include "kernel/log.h"
 #include "kernel/memory.h"
-#include "ucode/report.h"
+#include "ucode/run.h"
 
 /* An update that has been chosen in this boot. */
 struct chosen {
@@ -17,7 +17,7 @@ struct chosen {
 static struct chosen *all_chosen;
 
 /* Pages of its own, in cached RAM: aligned for Intel, and safe from Zen's TLB erratum. */
-static const struct chosen *adopt(const struct update *update)
+static const struct chosen *keep_copy(const struct update *update)
 {
     struct chosen **link = &all_chosen;
     for (; *link; link = &(*link)->next) {
@@ -31,12 +31,23 @@ static const struct chosen *adopt(const struct update *update)
     return *link;
 }
 
-void run_plan_nothing(struct run *run)
+void plan_nothing(struct plan *plan, const struct run *run)
 {
+    plan->run = *run;
+    plan->ops = vendor_ops_for(machine.processor.vendor);
+    plan->surveys = survey_latest();
+    plan->strategy = strategy_for(
+        mode_loads(run->mode) ? (enum strategy_name)run->mode : STRATEGY_PARALLEL, run->width);
+    plan->strategy.reach = plan->surveys[cpus.boot->index].write_scope;
     for (size_t i = 0; i < cpus.count; i++) {
-        run->parts[i] =
-            (struct part){.before = run->surveys[i].cpu.running, .outcome = OUTCOME_NOT_REACHED};
+        plan->cpus[i] = (struct cpu_plan){.before = plan->surveys[i].cpu.running,
+                                          .outcome = OUTCOME_NOT_REACHED};
     }
+}
+
+static bool needs_update(const struct cpu_plan *cpu)
+{
+    return cpu->decision == DECISION_UPGRADE || cpu->decision == DECISION_RELOAD;
 }
 
 static bool are_alike(const struct survey *a, const struct survey *b)
@@ -48,11 +59,11 @@ static bool are_alike(const struct survey *a, const struct survey *b)
 }
 
 /* False if the load must not be tried. */
-static bool firmware_allows(const struct run *run, const struct survey *survey, const char *place)
+static bool firmware_allows(const struct plan *plan, const struct survey *survey, const char *place)
 {
-    enum log_level level = run->request.force ? LOG_WARNING : LOG_ERROR;
+    enum log_level level = plan->run.request.force ? LOG_WARNING : LOG_ERROR;
     const char *verdict =
-        run->request.force ? "force=on tries all the same" : "the load is refused";
+        plan->run.request.force ? "force=on tries all the same" : "the load is refused";
     if (survey->loads_locked)
         log_problem(
             level, "loads-locked", place,
@@ -62,10 +73,10 @@ static bool firmware_allows(const struct run *run, const struct survey *survey, 
         log_problem(level, "uniform-unconfigured", place,
                     "uniform loading needs a set-up that firmware has not done (MSR 0x7B); %s",
                     verdict);
-    return run->request.force || !(survey->loads_locked || survey->uniform_unconfigured);
+    return plan->run.request.force || !(survey->loads_locked || survey->uniform_unconfigured);
 }
 
-static void decide(struct run *run, const struct catalog *catalog, const struct cpu *cpu)
+static void decide(struct plan *plan, const struct catalog *catalog, const struct cpu *cpu)
 {
     static const enum outcome outcomes[] = {
         [DECISION_NO_MATCH] = OUTCOME_NO_MATCH, [DECISION_REFUSED] = OUTCOME_REFUSED,
@@ -73,61 +84,60 @@ static void decide(struct run *run, const struct catalog *catalog, const struct 
         [DECISION_UPGRADE] = OUTCOME_READY,
     };
     static struct choice choice;
-    const struct survey *survey = &run->surveys[cpu->index];
-    struct part *part = &run->parts[cpu->index];
+    const struct survey *survey = &plan->surveys[cpu->index];
+    struct cpu_plan *entry = &plan->cpus[cpu->index];
     if (survey->revision_faults) {
-        part->outcome = OUTCOME_FAULTED;
-        part->fault_phase = PHASE_SURVEY;
+        entry->outcome = OUTCOME_FAULTED;
         return;
     }
 
     char place[24];
     text_format(place, sizeof(place), "apic=%u", cpu->percpu.apic_id);
-    choose_update(catalog, &survey->cpu, &run->request, &choice);
+    choose_update(catalog, &survey->cpu, &plan->run.request, &choice);
     for (size_t i = 0; i < choice.finding_count; i++)
-        run_report_finding(&choice.findings[i], place);
-    part->update = choice.update;
-    part->decision = choice.decision;
-    part->live = choice.live;
-    if (run_part_needs_update(part) && !firmware_allows(run, survey, place)) {
-        part->decision = DECISION_REFUSED;
-        part->live = LIVE_NO;
+        report_finding(&choice.findings[i], place);
+    entry->update = choice.update;
+    entry->decision = choice.decision;
+    entry->live = choice.live;
+    if (needs_update(entry) && !firmware_allows(plan, survey, place)) {
+        entry->decision = DECISION_REFUSED;
+        entry->live = LIVE_NO;
     }
-    part->outcome = outcomes[part->decision];
+    entry->outcome = outcomes[entry->decision];
 }
 
 /* Once for each kind of CPU, so that each finding is logged once. */
-static void decide_all(struct run *run, const struct catalog *catalog)
+static void decide_all(struct plan *plan, const struct catalog *catalog)
 {
     for (size_t position = 0; position < cpus.threads; position++) {
         size_t index = cpus.by_topology[position]->index;
         size_t earlier = position;
-        while (earlier && !are_alike(&run->surveys[index],
-                                     &run->surveys[cpus.by_topology[earlier - 1]->index]))
+        while (earlier && !are_alike(&plan->surveys[index],
+                                     &plan->surveys[cpus.by_topology[earlier - 1]->index]))
             earlier--;
         if (earlier)
-            run->parts[index] = run->parts[cpus.by_topology[earlier - 1]->index];
+            plan->cpus[index] = plan->cpus[cpus.by_topology[earlier - 1]->index];
         else
-            decide(run, catalog, cpus.by_topology[position]);
+            decide(plan, catalog, cpus.by_topology[position]);
     }
 }
 
-static void log_if_chosen(const struct run *run, const struct chosen *chosen)
+static void log_if_chosen(const struct plan *plan, const struct chosen *chosen)
 {
     const struct update *update = chosen->update;
     bool is_chosen = false;
     enum live live = LIVE_YES;
     for (size_t i = 0; i < cpus.count; i++) {
-        if (!run->parts[i].update || run->parts[i].update != update)
+        if (!plan->cpus[i].update || plan->cpus[i].update != update)
             continue;
         is_chosen = true;
-        if (live != LIVE_NO && run->parts[i].live != LIVE_YES)
-            live = run->parts[i].live;
+        if (live != LIVE_NO && plan->cpus[i].live != LIVE_YES)
+            live = plan->cpus[i].live;
     }
     if (!is_chosen)
         return;
     log_open("update");
-    log_keys("run=%u signature=0x%x revision=0x%x size=%zu sha256=%s live=%s", run->number,
+    log_keys("run=%u signature=0x%x revision=0x%x size=%zu sha256=%s live=%s", plan->run.number,
              update->signature, update->revision, update->bytes.size, chosen->digest.hex,
              choose_live_name(live));
     if (update->minimum)
@@ -136,47 +146,46 @@ static void log_if_chosen(const struct run *run, const struct chosen *chosen)
     log_close();
 }
 
-static void assign_writer(struct run *run, size_t position)
+static void assign_writer(struct plan *plan, size_t position)
 {
-    struct part *part = &run->parts[cpus.by_topology[position]->index];
-    part->copy = adopt(part->update)->copy;
-    part->msr_value = (uintptr_t)(part->copy.data + part->update->write_offset);
-    if (run->sequence->every_thread) {
-        part->is_writer = true;
-    } else if (part->decision == DECISION_RELOAD) {
-        /* The revision cannot show that a neighbour's reload has served this core. */
-        part->is_writer = cpus_is_first_of(position, run->strategy.reach);
+    struct cpu_plan *entry = &plan->cpus[cpus.by_topology[position]->index];
+    entry->copy = keep_copy(entry->update)->copy;
+    if (plan->ops->every_thread_writes) {
+        entry->is_writer = true;
+    } else if (entry->decision == DECISION_RELOAD) {
+        /* The revision cannot show that a neighbour's reload has reached this core. */
+        entry->is_writer = cpus_is_first_of(position, plan->strategy.reach);
     } else {
-        part->is_writer = cpus_is_first_of(position, LEVEL_CORE);
+        entry->is_writer = cpus_is_first_of(position, LEVEL_CORE);
         /* Cores that all start at once have nothing to learn from looking first. */
-        part->checks_first = run->strategy.width || run->strategy.lead ||
-                             !cpus_is_first_of(position, run->strategy.reach);
+        entry->checks_first = plan->strategy.width || plan->strategy.lead ||
+                              !cpus_is_first_of(position, plan->strategy.reach);
     }
 }
 
-bool run_plan_load(struct run *run, const struct catalog *catalog)
+bool plan_load(struct plan *plan, const struct catalog *catalog)
 {
-    decide_all(run, catalog);
+    decide_all(plan, catalog);
     bool wanted = false;
     bool possible = true;
     for (size_t i = 0; i < cpus.count; i++) {
-        if (run->parts[i].update)
-            adopt(run->parts[i].update);
-        wanted |= run->parts[i].outcome == OUTCOME_READY;
-        possible &= outcome_passes(run->parts[i].outcome);
+        if (plan->cpus[i].update)
+            keep_copy(plan->cpus[i].update);
+        wanted |= plan->cpus[i].outcome == OUTCOME_READY;
+        possible &= outcome_passes(plan->cpus[i].outcome);
     }
-    for (const struct chosen *chosen = all_chosen; chosen && !run->is_baseline;
+    for (const struct chosen *chosen = all_chosen; chosen && !plan->run.is_baseline;
          chosen = chosen->next)
-        log_if_chosen(run, chosen);
-    if (run->mode == MODE_INSPECT)
+        log_if_chosen(plan, chosen);
+    if (plan->run.mode == MODE_INSPECT)
         return false;
 
     for (size_t position = 0; position < cpus.threads; position++) {
-        struct part *part = &run->parts[cpus.by_topology[position]->index];
-        if (part->outcome != OUTCOME_READY)
+        struct cpu_plan *entry = &plan->cpus[cpus.by_topology[position]->index];
+        if (entry->outcome != OUTCOME_READY)
             continue;
-        part->outcome = OUTCOME_NOT_REACHED;
-        assign_writer(run, position);
+        entry->outcome = OUTCOME_NOT_REACHED;
+        assign_writer(plan, position);
     }
     return wanted && possible;
 }

@@ -1,10 +1,8 @@
-#include "ucode/report.h"
-
+/* The records of a run: six `phase`, a `cpu` for each thread, and `result`. */
 #include "kernel/log.h"
-#include "ucode/judge.h"
-#include "ucode/run_times.h"
+#include "ucode/run.h"
 
-void run_report_finding(const struct finding *finding, const char *place)
+void report_finding(const struct finding *finding, const char *place)
 {
     static const enum log_level levels[] = {
         [SEVERITY_NOTE] = LOG_NOTE, [SEVERITY_WARNING] = LOG_WARNING, [SEVERITY_ERROR] = LOG_ERROR};
@@ -16,39 +14,34 @@ void run_report_finding(const struct finding *finding, const char *place)
     log_problem(levels[finding->severity], finding->code, place, "%s", finding->message);
 }
 
-static void log_phases(struct run *run)
+static void open_phase(const struct run *run, const struct window *window, enum phase phase)
 {
-    struct phase_times times[WINDOW_PHASES];
-    run_times_of_phases(run, times);
-    for (; run->records_logged < WINDOW_PHASES; run->records_logged++) {
-        enum phase phase = (enum phase)run->records_logged;
-        log_record("phase", "run=%u name=%s ticks=%lu sum=%lu max=%lu", run->number,
-                   phase_name(phase), times[phase].span, times[phase].sum, times[phase].max);
-    }
+    struct phase_total total = stamps_total(window->stamps, phase);
+    log_open("phase");
+    log_keys("run=%u name=%s ticks=%lu sum=%lu max=%lu", run->number, phase_names[phase],
+             total.span, total.sum, total.max);
 }
 
-static void log_cpu(const struct run *run, const struct cpu *cpu)
+static void open_cpu(const struct plan *plan, const struct window *window,
+                     const struct verdict *verdict, const struct cpu *cpu)
 {
-    const struct part *part = &run->parts[cpu->index];
-    const struct update *boot_update = run->parts[cpus.boot->index].update;
-    uint32_t signature = run->surveys[cpu->index].cpu.signature;
-    bool was_read = run_judge_was_read(run, cpu);
-    struct timeline timeline = run_times_of_cpu(run, cpu);
+    const struct cpu_plan *planned = &plan->cpus[cpu->index];
+    const struct cpu_verdict *judged = &verdict->cpus[cpu->index];
+    const struct survey *survey = &plan->surveys[cpu->index];
+    const struct update *boot_update = plan->cpus[cpus.boot->index].update;
 
     log_open("cpu");
     log_keys("run=%u apic=%u package=%u core=%u thread=%u before=0x%x after=0x%x outcome=%s",
-             run->number, cpu->percpu.apic_id, cpu->topology.package, cpu->topology.core,
-             cpu->topology.thread, part->before, was_read ? part->after.number : part->before,
-             outcome_name(part->outcome));
-    for (enum phase phase = PHASE_GATHER; phase <= PHASE_RELEASE; phase++)
-        log_keys("%s=%lu", phase_name(phase), timeline.left[phase] - timeline.entered[phase]);
-    if (signature != run->surveys[cpus.boot->index].cpu.signature)
-        log_keys("signature=0x%x", signature);
-    if (part->update && (!boot_update || part->update->revision != boot_update->revision))
-        log_keys("target=0x%x", part->update->revision);
-    if (!was_read && (run->writes || run->surveys[cpu->index].revision_faults))
+             plan->run.number, cpu->percpu.apic_id, cpu->topology.package, cpu->topology.core,
+             cpu->topology.thread, planned->before, judged->after, outcome_names[judged->outcome]);
+    for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
+        log_keys("%s=%lu", phase_names[phase], stamps_duration(&window->stamps[cpu->index], phase));
+    if (survey->cpu.signature != plan->surveys[cpus.boot->index].cpu.signature)
+        log_keys("signature=0x%x", survey->cpu.signature);
+    if (planned->update && (!boot_update || planned->update->revision != boot_update->revision))
+        log_keys("target=0x%x", planned->update->revision);
+    if (!judged->was_read && (verdict->writes || survey->revision_faults))
         log_keys("read=no");
-    log_close();
 }
 
 static const char *on_or_off(bool on)
@@ -56,27 +49,39 @@ static const char *on_or_off(bool on)
     return on ? "on" : "off";
 }
 
-static void log_result(const struct run *run)
+static void open_result(const struct plan *plan, const struct window *window,
+                        const struct verdict *verdict)
 {
-    const struct options *options = run->options;
+    const struct run *run = &plan->run;
     log_open("result");
     log_keys("run=%u mode=%s kind=%s outcome=%s writes=%zu ticks=%lu", run->number,
-             options_mode_name(run->mode), run_judge_kind(run), outcome_name(run->outcome),
-             run->writes, run->window.ticks);
-    if (run->floor)
-        log_keys("floor=%lu", run->floor);
-    if (run->window.smis_counted)
-        log_keys("smi=%u", run->window.smis);
-    log_keys("width=%u flush=%s cache=%s nmi=%s stage=%s force=%s", run->strategy.width,
-             on_or_off(options->flush), options->dirty_cache ? "dirty" : "clean",
-             on_or_off(options->nmi), on_or_off(run->staged), on_or_off(options->force));
-    log_close();
+             mode_names[run->mode], verdict->kind, outcome_names[verdict->outcome], verdict->writes,
+             window->times.ticks);
+    if (window->floor)
+        log_keys("floor=%lu", window->floor);
+    if (window->times.smis_counted)
+        log_keys("smi=%u", window->times.smis);
+    log_keys("width=%u flush=%s cache=%s nmi=%s stage=%s force=%s", plan->strategy.width,
+             on_or_off(run->flush), run->dirty_cache ? "dirty" : "clean", on_or_off(run->nmi),
+             on_or_off(window->staged), on_or_off(run->request.force));
 }
 
-void run_report(struct run *run)
+void report_records(const struct plan *plan, const struct window *window,
+                    const struct verdict *verdict, size_t *logged)
 {
-    log_phases(run);
-    for (; run->records_logged < WINDOW_PHASES + cpus.count; run->records_logged++)
-        log_cpu(run, &cpus.all[run->records_logged - WINDOW_PHASES]);
-    log_result(run);
+    size_t count = plan->run.is_baseline ? 1 : PHASE_COUNT + cpus.count + 1;
+    while (*logged < count) {
+        if (plan->run.is_baseline) {
+            log_open("baseline");
+            log_keys("revision=0x%x outcome=%s", plan->run.request.revision,
+                     outcome_names[verdict->outcome]);
+        } else if (*logged < PHASE_COUNT) {
+            open_phase(&plan->run, window, (enum phase) * logged);
+        } else if (*logged < PHASE_COUNT + cpus.count) {
+            open_cpu(plan, window, verdict, &cpus.all[*logged - PHASE_COUNT]);
+        } else {
+            open_result(plan, window, verdict);
+        }
+        log_close_and_count(logged);
+    }
 }

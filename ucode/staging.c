@@ -1,7 +1,10 @@
-#include "ucode/staging.h"
-
+/* Intel's mailbox, one in each package, that transfers and checks an update ahead of the load. */
 #include "kernel/cpu/clock.h"
-#include "kernel/cpu/percpu.h"
+#include "kernel/cpu/paging.h"
+#include "kernel/cpu/x86.h"
+#include "kernel/log.h"
+#include "smp/dispatch.h"
+#include "ucode/run.h"
 
 #define CONTROL_ABORT UINT32_C(1)
 #define CONTROL_GO (UINT32_C(1) << 31)
@@ -15,6 +18,7 @@ enum {
     REGISTER_STATUS = 4,
     REGISTER_WRITE = 8,
     REGISTER_READ = 12,
+    REGISTERS_SIZE = 16,
 
     MESSAGE_KIND = 0x000B8086,
     COMMAND_LOAD = 3,
@@ -22,6 +26,16 @@ enum {
     CHUNK_LIMIT = 4096,
     READY_LIMIT_MS = 10000,
 };
+
+enum staging_result {
+    STAGING_DONE,
+    STAGING_UNSUPPORTED,
+    STAGING_ERROR,
+    STAGING_TIMEOUT,
+    STAGING_ENDLESS,
+};
+
+static const char *const result_names[] = {"staged", "unsupported", "error", "timeout", "endless"};
 
 static void send_chunk(uint64_t address, struct bytes chunk)
 {
@@ -88,7 +102,8 @@ static enum staging_result transfer(uint64_t address, struct bytes update)
     return STAGING_DONE;
 }
 
-enum staging_result staging_send(uint64_t address, struct bytes update)
+/* The whole update goes, header included. */
+static enum staging_result send_to_mailbox(uint64_t address, struct bytes update)
 {
     hardware_mmio_write(address + REGISTER_CONTROL, 4, CONTROL_ABORT);
     enum staging_result result = transfer(address, update);
@@ -97,12 +112,59 @@ enum staging_result staging_send(uint64_t address, struct bytes update)
     return result;
 }
 
-const char *staging_result_name(enum staging_result result)
+struct package {
+    const struct cpu *cpu;
+    struct bytes update;
+    uint64_t address;
+    enum staging_result result;
+    uint64_t ticks;
+};
+
+static void find_mailbox(struct cpu *self, void *context)
 {
-    static const char *const names[] = {
-        [STAGING_DONE] = "staged",     [STAGING_UNSUPPORTED] = "unsupported",
-        [STAGING_ERROR] = "error",     [STAGING_TIMEOUT] = "timeout",
-        [STAGING_ENDLESS] = "endless",
-    };
-    return names[result];
+    struct package *package = context;
+    if (self == package->cpu)
+        hardware_msr_read(MSR_MCU_STAGING_ADDRESS, &package->address);
+}
+
+static void send_update(struct cpu *self, void *context)
+{
+    struct package *package = context;
+    if (self != package->cpu)
+        return;
+    uint64_t start = hardware_tsc();
+    package->result = send_to_mailbox(package->address, package->update);
+    package->ticks = hardware_tsc() - start;
+}
+
+static bool stage_package(const struct plan *plan, const struct cpu *cpu)
+{
+    struct package package = {cpu, plan->cpus[cpu->index].copy, .result = STAGING_UNSUPPORTED};
+    if (plan->surveys[cpu->index].can_stage)
+        dispatch_all("stage", find_mailbox, &package);
+    if (package.address && paging_map_device(package.address, REGISTERS_SIZE))
+        dispatch_all("stage", send_update, &package);
+
+    const char *outcome = result_names[package.result];
+    log_record("stage", "run=%u package=%u outcome=%s ticks=%lu", plan->run.number,
+               cpu->topology.package, outcome, package.ticks);
+    if (package.result != STAGING_DONE)
+        log_warning("stage", "package %u could not stage the update (%s), so it gets a plain load",
+                    cpu->topology.package, outcome);
+    return package.result == STAGING_DONE;
+}
+
+bool staging_run(const struct plan *plan)
+{
+    bool all_staged = true;
+    const struct cpu *previous = NULL;
+    for (size_t position = 0; position < cpus.threads; position++) {
+        const struct cpu *cpu = cpus.by_topology[position];
+        if (!plan->cpus[cpu->index].is_writer ||
+            (previous && cpus_share(cpu, previous, LEVEL_PACKAGE)))
+            continue;
+        all_staged &= stage_package(plan, cpu);
+        previous = cpu;
+    }
+    return all_staged;
 }

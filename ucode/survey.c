@@ -1,94 +1,102 @@
+/* Reads the revision, features and load controls of every CPU, and logs what the machine is. */
 #include "ucode/survey.h"
 
 #include "kernel/cpu/x86.h"
+#include "kernel/firmware/machine.h"
 #include "kernel/log.h"
+#include "kernel/memory.h"
 #include "kernel/summary.h"
 #include "smp/dispatch.h"
-#include "ucode/sequence.h"
+#include "ucode/vendor.h"
 
-#define CAPABILITY_LOAD_CONTROL BIT(9)
-#define CAPABILITY_LOAD_ENUMERATION BIT(16)
-#define CONTROL_LOADS_DISABLED BIT(1)
-#define ENUMERATION_UNIFORM BIT(0)
-#define ENUMERATION_NEEDS_SETUP BIT(1)
-#define ENUMERATION_SETUP_DONE BIT(2)
-#define ENUMERATION_ROLLBACK BIT(3)
-#define ENUMERATION_STAGING BIT(4)
+/* Two arrays in turn, so that the report of a hang never reads a survey that is half made. */
+static struct survey *latest, *spare;
 
-static const struct {
-    uint8_t code;
-    const char *name;
-} scopes[LEVEL_COUNT] = {
-    [LEVEL_CORE] = {0x02, "core"},       [LEVEL_MODULE] = {0x03, "module"},
-    [LEVEL_TILE] = {0x04, "tile"},       [LEVEL_DIE] = {0x05, "die"},
-    [LEVEL_PACKAGE] = {0x80, "package"}, [LEVEL_SYSTEM] = {0xC0, "platform"},
-};
-
-uint32_t survey_platform(enum vendor vendor)
+void survey_create(void)
 {
-    uint64_t value = 0;
-    if (vendor == VENDOR_INTEL)
-        hardware_msr_read(MSR_PLATFORM_ID, &value);
-    return bit_field(value, 52, 50);
-}
-
-/* A scope that we do not know counts as a core, which costs writes but misses no CPU. */
-static enum topology_level reach_of(uint64_t enumeration)
-{
-    for (enum topology_level level = 0; level < LEVEL_COUNT; level++) {
-        if (enumeration & ENUMERATION_UNIFORM &&
-            bit_field(enumeration, 15, 8) == scopes[level].code)
-            return level;
-    }
-    return LEVEL_CORE;
-}
-
-static void read_intel_controls(struct survey *survey)
-{
-    uint64_t capabilities = survey->features.words[FEATURES_ARCH_CAPABILITIES];
-    uint64_t control = 0;
-    if (capabilities & CAPABILITY_LOAD_CONTROL)
-        hardware_msr_read(MSR_MCU_CONTROL, &control);
-    survey->loads_locked = control & CONTROL_LOADS_DISABLED;
-
-    uint64_t enumeration = 0;
-    survey->has_enumeration = capabilities & CAPABILITY_LOAD_ENUMERATION &&
-                              hardware_msr_read(MSR_MCU_ENUMERATION, &enumeration);
-    survey->uniform_unconfigured =
-        enumeration & ENUMERATION_NEEDS_SETUP && !(enumeration & ENUMERATION_SETUP_DONE);
-    survey->can_stage = enumeration & ENUMERATION_STAGING;
-    survey->can_roll_back = enumeration & ENUMERATION_ROLLBACK;
-    survey->reach = reach_of(enumeration);
+    latest = memory_allocate(2 * cpus.count * sizeof(struct survey), "the CPUs' state");
+    spare = latest + cpus.count;
 }
 
 static void survey_self(struct cpu *self, void *context)
 {
     struct survey *survey = (struct survey *)context + self->index;
-    enum vendor vendor = processor_vendor();
-    survey->cpu.vendor = vendor;
+    survey->cpu.vendor = processor_vendor();
     survey->cpu.signature = processor_leaf(LEAF_FEATURES, 0).eax;
-    survey->cpu.platform = survey_platform(vendor);
     survey->cpu.cache_per_core = processor_cache_sizes().last_level / (cpus.cores / cpus.packages);
-    struct revision running = sequence_for(vendor)->read_revision();
+
+    const struct vendor_ops *ops = vendor_ops_for(survey->cpu.vendor);
+    struct revision running = ops->read_revision();
     survey->cpu.running = running.number;
     survey->revision_faults = !running.is_valid;
     features_read(&survey->features);
-    if (vendor == VENDOR_INTEL)
-        read_intel_controls(survey);
+    if (ops->survey)
+        ops->survey(survey);
 }
 
-void survey_all(struct survey *surveys)
+void survey_take(void)
 {
-    dispatch_all(PHASE_SURVEY, survey_self, surveys);
+    struct survey *fresh = spare;
+    dispatch_all("survey", survey_self, fresh);
+    spare = latest;
+    latest = fresh;
 }
 
-void survey_log_uniform(const struct survey *boot)
+const struct survey *survey_latest(void)
 {
+    return latest;
+}
+
+void survey_set_revision(const struct cpu *cpu, uint32_t revision)
+{
+    latest[cpu->index].cpu.running = revision;
+}
+
+void survey_log_machine(size_t listed)
+{
+    const struct processor *processor = &machine.processor;
+    const struct smbios_names *names = &machine.names;
+    uint32_t platform = intel_platform_id();
+    const char *apic = cpus.boot->x2apic ? "x2apic" : "xapic";
+
+    log_open("machine");
+    log_keys("vendor=%s signature=0x%x platform=%u hypervisor=%s listed=%zu threads=%zu cores=%zu "
+             "packages=%zu apic=%s",
+             processor->vendor_name, processor->signature, platform,
+             processor->hypervisor[0] ? processor->hypervisor : "none", listed, cpus.threads,
+             cpus.cores, cpus.packages, apic);
+    const char *const optional[][2] = {
+        {"emulator", machine.emulator},
+        {"model", processor->brand},
+        {"maker", names->maker},
+        {"product", names->product},
+        {"firmware", names->firmware_version},
+    };
+    for (size_t i = 0; i < COUNT_OF(optional); i++) {
+        if (optional[i][1] && optional[i][1][0])
+            log_keys("%s=%s", optional[i][0], optional[i][1]);
+    }
+    log_close();
+
+    summary_add("Topology: %zu of %zu threads answered; cores %zu, packages %zu; %s", cpus.threads,
+                cpus.count, cpus.cores, cpus.packages, apic);
+}
+
+void survey_log_uniform(void)
+{
+    const struct survey *boot = &latest[cpus.boot->index];
     if (!boot->has_enumeration)
         return;
-    size_t needed = cpus_count_of(boot->reach);
-    log_record("uniform", "scope=%s needed=%zu staging=%s rollback=%s", scopes[boot->reach].name,
-               needed, boot->can_stage ? "yes" : "no", boot->can_roll_back ? "yes" : "no");
-    summary_add("Load scope: one write updates a %s; writes needed: %zu", scopes[boot->reach].name,
-                needed);
+    const char *scope = intel_scope_name(boot->write_scope);
+    size_t needed = cpus_count_of(boot->write_scope);
+    log_record("uniform", "scope=%s needed=%zu staging=%s rollback=%s", scope, needed,
+               boot->can_stage ? "yes" : "no", boot->can_roll_back ? "yes" : "no");
+    summary_add("Load scope: one write updates a %s; writes needed: %zu", scope, needed);
+}
+
+void survey_log_revision(unsigned step)
+{
+    const struct survey *boot = &latest[cpus.boot->index];
+    if (!boot->revision_faults)
+        log_record("running", "step=%u revision=0x%x", step, boot->cpu.running);
 }

@@ -1,7 +1,7 @@
-/* What each CPU is and runs, read on that CPU and outside the window. */
+/* What each CPU is and runs, read on that CPU and outside the window. Every step relies on it. */
 #pragma once
 
-#include "smp/topology.h"
+#include "smp/cpus.h"
 #include "ucode/choose.h"
 #include "ucode/features.h"
 
@@ -16,14 +16,26 @@ struct survey {
     bool uniform_unconfigured;
     bool can_stage;
     bool can_roll_back;
-    enum topology_level reach; /* of one write */
+    enum topology_level write_scope; /* what one write updates */
 };
 
-/* Fills one entry for each CPU. */
-void survey_all(struct survey *surveys);
+/* Once every CPU is online. The entries are all zero until survey_take. */
+void survey_create(void);
 
-/* The calling CPU's platform ID. */
-uint32_t survey_platform(enum vendor vendor);
+/* Reads every CPU afresh. */
+void survey_take(void);
 
-/* Logs `uniform`, if the boot CPU enumerates how it loads. */
-void survey_log_uniform(const struct survey *boot);
+/* An entry for each CPU. They stay as they are until the second survey_take from now. */
+const struct survey *survey_latest(void);
+
+/* Records a revision that was read back, since an aborted boot cannot take another survey. */
+void survey_set_revision(const struct cpu *cpu, uint32_t revision);
+
+/* The `machine` record, once the CPUs have had their chance to answer. */
+void survey_log_machine(size_t listed);
+/* `uniform`, if the boot CPU enumerates how it loads. */
+void survey_log_uniform(void);
+/* `running`, so that the figures of a step that loads nothing belong to a revision. */
+void survey_log_revision(unsigned step);
+/* changes.c: a `change` for every feature bit that differs, on any CPU, from `before`. */
+void survey_log_changes(unsigned run, const struct survey *before);

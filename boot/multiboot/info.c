@@ -8,7 +8,7 @@
 
 enum {
     /* Longer than the options may be, so that too long a line is refused rather than cut. */
-    STRING_LIMIT = 4 * OPTIONS_LINE_SIZE,
+    STRING_LIMIT = 4 * CMDLINE_SIZE,
     MEMORY_AVAILABLE = 1,
     FRAMEBUFFER_RGB = 1,
     FRAMEBUFFER_TEXT = 2,
@@ -79,7 +79,7 @@ static void take_command_line(physical_reader read, uint64_t address, size_t lim
         boot_info_fail(info, "option", "the command line is longer than %d bytes",
                        STRING_LIMIT - 1);
     text_format(line, sizeof(line), "%.*s", (int)text.size, (const char *)text.data);
-    boot_info_add_options(info, options_skip_path(line));
+    boot_info_add_options(info, cmdline_skip_path(line));
 }
 
 static void take_module(struct bytes bounds, uint64_t name, size_t name_length,

@@ -1,4 +1,5 @@
 /* The adapter for UEFI: gathers what the kernel needs, then takes the machine from firmware. */
+#include "boot/options.h"
 #include "boot/uefi/options.h"
 #include "boot/uefi/services.h"
 #include "boot/uefi/tables.h"

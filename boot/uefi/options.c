@@ -111,5 +111,5 @@ void uefi_options_add_load_options(struct boot_info *info, struct bytes load_opt
 {
     struct text text = decode(without_boot_entry(load_options));
     if (is_text(without_mark(&text)))
-        boot_info_add_options(info, options_skip_path(without_mark(&text)));
+        boot_info_add_options(info, cmdline_skip_path(without_mark(&text)));
 }

@@ -1,5 +1,6 @@
 #include "costs/l1tf/bench.h"
 
+#include "costs/working_set.h"
 #include "kernel/cpu/clock.h"
 #include "kernel/ending.h"
 #include "kernel/memory.h"
@@ -65,12 +66,18 @@ static void measure_timer(unsigned thread, void *context)
         bench.timer_hz = measured;
 }
 
+static void end_of_interrupt(void)
+{
+    apic_acknowledge(cpus_self());
+}
+
 static void open_thread(unsigned index, void *context)
 {
     (void)context;
     struct bench_thread *thread = &bench.threads[index];
     if (index == THREAD_LEAD)
         bench.controls = controls_read();
+    thread->guest.end_of_interrupt = end_of_interrupt;
     thread->unavailable = vmx_enable(&thread->guest.support);
     if (!thread->unavailable)
         thread->unavailable = guest_open(&thread->guest);
@@ -122,8 +129,8 @@ const char *bench_open(void)
     for (unsigned i = 0; i < THREAD_LIMIT; i++)
         bench.threads[i].guest.pages = pages + i * GUEST_PAGES * PAGE_SIZE;
 
-    finish_on_abort(leave_vmx_everywhere);
-    core_run(&bench.core, bench.core.thread_count, PHASE_GUEST, open_thread, NULL);
+    ending_on_abort(leave_vmx_everywhere);
+    core_run(&bench.core, bench.core.thread_count, "guest", open_thread, NULL);
     for (unsigned i = 0; i < bench.core.thread_count; i++) {
         if (bench.threads[i].unavailable) {
             bench_close();
@@ -131,12 +138,11 @@ const char *bench_open(void)
         }
     }
     if (bench.threads[THREAD_LEAD].guest.support.has_timer)
-        core_run(&bench.core, 1, PHASE_GUEST, measure_timer, NULL);
+        core_run(&bench.core, 1, "guest", measure_timer, NULL);
     return NULL;
 }
 
 void bench_close(void)
 {
-    core_run(&bench.core, bench.core.thread_count, PHASE_GUEST, close_thread, NULL);
-    finish_on_abort(NULL);
+    core_run(&bench.core, bench.core.thread_count, "guest", close_thread, NULL);
 }

@@ -1,8 +1,7 @@
-#include "costs/l1tf/step.h"
-
 #include "costs/core.h"
 #include "costs/l1tf/bench.h"
 #include "costs/l1tf/results.h"
+#include "costs/steps.h"
 #include "kernel/cpu/clock.h"
 #include "kernel/lib/bytes.h"
 #include "kernel/lib/statistics.h"
@@ -161,14 +160,14 @@ static void measure_all(unsigned step)
     results_summarise(rows, count, crossover);
 }
 
-void l1tf_step_take(unsigned step, bool is_virtual)
+void l1tf_step(unsigned step)
 {
     uint32_t timeout_ms = watchdog_timeout_ms();
     bool is_too_short = timeout_ms < SHORTEST_TIMEOUT_MS;
     if (is_too_short)
         watchdog_set_timeout_ms(SHORTEST_TIMEOUT_MS);
     const char *unavailable = bench_open();
-    core_report(step, "the L1TF remedies", &bench.core, &bench.controls, is_virtual);
+    core_report(step, "the L1TF remedies", &bench.core, &bench.controls);
     if (unavailable) {
         core_report_skip(step, "guest", unavailable);
     } else {

@@ -183,6 +183,6 @@ struct trial trial_run(const struct workload *workload, const struct workload_ou
     for (unsigned i = 0; i < SHARES; i++)
         share_begin(&run.shares[i], workload, i);
     pair_reset();
-    core_run(&bench.core, bench.core.thread_count, PHASE_GUEST, take_part, NULL);
+    core_run(&bench.core, bench.core.thread_count, "guest", take_part, NULL);
     return add_up(expected);
 }

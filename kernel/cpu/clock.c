@@ -68,3 +68,20 @@ const char *clock_unit(void)
 {
     return rate ? "us" : "ticks";
 }
+
+struct duration_text clock_text_with_unit(uint64_t ticks)
+{
+    static const char *const units[] = {"us", "ms", "s"};
+    struct duration_text text;
+    if (!rate) {
+        text_format(text.number, sizeof(text.number), "%lu ticks", ticks);
+        return text;
+    }
+    size_t unit = 0;
+    uint64_t hundredths = scale(ticks, 100 * US_PER_SECOND, rate);
+    for (; hundredths >= 100000 && unit < 2; unit++)
+        hundredths /= 1000;
+    text_format(text.number, sizeof(text.number), "%lu.%02lu %s", hundredths / 100,
+                hundredths % 100, units[unit]);
+    return text;
+}

@@ -16,7 +16,9 @@ void clock_delay_us(uint64_t microseconds);
 
 /* A duration for people: microseconds, or ticks if the rate is unknown. */
 struct duration_text {
-    char number[24];
+    char number[32];
 };
 struct duration_text clock_text(uint64_t ticks);
 const char *clock_unit(void);
+/* With the unit that suits it, as in "13.0 ms". */
+struct duration_text clock_text_with_unit(uint64_t ticks);

@@ -4,7 +4,6 @@
 #include <stdatomic.h>
 
 #include "kernel/cpu/hardware.h"
-#include "kernel/cpu/phase.h"
 
 /* Two cache lines, since Intel's prefetcher fetches them in pairs. */
 #define CACHE_ALIGNED _Alignas(128)
@@ -12,8 +11,11 @@
 struct percpu {
     void *self;
     uint32_t apic_id;
-    atomic_uint phase;
     atomic_uint heartbeats;
+    /* The name of what this CPU is doing, for the report of a hang or trap. */
+    const char *_Atomic phase;
+    /* Set around work that is the likely cause, should the machine hang or take a machine check. */
+    atomic_bool in_risky_work;
     atomic_bool trapped;
     atomic_bool parked;
     /* Run once by the next NMI, which is then not stray. */
@@ -31,7 +33,7 @@ static inline struct percpu *percpu_self(void)
     return hardware_percpu();
 }
 
-static inline void percpu_set_phase(struct percpu *percpu, enum phase phase)
+static inline void percpu_set_phase(struct percpu *percpu, const char *phase)
 {
     atomic_store_explicit(&percpu->phase, phase, memory_order_relaxed);
 }
@@ -39,6 +41,6 @@ static inline void percpu_set_phase(struct percpu *percpu, enum phase phase)
 /* Long work calls this now and then, so that it is not taken for a hang. */
 static inline void percpu_heartbeat(struct percpu *percpu)
 {
-    unsigned heartbeats = atomic_load_explicit(&percpu->heartbeats, memory_order_relaxed);
-    atomic_store_explicit(&percpu->heartbeats, heartbeats + 1, memory_order_relaxed);
+    unsigned count = atomic_load_explicit(&percpu->heartbeats, memory_order_relaxed);
+    atomic_store_explicit(&percpu->heartbeats, count + 1, memory_order_relaxed);
 }

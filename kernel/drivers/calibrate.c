@@ -115,7 +115,7 @@ static void warn_if_different(struct rate chosen, struct rate other)
 
 void timers_calibrate_tsc(const struct timer_devices *devices)
 {
-    percpu_set_phase(percpu_self(), PHASE_CALIBRATE);
+    percpu_set_phase(percpu_self(), "calibrate");
     uint64_t start = hardware_tsc();
     struct rate rates[TIMER_LIMIT];
     size_t count = 0;
@@ -134,7 +134,7 @@ void timers_calibrate_tsc(const struct timer_devices *devices)
 
     log_record("clock", "hz=%lu source=%s claimed=%lu claimed_by=%s", chosen.hz, chosen.source,
                claimed.hz, claimed.source);
-    log_phase(PHASE_CALIBRATE, ticks);
+    log_phase("calibrate", ticks);
     for (size_t i = 0; i < count; i++)
         warn_if_different(chosen, rates[i]);
     warn_if_different(chosen, claimed);

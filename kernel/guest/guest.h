@@ -1,15 +1,21 @@
 /*
  * The VMX guest on one thread. It does a slice of steps, reads a port, and takes the answer as the
- * length of its next slice. Host tests link a fake in place of guest.c.
+ * length of its next slice. Host tests link a fake in place of vmx.c.
  */
 #pragma once
 
-#include "costs/working_set.h"
 #include "kernel/guest/vmx.h"
 
 enum {
     /* In the highest priority class, since all others are held back while the guest is open. */
     GUEST_KICK_VECTOR = 0xF1,
+};
+
+/* One cache line. The guest's lines form a ring, in an order that no prefetcher follows. */
+struct line {
+    _Alignas(64) struct line *next;
+    uint64_t value;
+    uint64_t scratch; /* written and never read, so that a flush has dirty lines to write back */
 };
 
 struct guest_registers {
@@ -30,7 +36,8 @@ struct guest_state {
 };
 
 struct guest {
-    void *pages; /* GUEST_PAGES of them, from the caller */
+    void *pages;                    /* GUEST_PAGES of them, from the caller */
+    void (*end_of_interrupt)(void); /* also from the caller, which owns the APIC */
     struct vmx_support support;
     uint64_t earlier_cr4;
     bool is_launched;

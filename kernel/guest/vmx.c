@@ -10,7 +10,6 @@
 #include "kernel/memory.h"
 #include "kernel/reporter.h"
 #include "kernel/trap.h"
-#include "smp/apic.h"
 
 #define CR4_VMX BIT(13)
 
@@ -148,17 +147,16 @@ struct guest_state guest_idle(void)
 
 static _Noreturn void fail(bool entered)
 {
-    if (!reporter_claim())
-        reporter_park();
+    reporter_claim();
     uint32_t apic_id = percpu_self()->apic_id;
     if (entered)
-        log_cpu_error("guest", apic_id, PHASE_GUEST,
+        log_cpu_error("guest", apic_id, "guest",
                       "CPU %u left the guest unexpectedly: exit reason 0x%lx, qualification 0x%lx, "
                       "event 0x%lx, at address 0x%lx",
                       apic_id, vmcs_read(VMCS_EXIT_REASON), vmcs_read(VMCS_EXIT_QUALIFICATION),
                       vmcs_read(VMCS_EXIT_EVENT), vmcs_read(VMCS_GUEST_RIP));
     else
-        log_cpu_error("guest", apic_id, PHASE_GUEST,
+        log_cpu_error("guest", apic_id, "guest",
                       "CPU %u could not enter the guest: VM-instruction error %lu", apic_id,
                       vmcs_read(VMCS_INSTRUCTION_ERROR));
     ending_abort();
@@ -206,7 +204,7 @@ enum guest_exit guest_enter(struct guest *guest, struct guest_state *state)
     case REASON_TIMER:
         return GUEST_TIMER;
     case REASON_INTERRUPT:
-        apic_acknowledge(cpus_self());
+        guest->end_of_interrupt();
         return exit_vector() == GUEST_KICK_VECTOR ? GUEST_KICKED : GUEST_INTERRUPTED;
     default:
         fail_on_exit(reason, state);

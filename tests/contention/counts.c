@@ -34,7 +34,7 @@ static size_t find(const uint64_t *keys, unsigned bits, uint64_t key)
 static void note(const volatile void *address, size_t size, enum access kind)
 {
     const struct fake_cpu *self = fake_self;
-    if (!self || self->windows != FAKE_FIRST_LOAD_WINDOW || self->phase > PHASE_RELEASE)
+    if (!self || self->windows != FAKE_FIRST_LOAD_WINDOW || !self->in_window)
         return;
     uint64_t last = ((uintptr_t)address + size - 1) / LINE_SIZE;
     for (uint64_t line = (uintptr_t)address / LINE_SIZE; line <= last; line++) {

@@ -1,6 +1,9 @@
 /* What can strike a CPU at any call of the seam, and the calls that only wait. */
+#include <string.h>
+
 #include "kernel/cpu/percpu.h"
 #include "kernel/trap.h"
+#include "smp/stamps.h"
 #include "tests/fake/state.h"
 
 enum {
@@ -14,13 +17,15 @@ enum {
 static void follow_phase(struct fake_cpu *self)
 {
     const struct percpu *percpu = self->percpu ? *self->percpu : NULL;
-    enum phase phase = percpu ? percpu->phase : PHASE_BOOT;
-    if (phase == self->phase)
+    const char *phase = percpu ? percpu->phase : "boot";
+    if (phase == self->phase || !strcmp(phase, self->phase))
         return;
-    bool was_inside = self->phase <= PHASE_RELEASE;
-    bool is_inside = phase <= PHASE_RELEASE;
-    fake.cpus_in_window += (size_t)is_inside - was_inside;
-    if (phase == PHASE_GATHER) {
+    bool is_inside = false;
+    for (size_t i = 0; i < PHASE_COUNT; i++)
+        is_inside |= !strcmp(phase, phase_names[i]);
+    fake.cpus_in_window += (size_t)is_inside - self->in_window;
+    self->in_window = is_inside;
+    if (!strcmp(phase, "gather")) {
         self->windows++;
         self->flushed = false;
     }
@@ -72,7 +77,7 @@ void fake_observe(uint64_t ticks)
     unsigned earlier_calls = self->calls_in_phase++;
     for (size_t i = 0; i < COUNT_OF(fake.machine.quirks); i++) {
         const struct fake_quirk *quirk = &fake.machine.quirks[i];
-        if (quirk->kind >= EVENT_HANG && quirk->phase == self->phase && self->percpu &&
+        if (quirk->kind >= EVENT_HANG && !strcmp(quirk->phase, self->phase) && self->percpu &&
             earlier_calls >= quirk->value && !(self->events_done & BIT(i)) &&
             fake_quirk_applies(quirk, self)) {
             self->events_done |= BIT(i);

@@ -48,7 +48,7 @@ void fake_end(enum fake_ending ending)
 void fake_break(const char *rule)
 {
     snprintf(fake.trace->broken_rule, sizeof(fake.trace->broken_rule), "%s (CPU %u, phase %s)",
-             rule, fake_self->apic_id, phase_name(fake_self->phase));
+             rule, fake_self->apic_id, fake_self->phase);
     fake_end(ENDING_BROKEN_RULE);
 }
 
@@ -121,7 +121,7 @@ static void add_core(uint32_t package, uint32_t number, unsigned threads)
             .apic_id = package << machine->package_shift | number << fake.thread_shift | thread,
             .package = package,
             .core = core,
-            .phase = PHASE_BOOT,
+            .phase = "boot",
         };
         cpu->signature = (uint32_t)fake_quirk_value(cpu, QUIRK_SIGNATURE, machine->signature);
         cpu->x2apic = machine->x2apic_locked || fake_quirk(cpu, QUIRK_X2APIC_IS_ON);

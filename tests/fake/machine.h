@@ -8,7 +8,6 @@
 #pragma once
 
 #include "kernel/cpu/hardware.h"
-#include "kernel/cpu/phase.h"
 #include "kernel/lib/bytes.h"
 
 #define FAKE_HZ UINT64_C(2300000000)
@@ -63,7 +62,7 @@ struct fake_quirk {
     enum fake_quirk_kind kind;
     uint32_t cpu; /* an APIC ID, FAKE_PACKAGE or FAKE_EVERY_CPU */
     uint64_t value;
-    enum phase phase;
+    const char *phase;
     unsigned window; /* how many windows the CPU must have entered */
 };
 

@@ -42,7 +42,8 @@ struct fake_cpu {
     uint64_t clock_reads_began;
 
     void *const *percpu;
-    enum phase phase;
+    const char *phase;
+    bool in_window;
     unsigned windows, calls_in_phase;
     unsigned events_done; /* a bit for each quirk */
     bool has_descriptors, fenced, flushed, in_nmi, machine_check_pending;

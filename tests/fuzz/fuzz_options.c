@@ -2,6 +2,7 @@
 #include <assert.h>
 #include <stdlib.h>
 
+#include "boot/options.h"
 #include "kernel/lib/bytes.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/ask_answer.h"
@@ -11,27 +12,28 @@ static void check_line(const char *line)
 {
     struct options options;
     options_set_defaults(&options);
-    options_parse(&options, options_skip_path(line));
-    options_check(&options);
+    options_parse(&options, cmdline_skip_path(line));
+    options_check(&options, true);
 
-    assert(options.modes.count <= OPTIONS_LIST_LIMIT && options.baseline.count <= 1);
-    for (size_t i = 0; i < options.modes.count; i++)
-        assert(options_mode_name(options.modes.values[i]));
-    assert(options.steps.count && options.repeat && options.timeout_ms);
-    assert(options.then <= THEN_EXIT && (options.reload | options.force | options.nmi) <= 1);
+    assert(options.load.modes.count <= CMDLINE_LIST_LIMIT && options.load.baseline.count <= 1);
+    for (size_t i = 0; i < options.load.modes.count; i++)
+        assert(mode_names[options.load.modes.values[i]]);
+    assert(options.steps.count && options.load.repeat && options.timeout_ms);
+    assert(options.then <= THEN_EXIT &&
+           (options.load.reload | options.load.force | options.load.nmi) <= 1);
     assert(options.console.base.space == REGISTER_ABSENT || options.console.base.address);
     assert(!options.ucode.length || options.ucode.text + options.ucode.length <= strchr(line, 0));
 
     /* A message that fills its buffer has lost the end of its list of valid values. */
-    assert(options.problem_count <= COUNT_OF(options.problems));
-    for (size_t i = 0; i < options.problem_count; i++)
-        assert(options.problems[i][0] &&
-               strlen(options.problems[i]) + 1 < sizeof(options.problems[i]));
+    assert(options.problems.count <= COUNT_OF(options.problems.messages));
+    for (size_t i = 0; i < options.problems.count; i++)
+        assert(options.problems.messages[i][0] &&
+               strlen(options.problems.messages[i]) + 1 < sizeof(options.problems.messages[i]));
 }
 
 static void check_ask(const char *data, size_t size, const char *text)
 {
-    static char body[ASK_ANSWER_SIZE], answer[OPTIONS_LINE_SIZE];
+    static char body[ASK_ANSWER_SIZE], answer[CMDLINE_SIZE];
     struct ask_line line = {0};
     if (ask_answer_feed(&line, data, size, answer))
         check_line(answer);
@@ -72,6 +74,6 @@ void fuzz_seeds(void)
         fuzz_seed(seeds[i], strlen(seeds[i]));
 
     /* Mutation takes minutes to grow a line to its limit. */
-    static char long_line[OPTIONS_LINE_SIZE];
-    fuzz_seed(long_line, (size_t)sprintf(long_line, "width=%0*d", OPTIONS_LINE_SIZE - 32, 1));
+    static char long_line[CMDLINE_SIZE];
+    fuzz_seed(long_line, (size_t)sprintf(long_line, "width=%0*d", CMDLINE_SIZE - 32, 1));
 }

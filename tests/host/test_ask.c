@@ -4,7 +4,7 @@
 #include "tests/support/unit.h"
 
 static struct ask_line line;
-static char answer[OPTIONS_LINE_SIZE];
+static char answer[CMDLINE_SIZE];
 
 static unsigned feed(const char *bytes)
 {
@@ -62,7 +62,7 @@ static void other_records_and_bad_escapes_are_ignored(void **state)
 static void noise_of_any_length_or_a_broken_answer_may_come_first(void **state)
 {
     (void)state;
-    for (size_t noise = OPTIONS_LINE_SIZE - 80; noise < OPTIONS_LINE_SIZE + 20; noise++) {
+    for (size_t noise = CMDLINE_SIZE - 80; noise < CMDLINE_SIZE + 20; noise++) {
         feed("UCB1 0 options mode=ser");
         for (size_t i = 0; i < noise; i++)
             assert_false(ask_receive(&line, (char)(i % 2 ? 0xFF : 0), answer));
@@ -75,7 +75,7 @@ static void the_longest_line_fits_and_a_longer_one_is_dropped_whole(void **state
 {
     (void)state;
     static char body[ASK_ANSWER_SIZE];
-    int digits = OPTIONS_LINE_SIZE - (int)strlen("UCB1 0 options ask= *12345678");
+    int digits = CMDLINE_SIZE - (int)strlen("UCB1 0 options ask= *12345678");
     for (int extra = 0; extra <= 1; extra++) {
         snprintf(body, sizeof(body), "UCB1 0 options ask=%0*d", digits + extra, 1);
         assert_int_equal(feed(ask_answer_signed(body)), !extra);

@@ -49,13 +49,13 @@ static const struct scenario rows[] = {
      {"steps=costs,costs apic=x2apic", .seed = 5},
      {"2 cost name=sibling-pause"}},
     {"a hang of the measuring CPU",
-     {"steps=costs", .quirks = {{EVENT_HANG, 3, 50, PHASE_COSTS}}},
+     {"steps=costs", .quirks = {{EVENT_HANG, 3, 50, "costs"}}},
      FAILS_WITH("1 error code=hung apic=3 phase=costs")},
     {"a hang of the pausing CPU",
-     {"steps=costs", .quirks = {{EVENT_HANG, 2, 50, PHASE_COSTS}}},
+     {"steps=costs", .quirks = {{EVENT_HANG, 2, 50, "costs"}}},
      FAILS_WITH("error code=hung apic=2 phase=costs")},
     {"a machine check",
-     {"steps=l1tf", .quirks = {{EVENT_MACHINE_CHECK, 3, 1, PHASE_GUEST}}},
+     {"steps=l1tf", .quirks = {{EVENT_MACHINE_CHECK, 3, 1, "guest"}}},
      FAILS_WITH("1 error code=machine-check apic=3 phase=guest")},
 };
 

@@ -1,10 +1,11 @@
 /* Faults, hangs and traps: each ends in one finished log that names the right CPU and phase. */
 #include <stdio.h>
+#include <string.h>
 
 #include "tests/fake/scenario.h"
 
 #define WINDOW FAKE_FIRST_LOAD_WINDOW
-#define MID_LOAD 1, PHASE_LOAD
+#define MID_LOAD 1, "load"
 
 static const struct scenario faults[] = {
     {"no platform ID, SMI count, capabilities or MTRRs",
@@ -101,11 +102,11 @@ static const struct scenario hangs[] = {
      .fails = true},
     {"a hang while staging",
      {"timeout=500 stage=on", UPDATE, .enumeration = 0x10,
-      .quirks = {{EVENT_HANG, 4, 300, PHASE_STAGE}}},
+      .quirks = {{EVENT_HANG, 4, 300, "stage"}}},
      {"1 error", "error code=hung apic=4 phase=stage"},
      .fails = true},
     {"a hang while TSC offsets are measured",
-     {"timeout=500", .quirks = {{EVENT_HANG, 5, 3, PHASE_CALIBRATE}}},
+     {"timeout=500", .quirks = {{EVENT_HANG, 5, 3, "calibrate"}}},
      {"1 error", "error code=hung apic=5 phase=calibrate"},
      .fails = true},
 };
@@ -138,34 +139,34 @@ static const struct scenario traps[] = {
      3,
      .fails = true},
     {"a trap before the first step still gives every run",
-     {"steps=load,load", UPDATE, .quirks = {{EVENT_NMI, 3, .phase = PHASE_CALIBRATE}}},
+     {"steps=load,load", UPDATE, .quirks = {{EVENT_NMI, 3, .phase = "calibrate"}}},
      {"1 error", "2 result", "16 cpu"},
      .fails = true},
     {"a broadcast machine check outside the window",
-     {UPDATE, .quirks = {{EVENT_BROADCAST_MACHINE_CHECK, 4, .phase = PHASE_CALIBRATE}}},
+     {UPDATE, .quirks = {{EVENT_BROADCAST_MACHINE_CHECK, 4, .phase = "calibrate"}}},
      {"1 error", "error code=machine-check phase=calibrate"},
      .fails = true},
     {"a trap beside a hung load",
      {"timeout=500", UPDATE,
-      .quirks = {{EVENT_HANG, 2, MID_LOAD}, {EVENT_NMI, 4, .phase = PHASE_SIBLINGS}}},
+      .quirks = {{EVENT_HANG, 2, MID_LOAD}, {EVENT_NMI, 4, .phase = "siblings"}}},
      {"2 error", "error code=hung apic=2", "error code=nmi apic=4"},
      4,
      .fails = true},
     {"an NMI before the clock is known",
-     {.quirks = {{EVENT_NMI, 0, .phase = PHASE_CALIBRATE}}},
+     {.quirks = {{EVENT_NMI, 0, .phase = "calibrate"}}},
      {"1 error", "error code=nmi apic=0 phase=calibrate vector=2"},
      .fails = true},
     {"an NMI on an AP that is starting",
-     {.quirks = {{EVENT_NMI, 3, .phase = PHASE_ONLINE}}},
+     {.quirks = {{EVENT_NMI, 3, .phase = "online"}}},
      {"1 error", "error code=nmi apic=3 phase=online"},
      .fails = true},
     {"an NMI on an idle AP after the load",
-     {UPDATE, .quirks = {{EVENT_NMI, 3, .phase = PHASE_IDLE, .window = WINDOW}}},
+     {UPDATE, .quirks = {{EVENT_NMI, 3, .phase = "idle", .window = WINDOW}}},
      {"1 error", "error code=nmi apic=3 phase=idle", "1 result", "8 cpu"},
      4,
      .fails = true},
     {"an NMI on the boot CPU while it prints the run",
-     {UPDATE, .quirks = {{EVENT_NMI, 0, 1200, PHASE_REPORT, WINDOW}}},
+     {UPDATE, .quirks = {{EVENT_NMI, 0, 1200, "report", WINDOW}}},
      {"1 error", "error code=nmi apic=0 phase=report", "1 result outcome=updated", "8 cpu",
       "6 phase run=0"},
      4,
@@ -173,16 +174,16 @@ static const struct scenario traps[] = {
      .cuts_a_record = true},
     {"a load that begins just after a trap is reported too",
      {"width=4", UPDATE,
-      .quirks = {{EVENT_SMI, 0, 1, PHASE_WAIT, WINDOW},
+      .quirks = {{EVENT_SMI, 0, 1, "wait", WINDOW},
                  {QUIRK_LOAD_TICKS, 0, 200 * FAKE_MS},
-                 {EVENT_NMI, 4, 0, PHASE_LOAD}}},
+                 {EVENT_NMI, 4, 0, "load"}}},
      {"cpu apic=0 outcome=updated"},
      ANY_LOADS,
      .fails = true},
 };
 
 struct moment {
-    enum phase phase;
+    const char *phase;
     unsigned calls, window;
     uint32_t spared; /* a bit for each APIC ID that never gets there */
 };
@@ -192,19 +193,19 @@ struct moment {
 #define SIBLINGS 0xA
 
 static const struct moment moments[] = {
-    {PHASE_SURVEY, 35}, /* by then the boot CPU has woken the APs that watch it */
-    {PHASE_GATHER, 0, 1},
-    {PHASE_RELEASE, 0, 1},
-    {PHASE_GATHER, 0, WINDOW},
-    {PHASE_GATHER, 1, WINDOW, BOOT_CPU},
-    {PHASE_WAIT, 0, WINDOW},
-    {PHASE_WAIT, 2, WINDOW, PRIMARIES},
-    {PHASE_FLUSH, 1, WINDOW, SIBLINGS},
-    {PHASE_LOAD, 1, WINDOW, SIBLINGS},
-    {PHASE_SIBLINGS, 0, WINDOW},
-    {PHASE_SIBLINGS, 2, WINDOW},
-    {PHASE_RELEASE, 0, WINDOW},
-    {PHASE_RELEASE, 1, WINDOW},
+    {"survey", 35}, /* by then the boot CPU has woken the APs that watch it */
+    {"gather", 0, 1},
+    {"release", 0, 1},
+    {"gather", 0, WINDOW},
+    {"gather", 1, WINDOW, BOOT_CPU},
+    {"wait", 0, WINDOW},
+    {"wait", 2, WINDOW, PRIMARIES},
+    {"flush", 1, WINDOW, SIBLINGS},
+    {"load", 1, WINDOW, SIBLINGS},
+    {"siblings", 0, WINDOW},
+    {"siblings", 2, WINDOW},
+    {"release", 0, WINDOW},
+    {"release", 1, WINDOW},
 };
 
 /* What the log says of the loads must be what the hardware saw. */
@@ -225,8 +226,7 @@ static void strike(enum fake_quirk_kind event, uint32_t victim, struct moment mo
                                           "timeout=500 flush=on"};
     const char *code = event == EVENT_HANG ? "hung" : event == EVENT_NMI ? "nmi" : "machine-check";
     char blame[80], outcome[80];
-    snprintf(blame, sizeof(blame), "error code=%s apic=%u phase=%s", code, victim,
-             phase_name(moment.phase));
+    snprintf(blame, sizeof(blame), "error code=%s apic=%u phase=%s", code, victim, moment.phase);
     snprintf(outcome, sizeof(outcome), "cpu apic=%u outcome=%s", victim,
              event == EVENT_HANG ? "hung" : "faulted");
     const struct fake_trace *trace = scenario_boot(&(struct scenario){
@@ -236,7 +236,7 @@ static void strike(enum fake_quirk_kind event, uint32_t victim, struct moment mo
         .loads = ANY_LOADS,
         .fails = true,
     });
-    if (moment.phase != PHASE_SURVEY) {
+    if (strcmp(moment.phase, "survey") != 0) {
         scenario_expect("1 result");
         scenario_expect(outcome);
     }
@@ -244,7 +244,7 @@ static void strike(enum fake_quirk_kind event, uint32_t victim, struct moment mo
 
     /* A hang is the boot CPU's to report; its own is for an AP of another core. */
     uint32_t reporter = trace->outputs[0].last_writer;
-    if (event == EVENT_HANG && moment.phase != PHASE_SURVEY)
+    if (event == EVENT_HANG && strcmp(moment.phase, "survey") != 0)
         assert_in_range(reporter, victim ? 0 : 2, victim ? 0 : 5);
 }
 

@@ -25,7 +25,7 @@ static const struct scenario rows[] = {
       "say L1D misses:", "0 skip name=ipc"},
      .check = check_timer_and_adaptive},
     {"a stray NMI",
-     {OPTIONS, FAKE_VMX, .quirks = {{EVENT_NMI, 2, 3000, PHASE_GUEST}}},
+     {OPTIONS, FAKE_VMX, .quirks = {{EVENT_NMI, 2, 3000, "guest"}}},
      {"1 error", "error code=nmi apic=2 phase=guest"},
      .fails = true},
 };

@@ -134,7 +134,7 @@ static void load_foreign(void)
 
 static void print_in_window(void)
 {
-    static struct percpu local = {.phase = PHASE_WAIT};
+    static struct percpu percpu = {.phase = "wait"};
     percpu_install(&percpu);
     console_write("!", 1);
 }

@@ -180,7 +180,7 @@ static const struct scenario firmware[] = {
      {"machine listed=8 threads=7", "1 error", "error code=cpu-missing apic=5", "0 result"},
      .fails = true},
     {"an AP that hangs on its way",
-     {UPDATE, .quirks = {{EVENT_HANG, 5, .phase = PHASE_ONLINE}}},
+     {UPDATE, .quirks = {{EVENT_HANG, 5, .phase = "online"}}},
      {"1 error", "error code=cpu-missing apic=5"},
      .fails = true},
     {"a lost first SIPI",

@@ -5,6 +5,7 @@
 #include "kernel/cpu/processor.h"
 #include "smp/topology.h"
 #include "tests/support/corpus_sheet.h"
+#include "tests/support/no_msrs.h"
 #include "tests/support/unit.h"
 
 enum {

@@ -1,7 +1,8 @@
 #include <string.h>
 
+#include "boot/options.h"
+#include "boot/steps.h"
 #include "kernel/lib/bytes.h"
-#include "kernel/options.h"
 #include "tests/support/no_hardware.h"
 #include "tests/support/unit.h"
 
@@ -11,24 +12,24 @@ static void parse(const char *line)
 {
     options_set_defaults(&options);
     options_parse(&options, line);
-    options_check(&options);
+    options_check(&options, true);
 }
 
 static void parse_valid(const char *line)
 {
     parse(line);
-    if (options.problem_count)
-        fail_msg("%s", options.problems[0]);
+    if (options.problems.count)
+        fail_msg("%s", options.problems.messages[0]);
 }
 
 static void defaults(void **state)
 {
     (void)state;
     parse_valid(" \t\r\n");
-    assert_int_equal(options.modes.count, 0);
+    assert_int_equal(options.load.modes.count, 0);
     assert_int_equal(options.steps.count, 1);
     assert_int_equal(options.steps.values[0], STEP_LOAD);
-    assert_int_equal(options.repeat, 1);
+    assert_int_equal(options.load.repeat, 1);
     assert_int_equal(options.timeout_ms, 5000);
     assert_int_equal(options.then, THEN_HALT);
     assert_int_equal(options.console.base.space, REGISTER_ABSENT);
@@ -42,20 +43,20 @@ static void each_scalar_reaches_its_own_field(void **state)
         const uint32_t *field;
         uint32_t value;
     } cases[] = {
-        {"width=65535", &options.width, 65535},
-        {"repeat=1000", &options.repeat, 1000},
+        {"width=65535", &options.load.width, 65535},
+        {"repeat=1000", &options.load.repeat, 1000},
         {"timeout=1", &options.timeout_ms, 1},
         {"ask=30", &options.ask_seconds, 30},
-        {"reload=on", &options.reload, 1},
-        {"flush=on", &options.flush, 1},
-        {"cache=dirty", &options.dirty_cache, 1},
-        {"nmi=on", &options.nmi, 1},
-        {"stage=on", &options.stage, 1},
-        {"force=on", &options.force, 1},
+        {"reload=on", &options.load.reload, 1},
+        {"flush=on", &options.load.flush, 1},
+        {"cache=dirty", &options.load.dirty_cache, 1},
+        {"nmi=on", &options.load.nmi, 1},
+        {"stage=on", &options.load.stage, 1},
+        {"force=on", &options.load.force, 1},
         {"apic=x2apic", &options.x2apic, 1},
         {"then=poweroff", &options.then, THEN_POWEROFF},
         {"\"then=exit\"", &options.then, THEN_EXIT},
-        {"force=on force=off", &options.force, 0},
+        {"force=on force=off", &options.load.force, 0},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         parse_valid(cases[i].line);
@@ -68,12 +69,12 @@ static void lists_and_quoted_paths(void **state)
     (void)state;
     parse_valid("mode=empty,empty,empty mode=serial,lead revision=0x200005E,ffffffff baseline=0x43 "
                 "ucode=\"my files,b\"");
-    assert_int_equal(options.modes.count, 2);
-    assert_string_equal(options_mode_name(options.modes.values[0]), "serial");
-    assert_int_equal(options.modes.values[1], MODE_LEAD);
-    assert_int_equal(options.revisions.values[0], 0x200005E);
-    assert_int_equal(options.revisions.values[1], UINT32_MAX);
-    assert_int_equal(options.baseline.values[0], 0x43);
+    assert_int_equal(options.load.modes.count, 2);
+    assert_string_equal(mode_names[options.load.modes.values[0]], "serial");
+    assert_int_equal(options.load.modes.values[1], MODE_LEAD);
+    assert_int_equal(options.load.revisions.values[0], 0x200005E);
+    assert_int_equal(options.load.revisions.values[1], UINT32_MAX);
+    assert_int_equal(options.load.baseline.values[0], 0x43);
     assert_true(word_is(options.ucode, "my files,b"));
 }
 
@@ -131,10 +132,10 @@ static void a_bad_option_is_named_with_what_is_valid_and_changes_nothing(void **
     options_set_defaults(&defaults);
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         parse(cases[i][0]);
-        assert_int_equal(options.problem_count, 1);
-        assert_non_null(memmem(options.problems[0], strlen(options.problems[0]), cases[i][0],
-                               smaller(strlen(cases[i][0]), 64)));
-        assert_non_null(strstr(options.problems[0], cases[i][1]));
+        assert_int_equal(options.problems.count, 1);
+        assert_non_null(memmem(options.problems.messages[0], strlen(options.problems.messages[0]),
+                               cases[i][0], smaller(strlen(cases[i][0]), 64)));
+        assert_non_null(strstr(options.problems.messages[0], cases[i][1]));
         assert_memory_equal(&options, &defaults, offsetof(struct options, problems));
     }
 }
@@ -143,8 +144,8 @@ static void console_and_then_apply_after_any_number_of_problems(void **state)
 {
     (void)state;
     parse("a b c d e f g h i then=exit console=ttyS1");
-    assert_int_equal(options.problem_count, COUNT_OF(options.problems));
-    assert_non_null(strstr(options.problems[0], "'a'"));
+    assert_int_equal(options.problems.count, COUNT_OF(options.problems.messages));
+    assert_non_null(strstr(options.problems.messages[0], "'a'"));
     assert_int_equal(options.then, THEN_EXIT);
     assert_int_equal(options.console.base.address, 0x2F8);
 }
@@ -154,24 +155,24 @@ static void revisions_must_match_modes_once_all_lines_are_in(void **state)
     (void)state;
     parse_valid("revision=1");
     parse("mode=serial,parallel revision=1");
-    assert_non_null(strstr(options.problems[0], "has 1 for 2"));
+    assert_non_null(strstr(options.problems.messages[0], "has 1 for 2"));
 
     options_set_defaults(&options);
     options_parse(&options, "revision=1,2 width=3");
     options_parse(&options, "mode=serial,parallel");
-    options_check(&options);
-    assert_int_equal(options.problem_count, 0);
-    assert_int_equal(options.width, 3);
+    options_check(&options, true);
+    assert_int_equal(options.problems.count, 0);
+    assert_int_equal(options.load.width, 3);
 }
 
 static void only_a_first_word_without_an_equals_sign_is_a_path(void **state)
 {
     (void)state;
-    assert_string_equal(options_skip_path("/boot/ucodebench.bin  mode=lead"), "mode=lead");
-    assert_string_equal(options_skip_path("\"fs0:\\my tools\\a.efi\" mode=lead"), "mode=lead");
-    assert_string_equal(options_skip_path("mode=lead typo"), "mode=lead typo");
-    assert_string_equal(options_skip_path("ucodebench.bin"), "");
-    assert_string_equal(options_skip_path(""), "");
+    assert_string_equal(cmdline_skip_path("/boot/ucodebench.bin  mode=lead"), "mode=lead");
+    assert_string_equal(cmdline_skip_path("\"fs0:\\my tools\\a.efi\" mode=lead"), "mode=lead");
+    assert_string_equal(cmdline_skip_path("mode=lead typo"), "mode=lead typo");
+    assert_string_equal(cmdline_skip_path("ucodebench.bin"), "");
+    assert_string_equal(cmdline_skip_path(""), "");
 }
 
 int main(void)

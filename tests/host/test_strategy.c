@@ -27,29 +27,29 @@ static void each_thread_follows_the_right_one(void **state)
 {
     (void)state;
     static const struct {
-        enum mode mode;
+        enum strategy_name name;
         uint32_t width;
         enum topology_level reach;
         const char *predecessors; /* a position for each position, or - for no one */
     } rows[] = {
-        {MODE_PARALLEL, 0, LEVEL_CORE, "-0-2--5--"},
-        {MODE_SERIAL, 0, LEVEL_CORE, "-01234567"},
-        {MODE_LEAD, 0, LEVEL_CORE, "-01211511"},
-        {MODE_PACKAGE, 0, LEVEL_CORE, "-0123-567"},
-        {MODE_PARALLEL, 2, LEVEL_CORE, "-0-213546"},
-        {MODE_SERIAL, 2, LEVEL_CORE, "-0-213546"},
-        {MODE_LEAD, 3, LEVEL_CORE, "-01211534"},
-        {MODE_PACKAGE, 2, LEVEL_CORE, "-0-21-5-6"},
-        {MODE_PARALLEL, 0, LEVEL_PACKAGE, "-0121-566"},
-        {MODE_PARALLEL, 2, LEVEL_PACKAGE, "-0123-567"},
-        {MODE_LEAD, 0, LEVEL_PACKAGE, "-01214566"},
-        {MODE_SERIAL, 0, LEVEL_PACKAGE, "-01234567"},
-        {MODE_PARALLEL, 0, LEVEL_SYSTEM, "-01211511"},
-        {MODE_PACKAGE, 0, LEVEL_SYSTEM, "-01234567"},
+        {STRATEGY_PARALLEL, 0, LEVEL_CORE, "-0-2--5--"},
+        {STRATEGY_SERIAL, 0, LEVEL_CORE, "-01234567"},
+        {STRATEGY_LEAD, 0, LEVEL_CORE, "-01211511"},
+        {STRATEGY_PACKAGE, 0, LEVEL_CORE, "-0123-567"},
+        {STRATEGY_PARALLEL, 2, LEVEL_CORE, "-0-213546"},
+        {STRATEGY_SERIAL, 2, LEVEL_CORE, "-0-213546"},
+        {STRATEGY_LEAD, 3, LEVEL_CORE, "-01211534"},
+        {STRATEGY_PACKAGE, 2, LEVEL_CORE, "-0-21-5-6"},
+        {STRATEGY_PARALLEL, 0, LEVEL_PACKAGE, "-0121-566"},
+        {STRATEGY_PARALLEL, 2, LEVEL_PACKAGE, "-0123-567"},
+        {STRATEGY_LEAD, 0, LEVEL_PACKAGE, "-01214566"},
+        {STRATEGY_SERIAL, 0, LEVEL_PACKAGE, "-01234567"},
+        {STRATEGY_PARALLEL, 0, LEVEL_SYSTEM, "-01211511"},
+        {STRATEGY_PACKAGE, 0, LEVEL_SYSTEM, "-01234567"},
     };
     build_machine();
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
-        struct strategy strategy = strategy_for(rows[i].mode, rows[i].width);
+        struct strategy strategy = strategy_for(rows[i].name, rows[i].width);
         strategy.reach = rows[i].reach;
         size_t predecessors[THREADS], scratch[CORES];
         strategy_order(&strategy, predecessors, scratch);

@@ -8,7 +8,7 @@
 #include "kernel/lib/checksum.h"
 
 enum {
-    ASK_ANSWER_SIZE = 4 * OPTIONS_LINE_SIZE,
+    ASK_ANSWER_SIZE = 4 * CMDLINE_SIZE,
 };
 
 /* `body` with its checksum and CR LF, until the next call. */
@@ -21,7 +21,7 @@ static inline const char *ask_answer_signed(const char *body)
 
 /* Returns how many valid answers the bytes completed. */
 static inline unsigned ask_answer_feed(struct ask_line *line, const char *bytes, size_t size,
-                                       char answer[OPTIONS_LINE_SIZE])
+                                       char answer[CMDLINE_SIZE])
 {
     unsigned count = 0;
     for (size_t i = 0; i < size; i++)

@@ -1,0 +1,8 @@
+/* The steps that measure costs. `step` is the position in `steps=`. */
+#pragma once
+
+/* `costs`: what one use of each probe costs. A later call shows the earlier figures too. */
+void costs_step(unsigned step);
+
+/* `l1tf`: every workload under every policy, in a guest. */
+void l1tf_step(unsigned step);

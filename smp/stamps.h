@@ -1,0 +1,45 @@
+/* The TSC stamps that each CPU takes in a rendezvous, and the durations that follow from them. */
+#pragma once
+
+#include "smp/cpus.h"
+
+/* In order. smp/rendezvous.c has a diagram. */
+enum phase {
+    PHASE_GATHER,
+    PHASE_WAIT,
+    PHASE_FLUSH,
+    PHASE_LOAD,
+    PHASE_SIBLINGS,
+    PHASE_RELEASE,
+    PHASE_COUNT,
+};
+
+static const char *const phase_names[PHASE_COUNT] = {"gather", "wait",     "flush",
+                                                     "load",   "siblings", "release"};
+
+/* One CPU's, by its own TSC. They can be read at any time, even while that CPU is stuck. */
+struct stamps {
+    /* When each phase began, then when the last ended; 0 for one that was skipped. */
+    CACHE_ALIGNED _Atomic uint64_t at[PHASE_COUNT + 1];
+};
+
+/* `all` has an entry for each CPU. */
+void stamps_clear(struct stamps *all);
+
+/* Once this is true, everything that the CPU did for the job can be read. */
+static inline bool stamps_job_is_done(const struct stamps *stamps)
+{
+    return stamps->at[PHASE_RELEASE];
+}
+
+/* 0 unless the CPU both entered and left the phase. */
+uint64_t stamps_duration(const struct stamps *stamps, enum phase phase);
+
+struct phase_total {
+    uint64_t span; /* from the first CPU entering to the last leaving */
+    uint64_t sum;
+    uint64_t max;
+    const struct cpu *slowest; /* NULL if no CPU went through the phase */
+};
+
+struct phase_total stamps_total(const struct stamps *all, enum phase phase);

@@ -1,0 +1,143 @@
+/* A run as people read it: the freeze, the outcome in words, and a table of the phases. */
+#include "kernel/cpu/clock.h"
+#include "kernel/firmware/machine.h"
+#include "kernel/log.h"
+#include "kernel/summary.h"
+#include "ucode/run.h"
+
+enum {
+    /* Later runs get no table. */
+    TABLE_LIMIT = 4,
+    LINE_SIZE = 200,
+};
+
+static void add_settings(struct text *line, const struct plan *plan, const struct window *window)
+{
+    const struct run *run = &plan->run;
+    text_add(line, "mode=%s", mode_names[run->mode]);
+    if (run->width)
+        text_add(line, " width=%u", run->width);
+    text_add(line, "%s%s%s%s", run->flush ? " flush=on" : "",
+             run->dirty_cache ? " cache=dirty" : "", run->nmi ? " nmi=on" : "",
+             window->staged ? " stage=on" : "");
+}
+
+static void add_time(struct text *line, const struct plan *plan, const struct window *window,
+                     const struct verdict *verdict)
+{
+    struct duration_text time = clock_text_with_unit(window->times.ticks);
+    const char *label = machine.is_virtual ? " (virtual)" : "";
+    if (!window->times.ticks)
+        text_add(line, " It was cut short, so it has no total.");
+    else if (plan->run.mode == MODE_EMPTY)
+        text_add(line, " The rendezvous alone: %s%s.", time.number, label);
+    else if (!outcome_passes(verdict->outcome) || !verdict->writes)
+        text_add(line, " Elapsed: %s%s, which is not the time of a load.", time.number, label);
+    else
+        text_add(line, " Freeze (%s): %s%s; floor, with no work: %s.", verdict->kind, time.number,
+                 label, clock_text_with_unit(window->floor).number);
+}
+
+static void add_live(struct text *line, const struct cpu_plan *planned)
+{
+    if (planned->live == LIVE_YES) {
+        text_add(line, " It may be loaded under a running OS.");
+    } else if (planned->live == LIVE_UNKNOWN) {
+        text_add(line, " It does not say whether it may be loaded under a running OS.");
+    } else {
+        text_add(line, " Not safe to load under a running OS");
+        if (planned->before < planned->update->minimum)
+            text_add(line, ": needs 0x%x", planned->update->minimum);
+        text_add(line, ".");
+    }
+}
+
+/* Speaks of the first CPU that has the run's outcome. */
+static void add_outcome(struct text *line, const struct plan *plan, const struct verdict *verdict)
+{
+    size_t first = 0;
+    size_t count = 0;
+    for (size_t i = cpus.count; i--;) {
+        if (verdict->cpus[i].outcome == verdict->outcome) {
+            first = i;
+            count++;
+        }
+    }
+    const struct cpu_plan *planned = &plan->cpus[first];
+    uint32_t before = planned->before;
+    uint32_t target = planned->update ? planned->update->revision : 0;
+    if (verdict->outcome == OUTCOME_UPDATED)
+        text_add(line, "Updated 0x%x -> 0x%x", before, target);
+    else if (verdict->outcome == OUTCOME_RELOADED)
+        text_add(line, "Reloaded 0x%x", target);
+    else if (verdict->outcome == OUTCOME_READY)
+        text_add(line, "Would load 0x%x -> 0x%x", before, target);
+    else if (verdict->outcome == OUTCOME_CURRENT)
+        text_add(line, "Nothing newer to load than 0x%x", before);
+    else if (planned->update)
+        text_add(line, "FAILED: 0x%x -> 0x%x ended as %s", before, target,
+                 outcome_names[verdict->outcome]);
+    else
+        text_add(line, "FAILED: %s", outcome_names[verdict->outcome]);
+
+    text_add(line, " on %zu of %zu threads", count, cpus.count);
+    if (verdict->writes)
+        text_add(line, ", with %zu write%s", verdict->writes, verdict->writes > 1 ? "s" : "");
+    text_add(line, ".");
+    if (verdict->outcome == OUTCOME_UPDATED || verdict->outcome == OUTCOME_READY)
+        add_live(line, planned);
+}
+
+static void add_table(const struct stamps *stamps)
+{
+    summary_add("  %-10s%16s%16s%16s  (%s)", "phase", "first to last", "slowest CPU", "all CPUs",
+                clock_unit());
+    for (enum phase phase = 0; phase < PHASE_COUNT; phase++) {
+        struct phase_total total = stamps_total(stamps, phase);
+        summary_add("  %-10s%16s%16s%16s", phase_names[phase], clock_text(total.span).number,
+                    clock_text(total.max).number, clock_text(total.sum).number);
+    }
+    struct phase_total load = stamps_total(stamps, PHASE_LOAD);
+    if (load.slowest)
+        summary_add("  Slowest core: package %u, core %u (CPU %u), %s in load",
+                    load.slowest->topology.package, load.slowest->topology.core,
+                    load.slowest->percpu.apic_id, clock_text_with_unit(load.max).number);
+}
+
+void report_summary(const struct plan *plan, const struct window *window,
+                    const struct verdict *verdict)
+{
+    const struct run *run = &plan->run;
+    if (run->is_baseline) {
+        summary_add("Baseline 0x%x: %s", run->request.revision, outcome_names[verdict->outcome]);
+        return;
+    }
+    char buffer[LINE_SIZE];
+    struct text line = text_in(buffer, sizeof(buffer));
+    text_add(&line, "Run %u, ", run->number);
+    add_settings(&line, plan, window);
+    text_add(&line, ".");
+    if (window->opened)
+        add_time(&line, plan, window, verdict);
+    if (run->number < TABLE_LIMIT)
+        summary_gap();
+    summary_add("%s", buffer);
+
+    line = text_in(buffer, sizeof(buffer));
+    if (verdict->outcome != OUTCOME_DONE) {
+        add_outcome(&line, plan, verdict);
+        summary_add("  %s", buffer);
+    }
+    if (run->number < TABLE_LIMIT && window->opened)
+        add_table(window->stamps);
+
+    static bool reload_explained;
+    if (verdict->outcome == OUTCOME_RELOADED && !reload_explained) {
+        summary_add("  A reload cannot be verified, and need not take as long as an upgrade.");
+        reload_explained = true;
+    }
+    if (window->times.smis)
+        log_warning("smi",
+                    "SMIs fell inside the window of run %u, or just beside it: %u on one CPU",
+                    run->number, window->times.smis);
+}

@@ -1,0 +1,146 @@
+/* Makes a plan into a job for the rendezvous engine, and records what each CPU did and read back.
+ */
+#include "kernel/drivers/console.h"
+#include "kernel/drivers/screen.h"
+#include "kernel/log.h"
+#include "kernel/memory.h"
+#include "smp/dirty_cache.h"
+#include "ucode/run.h"
+
+/* Each CPU copies what it needs as it prepares, so that it shares no cache line in the window. */
+struct load_task {
+    CACHE_ALIGNED struct bytes update;
+    struct vendor_ops ops;
+    const struct survey *survey;
+    struct cpu_result *result;
+    uint32_t before, target;
+    bool checks_first;
+    bool leads; /* if its write is ignored, no other core tries */
+};
+
+struct context {
+    const struct plan *plan;
+    struct window *window;
+};
+
+static struct load_task *tasks;
+
+static struct task prepare(struct cpu *self, void *data)
+{
+    const struct context *context = data;
+    const struct plan *plan = context->plan;
+    const struct cpu_plan *planned = &plan->cpus[self->index];
+    if (plan->run.dirty_cache)
+        dirty_cache_fill(self);
+    struct load_task *task = &tasks[self->index];
+    *task = (struct load_task){
+        .update = planned->copy,
+        .ops = *plan->ops,
+        .survey = &plan->surveys[self->index],
+        .result = &context->window->cpus[self->index],
+        .before = planned->before,
+        .target = planned->update->revision,
+        .checks_first = planned->checks_first,
+        .leads = plan->strategy.lead && self == cpus.boot,
+    };
+    /* The first write to this line must not be the one in the window. */
+    task->result->wrote = false;
+    return (struct task){task, planned->is_writer};
+}
+
+static __attribute__((noinline, cold)) void note_fault(struct cpu_result *result)
+{
+    if (!result->fault_phase)
+        result->fault_phase = percpu_self()->phase;
+}
+
+static bool wants_write(void *data)
+{
+    struct load_task *task = data;
+    /* One write can update many cores, on some parts without their saying so. */
+    if (task->checks_first) {
+        struct revision now = task->ops.read_revision();
+        if (!now.is_valid)
+            note_fault(task->result);
+        if (!now.is_valid || now.number != task->before)
+            return false;
+    }
+    atomic_store_explicit(&task->result->wrote, true, memory_order_relaxed);
+    return true;
+}
+
+static void write_update(void *data)
+{
+    struct load_task *task = data;
+    if (!task->ops.write(&task->update)) {
+        task->result->write_faulted = true;
+        note_fault(task->result);
+    }
+}
+
+static bool read_back(void *data)
+{
+    struct load_task *task = data;
+    struct cpu_result *result = task->result;
+    if (atomic_load_explicit(&result->wrote, memory_order_relaxed))
+        result->status_failure = task->ops.after_write(&task->update, task->survey);
+    struct revision after = result->after = task->ops.read_revision();
+    if (!after.is_valid)
+        note_fault(result);
+    if (result->fault_phase || result->status_failure)
+        return false;
+    /* A write that changed nothing did no harm, so other cores are tried, unless this one leads. */
+    return after.number == task->target ||
+           (after.number == task->before && !(task->leads && result->wrote));
+}
+
+/* If the machine dies in the window, this is the last that its user sees. */
+static void announce(const struct run *run)
+{
+    const char *mode = mode_names[run->mode];
+    char line[64];
+    if (run->is_baseline) {
+        log_record("start", "baseline=0x%x", run->request.revision);
+        text_format(line, sizeof(line), "Loading the baseline.");
+    } else {
+        log_record("start", "run=%u mode=%s", run->number, mode);
+        text_format(line, sizeof(line), "Run %u (%s): stopping every CPU.", run->number, mode);
+    }
+    screen_announce(line);
+    console_drain();
+}
+
+void window_clear(struct window *window)
+{
+    *window = (struct window){.stamps = window->stamps, .cpus = window->cpus};
+    stamps_clear(window->stamps);
+    for (size_t i = 0; i < cpus.count; i++)
+        window->cpus[i] = (struct cpu_result){0};
+}
+
+void window_run(const struct plan *plan, struct window *window)
+{
+    static struct stamps *floor_stamps;
+    if (!tasks) {
+        tasks = memory_allocate(cpus.count * sizeof(*tasks), "the CPUs' state");
+        floor_stamps = memory_allocate(cpus.count * sizeof(*floor_stamps), "the CPUs' state");
+    }
+    const struct run *run = &plan->run;
+    struct context context = {plan, window};
+    const struct job job = {&context, prepare, wants_write, write_update, read_back, run->flush};
+    struct rendezvous rendezvous = {plan->strategy, .in_nmi = run->nmi};
+
+    if (mode_loads(run->mode) && run->stage)
+        window->staged = staging_run(plan);
+    if (mode_loads(run->mode) && run->dirty_cache)
+        dirty_cache_prepare();
+    announce(run);
+    if (mode_loads(run->mode)) {
+        /* The floor is the same rendezvous with no job. */
+        if (!run->is_baseline)
+            window->floor = rendezvous_run(&rendezvous, floor_stamps).ticks;
+        rendezvous.job = &job;
+    }
+    window->opened = true;
+    window->times = rendezvous_run(&rendezvous, window->stamps);
+}

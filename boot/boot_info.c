@@ -1,3 +1,4 @@
+/* Helpers with which every adapter fills in boot_info. */
 #include "boot/boot_info.h"
 
 #include "kernel/cpu/paging.h"

@@ -1,3 +1,4 @@
+/* Finds and uses the L1D flush, IBPB and VERW, and tells whether L1TF affects the CPU. */
 #include "costs/controls.h"
 
 #include "kernel/cpu/processor.h"

@@ -1,3 +1,4 @@
+/* Programs and reads Intel's general-purpose counters, sharing them with firmware. */
 #include "costs/counters.h"
 
 #include "costs/controls.h"

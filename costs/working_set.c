@@ -1,3 +1,4 @@
+/* The guests' rings of cache lines, and the software L1D flush. */
 #include "costs/working_set.h"
 
 #include "costs/instructions.h"

@@ -1,3 +1,4 @@
+/* `ask=`: waits for one checksummed line of options on the serial ports. */
 #include "kernel/ask.h"
 
 #include "kernel/cpu/clock.h"

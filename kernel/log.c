@@ -1,3 +1,4 @@
+/* Writes numbered, checksummed records, and keeps the first error for the verdict. */
 #include "kernel/log.h"
 
 #include "kernel/drivers/console.h"

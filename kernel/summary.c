@@ -1,3 +1,4 @@
+/* Collects the lines of the summary, and prints them on serial and on the screen. */
 #include "kernel/summary.h"
 
 #include "kernel/drivers/console.h"

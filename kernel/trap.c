@@ -1,3 +1,4 @@
+/* Reports an exception, machine check or stray NMI, and aborts the boot. */
 #include "kernel/trap.h"
 
 #include "kernel/cpu/clock.h"

@@ -1,3 +1,4 @@
+/* Enables the local APIC and sends IPIs, by MMIO or by the x2APIC MSRs. */
 #include "smp/apic.h"
 
 #include "kernel/cpu/clock.h"

@@ -1,3 +1,4 @@
+/* Sorts the CPUs into barrier groups, and resets and signals them. */
 #include "smp/barrier.h"
 
 #include "kernel/memory.h"

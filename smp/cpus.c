@@ -1,3 +1,4 @@
+/* The array of CPUs, by APIC ID and in the order of their topology. */
 #include "smp/cpus.h"
 
 #include "kernel/log.h"

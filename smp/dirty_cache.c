@@ -1,3 +1,4 @@
+/* `cache=dirty`: a buffer for each CPU, twice its share of the caches. */
 #include "smp/dirty_cache.h"
 
 #include "kernel/cpu/processor.h"

@@ -1,3 +1,4 @@
+/* Lists the CPUs from the MADT, else from the MP tables. */
 #include "kernel/cpu/paging.h"
 #include "kernel/cpu/percpu.h"
 #include "kernel/cpu/processor.h"

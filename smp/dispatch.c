@@ -1,3 +1,4 @@
+/* Wakes APs by IPI to run a function, and waits for them. */
 #include "smp/dispatch.h"
 
 #include "smp/apic.h"
@@ -38,7 +39,7 @@ void dispatch_finish(struct cpu *cpu)
 }
 
 /* An AP stays awake while the boot CPU works, to report it if it hangs. */
-static void work_and_watch(struct cpu *self, void *context)
+static void work_then_monitor_boot_cpu(struct cpu *self, void *context)
 {
     struct round *round = context;
     round->work(self, round->context);
@@ -55,7 +56,7 @@ void dispatch_to(struct cpu *const *chosen, size_t count, const char *phase, cpu
         if (chosen[i] == cpus.boot)
             takes_part = true;
         else
-            dispatch_start(chosen[i], phase, work_and_watch, &round);
+            dispatch_start(chosen[i], phase, work_then_monitor_boot_cpu, &round);
         percpu_heartbeat(&cpus.boot->percpu);
     }
     if (takes_part)

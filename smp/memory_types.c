@@ -1,3 +1,4 @@
+/* Compares each CPU's MTRRs and PAT with the boot CPU's. */
 #include "kernel/cpu/x86.h"
 #include "kernel/firmware/machine.h"
 #include "kernel/lib/checksum.h"

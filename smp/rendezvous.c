@@ -108,14 +108,20 @@ IN_WINDOW void tell_boot_cpu(struct member self, enum arrival arrival)
 /* No write starts after a failed read-back, or while a hang or trap is being reported. */
 IN_WINDOW bool will_write(const struct task *task, const struct job *job)
 {
-    return task->may_write && !atomic_load_explicit(&engine.stopped, memory_order_relaxed) &&
+    return task->payload && !atomic_load_explicit(&engine.stopped, memory_order_relaxed) &&
            !reporter_is_claimed() && job->wants_write(task->data);
+}
+
+IN_WINDOW void write(const struct task *task, const struct job *job)
+{
+    if (!job->write(task->payload))
+        job->write_failed(task->data);
 }
 
 IN_WINDOW void do_task(struct member self, const struct job *job)
 {
-    void *data = self.slot->task.data;
-    bool writes = will_write(&self.slot->task, job);
+    const struct task *task = &self.slot->task;
+    bool writes = will_write(task, job);
     atomic_store_explicit(&self.cpu->percpu.in_risky_work, true, memory_order_relaxed);
     if (writes && job->flush) {
         stamp(self, PHASE_FLUSH);
@@ -124,14 +130,14 @@ IN_WINDOW void do_task(struct member self, const struct job *job)
     if (writes && self.slot->primary) {
         /* The load: a WRMSR, in ucode/intel.c or ucode/amd.c, between its two stamps. */
         stamp(self, PHASE_LOAD);
-        job->write(data);
+        write(task, job);
         stamp(self, PHASE_SIBLINGS);
     } else {
         stamp(self, PHASE_SIBLINGS);
         if (writes)
-            job->write(data);
+            write(task, job);
     }
-    if (!job->read_back(data))
+    if (!job->read_back(task->data))
         engine.stopped = true;
     atomic_store_explicit(&self.cpu->percpu.in_risky_work, false, memory_order_relaxed);
 }

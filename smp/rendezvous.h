@@ -9,8 +9,8 @@
 
 /* One CPU's part of a job. */
 struct task {
-    void *data; /* for the job's hooks */
-    bool may_write;
+    void *data;          /* for the job's hooks */
+    const void *payload; /* what it may write, or NULL */
 };
 
 /* Each hook runs on the CPU that it concerns. Only `prepare` runs outside the window. */
@@ -19,7 +19,8 @@ struct job {
     struct task (*prepare)(struct cpu *self, void *context);
     /* On the turn of a CPU that may write, unless the run has been stopped: whether it will. */
     bool (*wants_write)(void *data);
-    void (*write)(void *data);
+    bool (*write)(const void *payload);
+    void (*write_failed)(void *data);
     /* On every CPU. False stops all further writes. */
     bool (*read_back)(void *data);
     bool flush; /* WBINVD before each write */

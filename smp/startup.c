@@ -1,3 +1,7 @@
+/*
+ * Starts every AP, side by side: INIT to each, 10 ms, then two SIPIs that name the trampoline's
+ * page. smp/trampoline.asm takes an AP to long mode and calls enter_ap.
+ */
 #include "smp/startup.h"
 
 #include "kernel/cpu/clock.h"
@@ -127,7 +131,8 @@ static uint64_t install_trampoline(void)
     return page;
 }
 
-/* Nothing is printed until the last AP has answered, since a line takes milliseconds. */
+/* INIT-SIPI-SIPI. Nothing is printed until the last AP has answered, since a line takes
+ * milliseconds. */
 static void start_aps(uint64_t mailbox_address)
 {
     struct percpu *self = &cpus.boot->percpu;

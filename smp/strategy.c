@@ -1,3 +1,4 @@
+/* The table of strategies, and the predecessor that each gives to every CPU. */
 #include "smp/strategy.h"
 
 #include "kernel/lib/bytes.h"
@@ -35,7 +36,7 @@ void strategy_order(const struct strategy *strategy, size_t *predecessors, size_
     size_t rank = 0;
     size_t end_of_first_core = STRATEGY_NONE;
     for (size_t position = 0; position < cpus.threads; position++) {
-        /* Cores within one reach share a rank, since the first one's work serves them all. */
+        /* Cores within one reach share a rank, since the first one's write reaches them all. */
         if (cpus_is_first_of(position, strategy->reach)) {
             rank = cpus_is_first_of(position, lane) ? 0 : rank + 1;
             size_t before = rank_before(strategy, rank);

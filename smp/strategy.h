@@ -16,7 +16,7 @@ struct strategy {
     enum topology_level scope; /* cores that share it form a lane */
     uint32_t width;            /* cores of a lane that work at once; 0 for all */
     bool lead;                 /* a lane's first core works alone */
-    /* One core's work also serves the others that share this, so they go after it. */
+    /* One core's write also reaches the others that share this level, so they go after it. */
     enum topology_level reach;
 };
 

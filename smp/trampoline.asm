@@ -26,14 +26,14 @@ long_mode:
     mov eax, 1
     lock xadd [rbx + at(stacks_taken)], eax
     cmp eax, [rbx + TRAMPOLINE_STACK_COUNT]
-    jae .stranger
+    jae .no_stack
     inc eax
     imul rsp, rax, TRAMPOLINE_STACK_SIZE
     add rsp, [rbx + TRAMPOLINE_STACKS]
     call [rbx + TRAMPOLINE_ENTRY]
-.stranger:
+.no_stack:
     hlt
-    jmp .stranger
+    jmp .no_stack
 
 bits 16
 real_mode:

@@ -1,3 +1,4 @@
+/* Copies trampoline.asm to its page, and fills in its arguments. */
 #include "smp/trampoline.h"
 
 #include "kernel/cpu/descriptors.h"

@@ -1,3 +1,4 @@
+/* Measures each AP's TSC against the boot CPU's, by round trips. */
 #include "kernel/cpu/processor.h"
 #include "kernel/cpu/x86.h"
 #include "kernel/lib/bytes.h"

@@ -14,16 +14,20 @@ void watchdog_start(uint32_t timeout_ms);
 void watchdog_set_timeout_ms(uint32_t timeout_ms);
 uint32_t watchdog_timeout_ms(void);
 
+static inline bool watchdog_has_reached(const atomic_uint *signal, unsigned value)
+{
+    return atomic_load_explicit(signal, memory_order_acquire) >= value;
+}
+
 /* Polls `signal` for a moment. True once it is at least `value`. */
 static inline bool watchdog_spin(const atomic_uint *signal, unsigned value)
 {
-    unsigned spins = WATCHDOG_SPINS_PER_CHECK;
-    while (atomic_load_explicit(signal, memory_order_acquire) < value) {
-        if (!--spins)
-            return false;
+    for (unsigned spins = WATCHDOG_SPINS_PER_CHECK; spins; spins--) {
         hardware_relax();
+        if (watchdog_has_reached(signal, value))
+            return true;
     }
-    return true;
+    return false;
 }
 
 /* The part of watchdog_wait that looks at the clock and at other CPUs. */
@@ -44,6 +48,8 @@ static inline void watchdog_end_wait(struct cpu *self)
 /* Returns once `signal`, which only grows meanwhile, is at least `value`. */
 static inline void watchdog_wait(struct cpu *self, const atomic_uint *signal, unsigned value)
 {
+    if (watchdog_has_reached(signal, value))
+        return;
     watchdog_begin_wait(self, signal, value);
     if (__builtin_expect(!watchdog_spin(signal, value), 0))
         watchdog_wait_slowly(self, signal, value);

@@ -11,9 +11,9 @@
 #define FAMILY_ZEN_1_AND_2 0x17
 
 /* WRMSR 0xC0010020. Unlike Intel's, the operand points at the header. */
-static bool write_patch(const struct bytes *patch)
+static bool write_patch(const void *patch)
 {
-    return hardware_msr_write(MSR_AMD_PATCH_LOADER, (uintptr_t)patch->data);
+    return hardware_msr_write(MSR_AMD_PATCH_LOADER, (uintptr_t)patch);
 }
 
 /* Zen 1 and 2 leave the patch's TLB entries uncacheable. A patch of theirs spans two at most. */
@@ -26,11 +26,12 @@ static const char *flush_patch_pages(const struct bytes *patch, const struct sur
     return NULL;
 }
 
-static struct revision read_revision(void)
+static bool read_revision(uint32_t *revision)
 {
     uint64_t value;
     bool is_valid = hardware_msr_read(MSR_UCODE_REVISION, &value);
-    return (struct revision){(uint32_t)value, is_valid};
+    *revision = (uint32_t)value;
+    return is_valid;
 }
 
 const struct vendor_ops amd_ops = {

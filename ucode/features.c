@@ -1,3 +1,4 @@
+/* Reads the feature words, and names their bits. */
 #include "ucode/features.h"
 
 #include "kernel/cpu/processor.h"

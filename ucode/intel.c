@@ -26,9 +26,9 @@
 #define ENUMERATION_STAGING BIT(4)
 
 /* WRMSR 0x79. The operand points past the header, and must be 16-byte aligned. */
-static bool write_update(const struct bytes *update)
+static bool write_update(const void *update)
 {
-    return hardware_msr_write(MSR_UCODE_WRITE, (uintptr_t)update->data + HEADER_SIZE);
+    return hardware_msr_write(MSR_UCODE_WRITE, (uintptr_t)update + HEADER_SIZE);
 }
 
 static const char *read_status(const struct bytes *update, const struct survey *survey)
@@ -46,14 +46,15 @@ static const char *read_status(const struct bytes *update, const struct survey *
 }
 
 /* CPUID leaf 1 deposits the revision in the upper half of the MSR. */
-static struct revision read_revision(void)
+static bool read_revision(uint32_t *revision)
 {
     if (!hardware_msr_write(MSR_UCODE_REVISION, 0))
-        return (struct revision){0};
+        return false;
     hardware_cpuid(LEAF_FEATURES, 0);
     uint64_t value;
     bool is_valid = hardware_msr_read(MSR_UCODE_REVISION, &value);
-    return (struct revision){(uint32_t)(value >> 32), is_valid};
+    *revision = (uint32_t)(value >> 32);
+    return is_valid;
 }
 
 uint32_t intel_platform_id(void)

@@ -7,8 +7,8 @@
 static enum outcome judge_read_back(const struct cpu_plan *planned, const struct cpu_result *result,
                                     bool was_written)
 {
-    bool changed = result->after.number != planned->before;
-    bool at_target = result->after.number == planned->update->revision;
+    bool changed = result->after != planned->before;
+    bool at_target = result->after == planned->update->revision;
     if (result->fault_phase)
         return OUTCOME_FAULTED;
     if (result->status_failure || (changed && !at_target))
@@ -74,10 +74,9 @@ void judge_run(const struct plan *plan, const struct window *window, struct verd
         if (plan->cpus[i].is_writer)
             was_written = result && result->wrote && !result->fault_phase;
 
-        bool was_read = result && result->after.is_valid;
-        verdict->cpus[i] =
-            (struct cpu_verdict){judge_cpu(plan, cpu, result, was_written), was_read,
-                                 was_read ? result->after.number : plan->cpus[i].before};
+        bool was_read = result && result->was_read;
+        verdict->cpus[i] = (struct cpu_verdict){judge_cpu(plan, cpu, result, was_written), was_read,
+                                                was_read ? result->after : plan->cpus[i].before};
         verdict->outcome = (enum outcome)smaller(verdict->outcome, verdict->cpus[i].outcome);
     }
 }
@@ -109,19 +108,18 @@ static void explain_mismatch(const struct failure *failure)
     const char *phase = phase_names[PHASE_SIBLINGS];
     if (result->status_failure)
         log_cpu_error("mismatch", failure->apic_id, phase, "%s reports revision 0x%x, but %s",
-                      failure->who, result->after.number, result->status_failure);
+                      failure->who, result->after, result->status_failure);
     else
         log_cpu_error("mismatch", failure->apic_id, phase,
                       "%s went from revision 0x%x to 0x%x, but the update is 0x%x", failure->who,
-                      failure->planned->before, result->after.number,
-                      failure->planned->update->revision);
+                      failure->planned->before, result->after, failure->planned->update->revision);
 }
 
 static void explain_ignored(const struct failure *failure)
 {
     log_cpu_error("ignored", failure->apic_id, phase_names[PHASE_LOAD],
                   "%s ignored the write: the revision is still 0x%x, not 0x%x; %s", failure->who,
-                  failure->result->after.number, failure->planned->update->revision,
+                  failure->result->after, failure->planned->update->revision,
                   machine.is_virtual ? "hypervisors and emulators drop microcode writes"
                                      : "a CPU silently drops an update that it does not accept");
 }

@@ -71,7 +71,8 @@ struct plan {
 /* Written by that CPU alone. */
 struct cpu_result {
     CACHE_ALIGNED atomic_bool wrote;
-    struct revision after;
+    bool was_read;
+    uint32_t after;
     const char *status_failure; /* as the CPU reports it, or NULL */
     const char *fault_phase;    /* of the first #GP, or NULL */
     bool write_faulted;         /* rather than a read of the revision */

@@ -26,9 +26,7 @@ static void survey_self(struct cpu *self, void *context)
     survey->cpu.cache_per_core = processor_cache_sizes().last_level / (cpus.cores / cpus.packages);
 
     const struct vendor_ops *ops = vendor_ops_for(survey->cpu.vendor);
-    struct revision running = ops->read_revision();
-    survey->cpu.running = running.number;
-    survey->revision_faults = !running.is_valid;
+    survey->revision_faults = !ops->read_revision(&survey->cpu.running);
     features_read(&survey->features);
     if (ops->survey)
         ops->survey(survey);

@@ -3,20 +3,16 @@
 
 #include "ucode/survey.h"
 
-struct revision {
-    uint32_t number;
-    bool is_valid; /* false after a #GP */
-};
-
 struct vendor_ops {
     uint32_t load_msr; /* for messages */
     /* Parts of an AMD patch belong to the thread; Intel's threads share the whole update. */
     bool every_thread_writes;
     /* Fills in what only this vendor has. Outside the window; may be NULL. */
     void (*survey)(struct survey *survey);
-    struct revision (*read_revision)(void);
+    /* False on a #GP. */
+    bool (*read_revision)(uint32_t *revision);
     /* `update` is the whole update, in pages of its own. False on a #GP. */
-    bool (*write)(const struct bytes *update);
+    bool (*write)(const void *update);
     /* What must follow a write. Gives the failure that the CPU itself reports, or NULL. */
     const char *(*after_write)(const struct bytes *update, const struct survey *survey);
 };

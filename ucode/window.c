@@ -45,37 +45,42 @@ static struct task prepare(struct cpu *self, void *data)
     };
     /* The first write to this line must not be the one in the window. */
     task->result->wrote = false;
-    return (struct task){task, planned->is_writer};
+    return (struct task){task, planned->is_writer ? planned->copy.data : NULL};
 }
 
-static __attribute__((noinline, cold)) void note_fault(struct cpu_result *result)
+static __attribute__((noinline, cold)) bool note_fault(struct cpu_result *result)
 {
     if (!result->fault_phase)
         result->fault_phase = percpu_self()->phase;
+    return false;
+}
+
+static bool begin_write(struct load_task *task)
+{
+    atomic_store_explicit(&task->result->wrote, true, memory_order_relaxed);
+    return true;
+}
+
+/* One write can update many cores, on some parts without their saying so. */
+static __attribute__((noinline)) bool begin_write_if_unchanged(struct load_task *task)
+{
+    uint32_t now;
+    if (!task->ops.read_revision(&now))
+        return note_fault(task->result);
+    return now == task->before && begin_write(task);
 }
 
 static bool wants_write(void *data)
 {
     struct load_task *task = data;
-    /* One write can update many cores, on some parts without their saying so. */
-    if (task->checks_first) {
-        struct revision now = task->ops.read_revision();
-        if (!now.is_valid)
-            note_fault(task->result);
-        if (!now.is_valid || now.number != task->before)
-            return false;
-    }
-    atomic_store_explicit(&task->result->wrote, true, memory_order_relaxed);
-    return true;
+    return task->checks_first ? begin_write_if_unchanged(task) : begin_write(task);
 }
 
-static void write_update(void *data)
+static void write_failed(void *data)
 {
     struct load_task *task = data;
-    if (!task->ops.write(&task->update)) {
-        task->result->write_faulted = true;
-        note_fault(task->result);
-    }
+    task->result->write_faulted = true;
+    note_fault(task->result);
 }
 
 static bool read_back(void *data)
@@ -84,14 +89,14 @@ static bool read_back(void *data)
     struct cpu_result *result = task->result;
     if (atomic_load_explicit(&result->wrote, memory_order_relaxed))
         result->status_failure = task->ops.after_write(&task->update, task->survey);
-    struct revision after = result->after = task->ops.read_revision();
-    if (!after.is_valid)
-        note_fault(result);
+    result->was_read = task->ops.read_revision(&result->after);
+    if (!result->was_read)
+        return note_fault(result);
     if (result->fault_phase || result->status_failure)
         return false;
     /* A write that changed nothing did no harm, so other cores are tried, unless this one leads. */
-    return after.number == task->target ||
-           (after.number == task->before && !(task->leads && result->wrote));
+    return result->after == task->target ||
+           (result->after == task->before && !(task->leads && result->wrote));
 }
 
 /* If the machine dies in the window, this is the last that its user sees. */
@@ -127,7 +132,15 @@ void window_run(const struct plan *plan, struct window *window)
     }
     const struct run *run = &plan->run;
     struct context context = {plan, window};
-    const struct job job = {&context, prepare, wants_write, write_update, read_back, run->flush};
+    const struct job job = {
+        .context = &context,
+        .prepare = prepare,
+        .wants_write = wants_write,
+        .write = plan->ops->write,
+        .write_failed = write_failed,
+        .read_back = read_back,
+        .flush = run->flush,
+    };
     struct rendezvous rendezvous = {plan->strategy, .in_nmi = run->nmi};
 
     if (mode_loads(run->mode) && run->stage)

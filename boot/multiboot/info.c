@@ -1,3 +1,4 @@
+/* Reads the information that a Multiboot 1 or 2 loader passes, as plain bytes. */
 #include "boot/multiboot/info.h"
 
 #include "boot/uefi/tables.h"

@@ -1,3 +1,4 @@
+/* The Multiboot image's first C function. */
 #include "boot/multiboot/info.h"
 
 /* multiboot_entry.asm has mapped the first 4 GiB. */

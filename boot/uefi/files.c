@@ -1,3 +1,4 @@
+/* Reads ucodebench.conf and the files of `ucode=` through UEFI's file protocol. */
 #include "boot/uefi/options.h"
 #include "boot/uefi/services.h"
 #include "kernel/lib/string.h"

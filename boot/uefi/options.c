@@ -1,3 +1,4 @@
+/* Reads options from ucodebench.conf and from the load options, in any encoding. */
 #include "boot/uefi/options.h"
 
 #include "kernel/lib/string.h"

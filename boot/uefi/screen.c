@@ -1,3 +1,4 @@
+/* Finds the framebuffer through UEFI's graphics output protocol. */
 #include <stdbool.h>
 
 #include "boot/uefi/services.h"

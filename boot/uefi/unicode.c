@@ -1,3 +1,4 @@
+/* Converts between UEFI's UTF-16 and the kernel's UTF-8, within the basic plane. */
 #include "boot/uefi/options.h"
 
 static void put_continuation(struct text *text, unsigned bits)

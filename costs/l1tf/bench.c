@@ -1,3 +1,4 @@
+/* Opens a guest on each thread of the measured core, and checks its preemption timer. */
 #include "costs/l1tf/bench.h"
 
 #include "costs/working_set.h"

@@ -1,3 +1,4 @@
+/* The IPIs and barriers between the two threads of the measured core. */
 #include "costs/l1tf/pair.h"
 
 #include "costs/l1tf/bench.h"
@@ -7,7 +8,7 @@
 
 enum {
     APIC_KICK = APIC_WAKE - APIC_WAKE_VECTOR + GUEST_KICK_VECTOR,
-    OVERDUE_NAP_LIMIT = 4,
+    OVERDUE_PERIOD_LIMIT = 4,
 };
 
 static struct {
@@ -50,7 +51,8 @@ struct guest_state pair_idle_guest(void)
 
 /*
  * The host keeps interrupts off, so a kick can be taken only in a guest. If the other thread has
- * made no progress for a whole nap, or the kick is overdue, this one stays awake to watch.
+ * made no progress for a whole watchdog period, or the kick is overdue, this one stays awake to
+ * watch.
  */
 static void await_kick(unsigned thread)
 {
@@ -58,7 +60,7 @@ static void await_kick(unsigned thread)
     const struct percpu *other = &bench.core.threads[!thread]->percpu;
     const atomic_uint *sent = &pair.threads[!thread].kicks_sent;
     unsigned number = ++pair.threads[thread].kicks_taken;
-    for (unsigned overdue_naps = 0; overdue_naps < OVERDUE_NAP_LIMIT;) {
+    for (unsigned overdue_periods = 0; overdue_periods < OVERDUE_PERIOD_LIMIT;) {
         unsigned heartbeats = other->heartbeats;
         struct guest_state idle = pair_idle_guest();
         watchdog_begin_wait(self, sent, number);
@@ -67,7 +69,7 @@ static void await_kick(unsigned thread)
         if (exit == GUEST_KICKED)
             return;
         if (exit == GUEST_TIMER && *sent >= number)
-            overdue_naps++;
+            overdue_periods++;
         else if (exit == GUEST_TIMER && other->heartbeats == heartbeats)
             watchdog_wait(self, sent, number);
     }

@@ -1,3 +1,4 @@
+/* Logs the l1tf step's records, and builds its tables. */
 #include "costs/l1tf/results.h"
 
 #include "costs/core.h"

@@ -1,3 +1,4 @@
+/* The exit handler for one share of a workload. */
 #include "costs/l1tf/share.h"
 
 #include "costs/l1tf/bench.h"

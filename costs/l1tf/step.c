@@ -1,3 +1,4 @@
+/* `steps=l1tf`: measures the pace, then every workload under every policy. */
 #include "costs/core.h"
 #include "costs/l1tf/bench.h"
 #include "costs/l1tf/results.h"

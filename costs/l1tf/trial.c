@@ -1,3 +1,4 @@
+/* Runs one workload under one policy: the scheduling loops of the two threads. */
 #include "costs/l1tf/trial.h"
 
 #include "costs/l1tf/bench.h"

@@ -1,3 +1,4 @@
+/* Plans the workloads, cuts them into slices, and computes their expected checksums. */
 #include "costs/l1tf/workload.h"
 
 #include "kernel/guest/guest_layout.h"

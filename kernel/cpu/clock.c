@@ -1,3 +1,4 @@
+/* Converts between ticks and time, for deadlines, delays and people. */
 #include "kernel/cpu/clock.h"
 
 #include "kernel/cpu/hardware.h"

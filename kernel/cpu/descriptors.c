@@ -1,3 +1,4 @@
+/* Builds and loads the GDT and IDT, and turns a #GP on an MSR into a return value. */
 #include "kernel/cpu/descriptors.h"
 
 #include "kernel/cpu/x86.h"

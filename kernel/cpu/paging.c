@@ -1,3 +1,4 @@
+/* Four- or five-level page tables, filled on demand. */
 #include "kernel/cpu/paging.h"
 
 #include "kernel/cpu/descriptors.h"

@@ -1,3 +1,4 @@
+/* Measures the TSC's rate against every timer at once, and picks the most credible. */
 #include "kernel/cpu/clock.h"
 #include "kernel/cpu/percpu.h"
 #include "kernel/cpu/processor.h"
@@ -17,7 +18,7 @@ enum {
 
 struct sample {
     uint64_t tsc;
-    uint64_t blur; /* ticks between the stamps around the read */
+    uint64_t uncertainty; /* ticks between the stamps around the read */
     uint32_t count;
     bool valid;
 };
@@ -30,14 +31,14 @@ struct rate {
 /* The tightest of a few reads, since an SMI may fall into any one. */
 static struct sample take_sample(const struct timer *timer)
 {
-    struct sample best = {.blur = UINT64_MAX};
+    struct sample best = {.uncertainty = UINT64_MAX};
     for (unsigned i = 0; i < READS_PER_SAMPLE; i++) {
         struct sample sample;
         uint64_t before = hardware_tsc();
         sample.valid = timer->read(timer, &sample.count);
-        sample.blur = hardware_tsc() - before;
-        sample.tsc = before + sample.blur / 2;
-        if (sample.blur < best.blur)
+        sample.uncertainty = hardware_tsc() - before;
+        sample.tsc = before + sample.uncertainty / 2;
+        if (sample.uncertainty < best.uncertainty)
             best = sample;
     }
     return best;
@@ -62,8 +63,8 @@ static uint64_t rate_between(const struct timer *timer, struct sample start, str
     uint64_t counts = (end.count - start.count) & timer->mask;
     uint64_t ticks = end.tsc - start.tsc;
     bool long_enough = counts >= timer->hz / INTERVALS_PER_SECOND / 4;
-    bool sharp = start.blur + end.blur < ticks / AGREEMENT_PARTS;
-    if (!start.valid || !end.valid || !counts || !long_enough || !sharp || ticks > UINT32_MAX)
+    bool precise = start.uncertainty + end.uncertainty < ticks / AGREEMENT_PARTS;
+    if (!start.valid || !end.valid || !counts || !long_enough || !precise || ticks > UINT32_MAX)
         return 0;
     return ticks / counts * timer->hz + ticks % counts * timer->hz / counts;
 }

@@ -1,3 +1,4 @@
+/* Reads and writes a register, whether it is a port or in memory. */
 #include "kernel/drivers/device.h"
 
 #include "kernel/cpu/hardware.h"

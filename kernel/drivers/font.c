@@ -1,3 +1,4 @@
+/* A 5 by 8 font for the framebuffer. */
 #include <stdint.h>
 
 #include "kernel/drivers/screen.h"

@@ -1,3 +1,4 @@
+/* Resets the machine, or powers it off through ACPI. */
 #include "kernel/drivers/power.h"
 
 #include "kernel/cpu/clock.h"

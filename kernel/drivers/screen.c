@@ -1,3 +1,4 @@
+/* Lays lines out on the screen, and draws the cells that have changed. */
 #include "kernel/drivers/screen.h"
 
 #include "kernel/cpu/hardware.h"

@@ -1,3 +1,4 @@
+/* Starts and reads the ACPI PM timer, the HPET and the PIT. */
 #include "kernel/drivers/timers.h"
 
 #include "kernel/cpu/hardware.h"

@@ -1,3 +1,4 @@
+/* The 16550 driver, polled. */
 #include "kernel/drivers/uart.h"
 
 #include "kernel/cpu/clock.h"
@@ -101,7 +102,7 @@ bool uart_open(struct uart *uart, const struct uart_config *config)
     if (!responds(uart))
         return false;
 
-    /* The loader's last words may still be on their way. */
+    /* The loader's last output may still be in the FIFO. */
     uart_drain(uart);
     set_line(uart, config);
     set(uart, MODEM_CONTROL, MODEM_DTR_RTS);

@@ -1,3 +1,4 @@
+/* Finds the RSDP, and tables through the XSDT or RSDT. */
 #include "kernel/firmware/acpi.h"
 
 #include "kernel/firmware/firmware.h"

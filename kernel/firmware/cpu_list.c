@@ -1,3 +1,4 @@
+/* The list that the MADT and MP table readers fill. */
 #include "kernel/firmware/cpu_list.h"
 
 void cpu_list_clear(struct cpu_list *list)

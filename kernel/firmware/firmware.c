@@ -1,3 +1,4 @@
+/* Signatures, checksums and searches, for the readers of firmware's tables. */
 #include "kernel/firmware/firmware.h"
 
 #include "kernel/lib/string.h"

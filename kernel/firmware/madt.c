@@ -1,3 +1,4 @@
+/* Lists the CPUs in ACPI's MADT. */
 #include "kernel/firmware/acpi.h"
 #include "kernel/firmware/cpu_list.h"
 

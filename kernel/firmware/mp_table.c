@@ -1,4 +1,4 @@
-/* Layouts are those of Intel's MultiProcessor Specification 1.4, chapters 4 and 5. */
+/* Lists the CPUs without ACPI, by the MultiProcessor Specification 1.4, chapters 4 and 5. */
 #include "kernel/firmware/cpu_list.h"
 #include "kernel/firmware/firmware.h"
 

@@ -1,4 +1,4 @@
-/* Layouts are those of DMTF DSP0134. */
+/* Reads the machine's names from SMBIOS (DMTF DSP0134). */
 #include "kernel/firmware/smbios.h"
 
 #include "kernel/firmware/firmware.h"

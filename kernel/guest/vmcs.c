@@ -1,3 +1,4 @@
+/* Fills in the VMCS: controls, host state and guest state. */
 #include "kernel/cpu/descriptors.h"
 #include "kernel/cpu/percpu.h"
 #include "kernel/cpu/x86.h"

@@ -1,3 +1,4 @@
+/* Enters and leaves VMX operation, and runs the guest until its next exit. */
 #include "kernel/guest/vmx.h"
 
 #include "kernel/cpu/descriptors.h"
@@ -77,7 +78,7 @@ static bool load_vmcs(const struct guest *guest)
 }
 
 /* VMXON and VMXOFF both leave tagged translations as they are. */
-static void forget_translations(void)
+static void flush_tagged_tlb(void)
 {
     const struct {
         uint64_t vpid, address;
@@ -113,7 +114,7 @@ const char *guest_open(struct guest *guest)
         return "the CPU refuses the VMCS";
     }
     if (guest->support.has_vpid)
-        forget_translations();
+        flush_tagged_tlb();
     control_write_cr8(PRIORITY_WHILE_OPEN);
     return NULL;
 }
@@ -167,7 +168,7 @@ static unsigned exit_vector(void)
     return bit_field(vmcs_read(VMCS_EXIT_EVENT), 7, 0);
 }
 
-/* An NMI or a machine check is the machine's affair, and is reported as it is outside a guest. */
+/* An NMI or a machine check is reported as it would be outside a guest. */
 static _Noreturn void fail_on_exit(uint64_t reason, const struct guest_state *state)
 {
     unsigned vector = reason == REASON_EXCEPTION ? exit_vector() : 0;

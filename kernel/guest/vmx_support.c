@@ -1,3 +1,4 @@
+/* Reads the VMX capability MSRs, and chooses the controls. */
 #include "kernel/cpu/processor.h"
 #include "kernel/cpu/x86.h"
 #include "kernel/guest/vmx.h"
@@ -46,7 +47,7 @@ static bool allows(struct fixed_bits bits, uint64_t wanted)
     return (bits.allowed & wanted) == wanted;
 }
 
-static bool settle(uint32_t *controls, struct fixed_bits bits, uint64_t wanted)
+static bool set_controls(uint32_t *controls, struct fixed_bits bits, uint64_t wanted)
 {
     *controls = (uint32_t)(bits.ones | wanted);
     return allows(bits, wanted);
@@ -61,7 +62,7 @@ static bool choose_controls(struct vmx_support *support, uint64_t basic)
     struct fixed_bits entry = read_controls(MSR_VMX_ENTRY + offset);
 
     support->has_timer = allows(pin, PIN_TIMER) && allows(exit, EXIT_SAVES_TIMER);
-    /* Without VPID every entry and exit empties the TLB, which no hypervisor would put up with. */
+    /* Without VPID every entry and exit empties the TLB, which no real hypervisor does. */
     support->has_vpid = allows(primary, PRIMARY_SECONDARY) &&
                         allows(read_controls(MSR_VMX_SECONDARY), SECONDARY_VPID) &&
                         (read(MSR_VMX_VPID) & INVVPID_OF_ALL_CONTEXTS) == INVVPID_OF_ALL_CONTEXTS;
@@ -69,14 +70,15 @@ static bool choose_controls(struct vmx_support *support, uint64_t basic)
 
     /* Port bitmaps would override the control that keeps the guest from every real port. */
     return !(primary.ones & (PRIMARY_PORT_BITMAPS | PRIMARY_HLT_EXITS)) &&
-           settle(&support->pin_controls, pin,
-                  PIN_INTERRUPT_EXITS | PIN_NMI_EXITS | (support->has_timer ? PIN_TIMER : 0)) &&
-           settle(&support->primary_controls, primary,
-                  PRIMARY_ALL_PORTS_EXIT | (support->has_vpid ? PRIMARY_SECONDARY : 0)) &&
-           settle(&support->exit_controls, exit,
-                  EXIT_64_BIT_HOST | EXIT_ACKNOWLEDGES |
-                      (support->has_timer ? EXIT_SAVES_TIMER : 0)) &&
-           settle(&support->entry_controls, entry, ENTRY_64_BIT_GUEST);
+           set_controls(&support->pin_controls, pin,
+                        PIN_INTERRUPT_EXITS | PIN_NMI_EXITS |
+                            (support->has_timer ? PIN_TIMER : 0)) &&
+           set_controls(&support->primary_controls, primary,
+                        PRIMARY_ALL_PORTS_EXIT | (support->has_vpid ? PRIMARY_SECONDARY : 0)) &&
+           set_controls(&support->exit_controls, exit,
+                        EXIT_64_BIT_HOST | EXIT_ACKNOWLEDGES |
+                            (support->has_timer ? EXIT_SAVES_TIMER : 0)) &&
+           set_controls(&support->entry_controls, entry, ENTRY_64_BIT_GUEST);
 }
 
 const char *vmx_enable(struct vmx_support *support)

@@ -1,3 +1,4 @@
+/* Percentiles and ratios, in integers. */
 #include "kernel/lib/statistics.h"
 
 #include "kernel/lib/bytes.h"

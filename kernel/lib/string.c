@@ -1,3 +1,4 @@
+/* The string functions that the kernel and the compiler need. */
 #include "kernel/lib/string.h"
 
 #include <stdint.h>

@@ -1,5 +1,6 @@
 #include "kernel/cpu/processor.h"
 #include "tests/support/cpuid_script.h"
+#include "tests/support/no_msrs.h"
 #include "tests/support/unit.h"
 
 static struct processor processor;

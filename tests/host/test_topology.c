@@ -1,5 +1,6 @@
 #include "smp/topology.h"
 #include "tests/support/cpuid_script.h"
+#include "tests/support/no_msrs.h"
 #include "tests/support/unit.h"
 
 enum {

@@ -1,5 +1,5 @@
 /*
- * One window of the engine: smp/rendezvous.c, barrier.h, strategy.c, dispatch.c, watch.c and the
+ * One window of the engine: smp/rendezvous.c, barrier.h, strategy.c, dispatch.c, watchdog.c and the
  * claim of kernel/reporter.c. Names follow the C. At any moment any one CPU may hang or trap.
  *
  * Package 0 has two cores and package 1 has one. CPUS is 4, which gives the boot CPU a sibling, or

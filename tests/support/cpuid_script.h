@@ -5,7 +5,6 @@
 
 #include "kernel/cpu/hardware.h"
 #include "kernel/lib/bytes.h"
-#include "tests/support/no_msrs.h"
 
 static struct {
     uint32_t leaf, subleaf;

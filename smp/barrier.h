@@ -14,9 +14,9 @@ enum {
 };
 
 struct barrier_group {
+    CACHE_ALIGNED atomic_uint signal; /* first, which saves a register in the window */
     CACHE_ALIGNED atomic_uint missing[BARRIER_ARRIVALS];
     unsigned size;
-    CACHE_ALIGNED atomic_uint signal;
 };
 
 struct barrier {

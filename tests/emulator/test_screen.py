@@ -50,9 +50,10 @@ def final_screen(read):
 def check_summary(lines):
     assert lines[0] == "ucodebench " + (ROOT / "VERSION").read_text().strip()
     assert lines[1].startswith("NOTICE: under a hypervisor")
-    assert "Run 0, empty: done" in lines
+    assert any(line.startswith("Run 0, mode=empty. The rendezvous alone") for line in lines)
     assert any(re.fullmatch(r"  gather +[\d.]+ +[\d.]+ +[\d.]+", line) for line in lines)
-    assert any(re.match(f"Run 1, inspect: ready.*target {TARGET:#x}", line) for line in lines)
+    inspected = lines[lines.index("Run 1, mode=inspect.") + 1]
+    assert re.match(f"  Would load 0x.* -> {TARGET:#x} on ", inspected)
     # Nothing of firmware's or GRUB's screen is left.
     assert [line for line in lines if line][-1] == VERDICT and "¿" not in "".join(lines)
 
@@ -62,8 +63,8 @@ def test_vga_text_keeps_every_total_when_the_tables_do_not_fit(tmp_path):
                       "-append", "mode=empty repeat=3", uart=False) as guest:
         lines = final_screen(lambda: vga_text(guest))
     assert "shortened to fit" in lines[0] and lines[1].startswith("NOTICE")
-    assert [line for line in lines if line.startswith("Run")] == [
-        f"Run {number}, empty: done" for number in range(3)
+    assert [line.split(".")[0] for line in lines if line.startswith("Run")] == [
+        f"Run {number}, mode=empty" for number in range(3)
     ]
     assert sum("The rendezvous alone" in line for line in lines) == 3
 

@@ -188,3 +188,75 @@ def test_equal_boots_are_one_only_if_their_mark_says_so():
         logs.parse(boot(marked=False))) * 3
     study = study_of(boot() * 3)
     assert study.boots == 1 and "counts once" in "".join(study.notices)
+
+
+def rows(width):
+    return [line[at:at + width] for line in LONG.splitlines() for at in range(0, len(line), width)]
+
+
+LONG = boot(late=[("warning", {"code": "x", "message": "the CPU is slow, " * 20})])
+STAMPS = {
+    "none": lambda number: b"",
+    "date": lambda number: b"[2026-01-02 03:04:%02d] " % (number % 60),
+    "growing": lambda number: b"%d.5 " % number ** 3,
+    "syslog": lambda number: b"Jan %2d 03:04:05 bmc7 sol[%d]: " % (number // 5, number),
+    "no space": lambda number: b"%06d|" % number,
+}
+
+
+@pytest.mark.parametrize("width", [40, 79, 80, 132])
+@pytest.mark.parametrize("trim", [bytes, bytes.rstrip, bytes.strip])
+@pytest.mark.parametrize("stamp", STAMPS)
+def test_wrapped_rows_are_rejoined(width, trim, stamp):
+    log = b"\n".join(STAMPS[stamp](at) + trim(row) for at, row in enumerate(rows(width)))
+    assert contents(logs.parse(log)) == contents(logs.parse(LONG))
+
+
+@pytest.mark.parametrize("notice, first", [
+    (b"\r\nSOL session closed by BMC\r\n", 1), (b"\r\nConnected.\r\n", 1),
+    (b"\r\n@@@ Welcome to procServ\r\n" + b"*** 2 users, pid=41 ***\r\n" * 5, 1),
+    (b"[SOL Session operational.  Use ~? for help]\r\n", len("UCB1 12 ")),
+], ids=["BMC", "one word", "banner", "in the line"])
+def test_a_notice_may_stand_anywhere_in_a_record(notice, first):
+    log = lines()
+    expected = contents(logs.parse(b"".join(log)))
+    for cut in range(first, len(log[12])):
+        broken = [*log[:12], log[12][:cut], notice, log[12][cut:], *log[13:]]
+        assert contents(logs.parse(b"".join(broken))) == expected, cut
+
+
+@given(st.integers(0, len(rows(80)) - 1), st.integers(0, 79))
+def test_a_rejoined_record_still_needs_its_checksum(row, column):
+    log = rows(80)
+    place = column % len(log[row])
+    log[row] = log[row][:place] + b"#" + log[row][place + 1:]
+    found = logs.parse(b"\n".join(b"[12:00:00] " + text.rstrip() for text in log))
+    assert {record for one in found for record in one.records} <= set(logs.parse(LONG)[0].records)
+    assert any(one.damage for one in found) or b"summary" in rows(80)[row]
+
+
+@pytest.mark.parametrize("marked", [True, False])
+def test_a_repeated_ask_is_one_record(marked):
+    log = lines(early=[("ask", {"seconds": 30})], marked=marked)
+    repeated = [*log[:9], log[8], log[8][:20] + b"\r\n", log[8], log[8], *log[9:]]
+    assert contents(logs.parse(b"".join(repeated))) == contents(logs.parse(b"".join(log)))
+
+
+def test_a_new_mark_starts_a_boot_even_where_the_numbers_run_on():
+    first, second = logs.parse(b"".join(lines("serial")[:10] + lines()[10:]))
+    assert (len(first.marks), first.ended, len(second.marks), second.ended) == (1, False, 1, True)
+
+
+@pytest.mark.parametrize("marked", [True, False])
+def test_two_boots_may_share_their_mark_and_first_records(marked):
+    one, other = boot(marked=marked), boot(marked=marked, target="0x60")
+    assert contents(logs.parse(one + other)) == contents(logs.parse(one) + logs.parse(other))
+
+
+def test_a_long_boot_reads_the_same_when_packed():
+    log = lines(ticks=[MS] * 50, threads=448)
+    [found] = logs.parse(b"".join(log))
+    expected = [records.parse(line) for line in log]
+    assert isinstance(found.records, records.PackedRecords) and found.records == expected
+    assert [found.records[at] for at in (0, 1024, -1)] == [expected[at] for at in (0, 1024, -1)]
+    assert len(found.all("result")) == 50 and found.passed and not found.damage

@@ -1,4 +1,4 @@
-"""Splits a serial log into boots, and names what each one lost on the way.
+"""Splits a serial log into boots, and names the records that each one lost.
 
     for boot in logs.read(path):
         boot.all("cpu"), boot.first("machine"), boot.damage
@@ -15,18 +15,22 @@ from io import BufferedIOBase, BufferedReader
 from itertools import pairwise
 from pathlib import Path
 
+from ucbench.copies import Fingerprint
 from ucbench.errors import Failure
-from ucbench.records import Record
+from ucbench.records import PackedRecords, Record
 from ucbench.scanner import Found, Fragment, Scanner
 
 _CHUNK = 1 << 18
+_MOST_UNPACKED_RECORDS = 20_000
 _OPENERS: dict[bytes, Callable[[BufferedReader], BufferedIOBase]] = {
     b"\x1f\x8b\x08": lambda file: gzip.GzipFile(fileobj=file),
     b"\xfd7zXZ\0": lzma.LZMAFile,
     b"BZh": bz2.BZ2File,
 }
-_NOT_OPENED = {b"PK\3\4": "zip", b"\x28\xb5\x2f\xfd": "zstd", b"\x04\x22\x4d\x18": "lz4"}
-_LOG_NAME = re.compile(r"\.log(\.(gz|xz|bz2|zst|lz4|zip))?$")
+_NOT_OPENED = {
+    b"PK\3\4": "zip", b"\x28\xb5\x2f\xfd": "zstd", b"\x04\x22\x4d\x18": "lz4", b"7z\xbc\xaf": "7z",
+}
+_LOG_NAME = re.compile(r"\.log(\.(gz|xz|bz2|zst|lz4|zip))?$", re.IGNORECASE)
 
 
 class Unopened(Failure):
@@ -38,16 +42,22 @@ class Boot:
     """The intact records of one boot, in order and each once. No `damage` means all of them."""
 
     line: int
-    records: list[Record] = field(default_factory=list)
+    records: list[Record] | PackedRecords = field(default_factory=list)
     damage: list[str] = field(default_factory=list)
-    replayed: bool = False  # The log has all of it again, right after it.
+    replayed: bool = False  # The log repeats the whole boot right after it.
+
+    def each(self, *record_types: str) -> Iterator[Record]:
+        """The records of these types. Unlike `all`, it holds only one in memory at a time."""
+        if isinstance(self.records, PackedRecords):
+            return self.records.select(record_types)
+        return (record for record in self.records if record.type in record_types)
 
     def all(self, record_type: str) -> list[dict[str, str]]:
-        return [record.fields for record in self.records if record.type == record_type]
+        return [record.fields for record in self.each(record_type)]
 
     def first(self, record_type: str) -> dict[str, str]:
         """The fields of the first record of a type; empty if there is none."""
-        return next((record.fields for record in self.records if record.type == record_type), {})
+        return next((record.fields for record in self.each(record_type)), {})
 
     @property
     def ended(self) -> bool:
@@ -60,12 +70,12 @@ class Boot:
 
     @property
     def marks(self) -> set[str | None]:
-        """What the records call their boot. None stands for a mark that is not there."""
+        """The records' `boot` values. None stands for a record without one."""
         return {record.mark for record in self.records}
 
     @property
     def coherent(self) -> bool:
-        """Whether all records are of one boot. A gap may hide a reset, and so join two."""
+        """Whether all records are surely of one boot. With no marks, a gap may hide a reset."""
         if not self.ended or len(self.marks) > 1:
             return False
         numbers = pairwise([-1, *(record.seq for record in self.records)])
@@ -77,122 +87,129 @@ class Boot:
         return machine.get("hypervisor", "none") != "none" or "emulator" in machine
 
 
+class _Draft:
+    """A boot that is being read."""
+
+    def __init__(self, garbled: int = 0) -> None:
+        self.boot = Boot(1)
+        self.mark: str | None = None
+        self.seen = Fingerprint()
+        self.expected = 0  # The next seq.
+        self.ended = False
+        self.garbled = garbled  # The line of the first fragment since the last record, or 0.
+
+    def append(self, line: int, record: Record) -> None:
+        boot, first, last = self.boot, self.expected, record.seq - 1
+        if first <= last:
+            which = f"record {first} is" if first == last else f"records {first}-{last} are"
+            boot.damage.append(f"line {self.garbled}: {which} cut or garbled" if self.garbled
+                               else f"before line {line}: {which} lost")
+        if not first:
+            boot.line, self.mark = line, record.mark
+        if len(self.seen.seqs) == _MOST_UNPACKED_RECORDS:
+            boot.records = PackedRecords(boot.records)
+        boot.records.append(record)
+        self.seen.add(record)
+        self.expected, self.ended, self.garbled = record.seq + 1, record.type == "end", 0
+
+    def close(self) -> list[Boot]:
+        boot, line = self.boot, self.garbled
+        boots = [boot] if boot.records else []
+        if boots and not self.ended:
+            if line:
+                boot.damage.append(f"line {line}: record {self.expected} is cut or garbled")
+            boot.damage.append(f"no end record: the log stops after record {self.expected - 1}")
+        elif line:
+            damage = f"line {line}: a cut or garbled record is all that is left of a boot"
+            boots.append(Boot(line, damage=[damage]))
+        return boots
+
+
 class Splitter:
-    """Turns bytes into boots. `boot` is the one in progress."""
+    """Turns bytes into boots. `boot` is the one in progress.
+
+    A new `boot` mark starts a new boot. Under one mark, a record that was seen before is a repeat:
+    the kernel repeats `ask`, and consoles replay their history. But two boots can share a mark and
+    their first records, as in an emulator. So repeats are collected apart, and if a record that
+    differs comes next, they are the start of a new boot.
+    """
 
     def __init__(self) -> None:
-        self.boot = Boot(1)
         self._scanner = Scanner()
-        self._seen: dict[int, Record] = {}
-        # Repeats and fragments since the last new record. Two boots may open with the same
-        # records, so only a later one tells whose these are.
-        self._undecided: list[Found] = []
+        self._current = _Draft()
+        self._repeats: _Draft | None = None
+
+    @property
+    def boot(self) -> Boot:
+        return self._current.boot
 
     def feed(self, data: bytes) -> list[Boot]:
-        """Returns the boots that `data` put behind us."""
+        """Returns the earlier boots that `data` shows to be over."""
         return [boot for found in self._scanner.feed(data) for boot in self._take(found)]
 
     def finish(self) -> list[Boot]:
         boots = [boot for found in self._scanner.finish() for boot in self._take(found)]
-        return boots + self._next_boot(None)
+        return boots + self._start_boot(0)
 
     def _take(self, found: Found) -> list[Boot]:
         line, item = found
-        if isinstance(item, Record) and item.type == "options":
+        current, repeats = self._current, self._repeats
+        if isinstance(item, Fragment):
+            for draft in filter(None, (current, repeats)):
+                draft.garbled = draft.garbled or line
+            return []
+        if item.type == "options":
             return []  # The echo of an answer to `ask`.
-        if isinstance(item, Fragment) or self._seen.get(item.seq) == item:
-            if not self._undecided or self._undecided[-1][1] != item:
-                self._undecided.append(found)
-            return self._end_again() if isinstance(item, Record) and item.type == "end" else []
         boots = []
-        if self.boot.ended or item.seq < self._expected():
-            boots = self._next_boot(item.seq)
-        self._append(line, item)
+        if current.expected and item.mark != current.mark:
+            boots = self._start_boot(item.seq)
+        elif item.seq >= current.expected and not current.ended:
+            self._repeats = None
+        elif current.seen.has(item):
+            return self._repeat(line, item)
+        elif repeats and item.seq >= repeats.expected:
+            boots = self._promote(repeats)
+        else:
+            boots = self._start_boot(item.seq)
+        self._current.append(line, item)
         return boots
 
-    def _end_again(self) -> list[Boot]:
-        """An unbroken stretch up to `end` is a repeat. One with holes may be another boot.
-
-        So is a whole boot, unless a mark shows that it is the same one.
-        """
-        numbers = {item.seq for _, item in self._undecided if isinstance(item, Record)}
-        unbroken, whole = len(numbers) == self._expected() - min(numbers), 0 in numbers
-        if unbroken and not (whole and self.boot.marks == {None}):
-            self.boot.replayed |= whole
-            self._undecided.clear()
+    def _repeat(self, line: int, record: Record) -> list[Boot]:
+        repeats = self._repeats
+        if repeats and record.seq == repeats.expected - 1:
             return []
-        return self._next_boot(self._expected())
-
-    def _expected(self) -> int:
-        return self.boot.records[-1].seq + 1 if self.boot.records else 0
-
-    def _fragment_lines(self) -> list[int]:
-        return [line for line, item in self._undecided if isinstance(item, Fragment)]
-
-    def _append(self, line: int, record: Record) -> None:
-        first, last = self._expected(), record.seq - 1
-        if first <= last:
-            which = f"record {first} is" if first == last else f"records {first}-{last} are"
-            if garbled := self._fragment_lines():
-                self.boot.damage.append(f"line {garbled[0]}: {which} cut or garbled")
-            else:
-                self.boot.damage.append(f"before line {line}: {which} lost")
-        if not self.boot.records:
-            self.boot.line = line
-        self.boot.records.append(record)
-        # A loss that ends at the same place in a later boot leaves no gap in the numbers.
-        if record.type == "end" and len(self.boot.marks - {None}) > 1:
-            self.boot.damage.append(f"line {line}: the records are from more than one boot")
-        self._seen[record.seq] = record
-        self._undecided.clear()
-
-    def _next_boot(self, seq: int | None) -> list[Boot]:
-        """Closes the boot. The next one's first new record is `seq`; None at the end of the log."""
-        opening = self._take_opening(seq)
-        boots = self._close()
-        for line, item in opening:
-            if isinstance(item, Record):
-                self._append(line, item)
-            else:
-                self._undecided.append((line, item))
-        return boots + self._close() if seq is None else boots
-
-    def _take_opening(self, seq: int | None) -> list[Found]:
-        """Removes the undecided items that belong to the next boot, and returns them."""
-        if seq == 0 and not self.boot.ended:
+        if not repeats or record.seq < repeats.expected:
+            repeats = self._repeats = _Draft(self._current.garbled if record.seq else 0)
+        repeats.append(line, record)
+        if not repeats.ended:
             return []
-        start = len(self._undecided)
-        below = self._expected() if seq is None or seq == 0 else seq
-        while start and below:
-            item = self._undecided[start - 1][1]
-            if isinstance(item, Record):
-                if item.seq >= below:
-                    break
-                below = item.seq
-            start -= 1
-        if seq is None and not self.boot.ended or not seq and below:
-            return []
-        opening, self._undecided[start:] = self._undecided[start:], []
-        if seq == 0 and opening:
-            # A boot that died among the records which it shares with the one before.
-            self._undecided += [(opening[0][0], Fragment(b"UCB1 0 begin"))]
-            return []
-        return opening
+        first, count = repeats.seen.seqs[0], len(repeats.seen.seqs)
+        has_gaps, is_whole = first + count < repeats.expected, count == repeats.expected
+        # The records in a gap may have differed. And only a mark shows a whole boot to be a replay.
+        if has_gaps or is_whole and record.mark is None:
+            return self._promote(repeats)
+        self.boot.replayed |= is_whole
+        self._repeats, self._current.garbled = None, 0
+        return []
 
-    def _close(self) -> list[Boot]:
-        boot, boots = self.boot, []
-        garbled = self._fragment_lines()
-        if boot.records:
-            boots.append(boot)
-        if boot.records and not boot.ended:
-            last = boot.records[-1]
-            if garbled:
-                boot.damage.append(f"line {garbled[0]}: record {last.seq + 1} is cut or garbled")
-            boot.damage.append(f"no end record: the log stops after record {last.seq}")
-        elif garbled:
-            damage = f"line {garbled[0]}: a cut or garbled record is all that is left of a boot"
-            boots.append(Boot(garbled[0], damage=[damage]))
-        self.boot, self._seen, self._undecided = Boot(1), {}, []
+    def _promote(self, repeats: _Draft) -> list[Boot]:
+        """Closes the current boot, and makes the repeats the next one."""
+        if self._current.garbled >= repeats.boot.line or repeats.seen.seqs[0]:
+            self._current.garbled = 0  # That fragment is the next boot's.
+        boots = self._current.close()
+        self._current, self._repeats = repeats, None
+        return boots
+
+    def _start_boot(self, seq: int) -> list[Boot]:
+        """Closes the current boot. The next one's first intact record is `seq`."""
+        boots = []
+        if self._repeats and self._current.ended and not self._repeats.seen.seqs[0]:
+            boots = self._promote(self._repeats)  # It may have died before a record differed.
+        following = _Draft()
+        if seq:
+            following.garbled, self._current.garbled = self._current.garbled, 0
+        boots += self._current.close()
+        self._current, self._repeats = following, None
         return boots
 
 

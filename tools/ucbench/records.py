@@ -1,9 +1,11 @@
 """One record of the serial log: `UCB1 <seq> <type> key=value ... *<crc>`."""
 
+import marshal
 import re
 import zlib
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import overload
 from urllib.parse import quote, unquote
 
 _RECORD = re.compile(rb"(UCB1 (\d{1,10}) ([!-)+-~]+)([ -)+-~]*)) \*([0-9a-f]{8})")
@@ -30,6 +32,56 @@ class Record:
         if "%" not in self.body:
             return {key: value for key, _, value in pairs}
         return {key: unquote(value) for key, _, value in pairs}
+
+
+class PackedRecords(Sequence[Record]):
+    """A list of records, compressed in blocks: a long boot prints half a million."""
+
+    _BLOCK = 1024
+
+    def __init__(self, records: Iterable[Record]) -> None:
+        self._blocks: list[tuple[set[str], bytes]] = []  # With the types that each holds.
+        self._tail: list[Record] = []
+        for record in records:
+            self.append(record)
+
+    def append(self, record: Record) -> None:
+        if len(self._tail) == self._BLOCK:
+            rows = [(item.seq, item.type, item.body) for item in self._tail]
+            self._blocks.append(({row[1] for row in rows}, zlib.compress(marshal.dumps(rows), 1)))
+            self._tail = []
+        self._tail.append(record)
+
+    def _rows(self, block: int) -> list[tuple[int, str, str]]:
+        return list(marshal.loads(zlib.decompress(self._blocks[block][1])))
+
+    def select(self, types: Collection[str] | None) -> Iterator[Record]:
+        """The records of these types, or all of them."""
+        for block, (held, _) in enumerate(self._blocks):
+            if wanted := held if types is None else held.intersection(types):
+                yield from (Record(*row) for row in self._rows(block) if row[1] in wanted)
+        yield from (record for record in self._tail if types is None or record.type in types)
+
+    def __iter__(self) -> Iterator[Record]:
+        return self.select(None)
+
+    def __len__(self) -> int:
+        return len(self._blocks) * self._BLOCK + len(self._tail)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and list(self) == list(other)
+
+    @overload
+    def __getitem__(self, index: int) -> Record: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> list[Record]: ...
+
+    def __getitem__(self, index: int | slice) -> Record | list[Record]:
+        if isinstance(index, slice):
+            return list(self)[index]
+        block, place = divmod(range(len(self))[index], self._BLOCK)
+        return Record(*self._rows(block)[place]) if block < len(self._blocks) else self._tail[place]
 
 
 def parse(text: bytes) -> Record | None:

@@ -1,6 +1,6 @@
-"""Picks records out of what a serial line delivered, a piece at a time.
+"""Finds the records in the bytes from a serial line, as they arrive.
 
-Cleaning is bold because the checksum has the last word. Dropping NULs also decodes UTF-16, even
+We can strip noise freely: a wrong guess fails the CRC. Dropping NULs also decodes UTF-16, even
 where it starts in the middle of a file.
 """
 
@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from ucbench import records
 from ucbench.records import Record
+from ucbench.rejoin import BrokenRecord
 
 LONGEST_RECORD = 1 << 14
 
@@ -19,6 +20,7 @@ _ESCAPE = re.compile(
 )
 _UNPRINTABLE = bytes([*range(0x20), *range(0x7F, 0x100)])
 _START = re.compile(rb"(?=UCB1 \d+(?: |$))")
+_CUT_START = re.compile(rb"(?<![A-Za-z])U(C(B(1 ?)?)?)?$")
 _TAIL = re.compile(rb"=\S* \*[0-9a-f]{8}$")
 
 
@@ -39,9 +41,10 @@ class Scanner:
         self._line = 1
         self._rest = b""
         self._after_return = False
-        # A terminal may have wrapped this record, so later lines may yet complete it.
-        self._open: tuple[int, bytes] | None = None
-        self._continued = b""
+        # A record that later lines may yet complete, and its line.
+        self._open: tuple[int, BrokenRecord] | None = None
+        # Its fragment, if they do not. A line that only ends in "UC" leaves none.
+        self._fragment: Found | None = None
 
     def feed(self, data: bytes) -> Iterator[Found]:
         data = data.replace(b"\0", b"")
@@ -71,26 +74,25 @@ class Scanner:
             yield self._line, record
             return
         before, *pieces = _START.split(_ESCAPE.sub(b"", line).translate(None, _UNPRINTABLE))
-        if self._open:
-            yield from self._continue(self._open, before)
-        elif tail := _TAIL.search(before[-LONGEST_RECORD:]):
-            yield self._line, Fragment(tail[0])
+        if self._open and (record := self._open[1].add(before)):
+            yield self._open[0], record
+            self._open = self._fragment = None
+        elif not self._fragment:
+            if tail := _TAIL.search(before[-LONGEST_RECORD:]):
+                yield self._line, Fragment(tail[0])
+            elif start := _CUT_START.search(before, max(0, len(before) - len(b"UCB1 "))):
+                self._open = self._line, BrokenRecord(before[:start.start()], start[0])
+        if self._open and self._open[1].size > LONGEST_RECORD:
+            yield from self._give_up()
         for piece in pieces:
             yield from self._give_up()
             if record := records.parse(piece):
                 yield self._line, record
             else:
-                self._open = self._line, piece[:LONGEST_RECORD]
-
-    def _continue(self, start: tuple[int, bytes], text: bytes) -> Iterator[Found]:
-        self._continued += text
-        if record := records.parse(start[1] + self._continued):
-            self._open, self._continued = None, b""
-            yield start[0], record
-        elif len(self._continued) > LONGEST_RECORD:
-            yield from self._give_up()
+                self._open = self._line, BrokenRecord(before, piece[:LONGEST_RECORD])
+                self._fragment = self._line, Fragment(piece[:LONGEST_RECORD])
 
     def _give_up(self) -> Iterator[Found]:
-        if self._open:
-            yield self._open[0], Fragment(self._open[1])
-        self._open, self._continued = None, b""
+        if self._fragment:
+            yield self._fragment
+        self._open = self._fragment = None

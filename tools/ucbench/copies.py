@@ -1,0 +1,83 @@
+"""Recognises the same boot in several files, however each copy was wrapped, packed or cut.
+
+A `boot` mark has only 20 bits, so it is not enough. Two boots are the same if every record that
+both have is equal, and one of those holds a time in TSC ticks.
+"""
+
+import hashlib
+from array import array
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+
+from ucbench.records import Record
+
+
+def _hash(record: Record) -> int:
+    return hash((record.type, record.body)) & 0xFFFFFFFF
+
+
+class Fingerprint:
+    """A hash of each record of a boot. Records are added in order of seq."""
+
+    def __init__(self, records: Iterable[Record] = ()) -> None:
+        self.seqs = array("Q")
+        self.hashes = array("I")
+        for record in records:
+            self.add(record)
+
+    def add(self, record: Record) -> None:
+        self.seqs.append(record.seq)
+        self.hashes.append(_hash(record))
+
+    def has(self, record: Record) -> bool:
+        return _hash_at(self.seqs, self.hashes, record.seq) == _hash(record)
+
+
+def _hash_at(seqs: Sequence[int], hashes: Sequence[int], seq: int) -> int | None:
+    index = bisect_left(seqs, seq)
+    return hashes[index] if index < len(seqs) and seqs[index] == seq else None
+
+
+class Identity:
+    """What is kept of a boot to know its copies by: four bytes a record if it is whole."""
+
+    def __init__(self, records: Sequence[Record], whole: bool, file: str, number: int | None):
+        self.file, self.number, self.whole = file, number, whole
+        self.mark = records[0].mark if records else None
+        fingerprint = Fingerprint(records)
+        self.hashes = fingerprint.hashes
+        self.seqs: Sequence[int] = range(len(records)) if whole else fingerprint.seqs
+        self.timed = [] if whole else [item.seq for item in records if " ticks=" in item.body]
+
+    @property
+    def digest(self) -> bytes:
+        return hashlib.blake2b(self.hashes, digest_size=16).digest()
+
+    def is_part_of(self, other: "Identity") -> bool:
+        """Whether this boot, which is not whole, is a copy of `other`."""
+        for seq, own in zip(self.seqs, self.hashes):
+            theirs = _hash_at(other.seqs, other.hashes, seq)
+            if theirs != own and (theirs is not None or other.whole):
+                return False
+        return any(_hash_at(other.seqs, other.hashes, seq) is not None for seq in self.timed)
+
+
+class Index:
+    """The distinct boots so far. Add whole ones first, so that partial copies find them."""
+
+    def __init__(self) -> None:
+        self.boots: list[Identity] = []
+        self._whole: dict[bytes, Identity] = {}
+        self._by_mark: dict[str | None, list[Identity]] = {}
+
+    def original_of(self, boot: Identity) -> Identity | None:
+        if boot.whole:
+            return self._whole.get(boot.digest)
+        candidates = self._by_mark.get(boot.mark, []) if boot.timed else []
+        return next(filter(boot.is_part_of, candidates), None)
+
+    def add(self, boot: Identity) -> None:
+        self.boots.append(boot)
+        self._by_mark.setdefault(boot.mark, []).append(boot)
+        if boot.whole:
+            self._whole[boot.digest] = boot

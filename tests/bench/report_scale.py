@@ -1,52 +1,95 @@
-"""Times `ucodebench report` on 100 and 1,000 boots of 448 threads, and takes its peak memory."""
+"""Measures how `report` and `compare` grow with their input. Fails if a target is missed."""
 
-import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 from support.boot_logs import MS, boot
 from support.host_command import COMMAND
+from ucbench import table
 
 THREADS = 448
-MEMORY_LIMIT_MIB = 200
-# Of the time for ten times the boots. Linear is at most 10, and quadratic 100.
-RATIO_LIMIT = 13
+# For ten times the input. Linear is at most 10, n log n at most 14, and quadratic 100.
+LINEAR, N_LOG_N = 13, 15
+
+# A child's peak memory starts from its parent's, so a small process stands in between.
+MEASURE = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+"""
 
 
-def write_log(path, boots):
-    with path.open("wb") as file:
-        for number in range(boots):
-            mode, ticks = [("serial", 2240 * MS), ("parallel", 10 * MS)][number % 2]
-            file.write(boot(mode, ticks + 997 * number, threads=THREADS))
+def many_boots(count, side):
+    for number in range(count):
+        mode, ticks = [("serial", 2240 * MS), ("parallel", 10 * MS)][number % 2]
+        yield boot(mode, ticks + 997 * number, threads=THREADS)
 
 
-def measure(log, form):
-    command = [COMMAND, "report", log, "--format", form]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+def many_machines(count, side):
+    for number in range(count):
+        for mode, ticks in (("serial", 40 * MS), ("parallel", 10 * MS)):
+            yield boot(mode, ticks + 2 * number + side, machine={"product": f"Type {number}"})
+
+
+def many_runs(count, side):
+    yield boot(ticks=[10 * MS + 997 * number for number in range(count)], threads=THREADS)
+
+
+def one_group(count, side):
+    return (boot(ticks=10 * MS + 14 * number + side) for number in range(count))
+
+
+class Case(NamedTuple):
+    words: str
+    what: str
+    generate: object
+    size: int
+    most_growth: int
+    most_mib: int
+
+
+CASES = [
+    Case("report", f"boots of {THREADS} threads", many_boots, 1000, LINEAR, 100),
+    Case("report --format html", f"boots of {THREADS} threads", many_boots, 1000, LINEAR, 200),
+    Case("report", "machine types", many_machines, 3000, LINEAR, 200),
+    Case("report", f"runs in one {THREADS}-thread boot", many_runs, 1000, LINEAR, 100),
+    Case("compare", "boots a side", one_group, 3000, N_LOG_N, 100),
+]
+
+
+def measure(case, size, folder):
+    """MiB of logs, CPU seconds, and peak MiB of memory."""
+    logs = [Path(folder, f"{side}.log") for side in range(2 if case.words == "compare" else 1)]
+    for side, log in enumerate(logs):
+        with log.open("wb") as file:
+            file.writelines(case.generate(size, side))
+    command = [sys.executable, "-c", MEASURE, COMMAND, *case.words.split(), *logs]
+    seconds, peak = map(float, subprocess.check_output(command).split())
+    return sum(log.stat().st_size for log in logs) / 2**20, seconds, peak
 
 
 def main():
-    passed = True
-    print("format  boots  log MiB  CPU s  peak MiB  time against 100 boots")
-    with tempfile.TemporaryDirectory() as folder:
-        logs = {boots: Path(folder, f"{boots}.log") for boots in (100, 1000)}
-        for boots, log in logs.items():
-            write_log(log, boots)
-        for form in ("text", "html"):
-            first = None
-            for boots, log in logs.items():
-                seconds, peak = measure(log, form)
-                first = first or seconds
-                print(f"{form:6} {boots:6} {log.stat().st_size / 2**20:8.0f} {seconds:6.1f}"
-                      f" {peak:9.0f} {seconds / first:6.1f}x", flush=True)
-                passed &= peak < MEMORY_LIMIT_MIB and seconds / first < RATIO_LIMIT
-    print(f"{'PASS' if passed else 'FAIL'}: the limits are {MEMORY_LIMIT_MIB} MiB, {RATIO_LIMIT}x")
-    return 0 if passed else 1
+    rows = [["command", "input", "result", "log MiB", "CPU s", "peak MiB", "limit",
+             "time against a tenth", "limit"]]
+    missed = 0
+    for case in CASES:
+        with tempfile.TemporaryDirectory() as folder:
+            _, small, _ = measure(case, case.size // 10, folder)
+            size, seconds, peak = measure(case, case.size, folder)
+        met = peak < case.most_mib and seconds / small < case.most_growth
+        missed += not met
+        rows.append([
+            case.words, f"{case.size:,} {case.what}", "met" if met else "MISSED", f"{size:.0f}",
+            f"{seconds:.1f}", f"{peak:.0f}", str(case.most_mib), f"{seconds / small:.1f}x",
+            f"{case.most_growth}x",
+        ])
+    print("\n".join(table.lines(rows, labels=3)))
+    print(f"FAIL: {missed} missed" if missed else "PASS")
+    return 1 if missed else 0
 
 
 if __name__ == "__main__":

@@ -74,7 +74,7 @@ class Index:
         if boot.whole:
             return self._whole.get(boot.digest)
         candidates = self._by_mark.get(boot.mark, []) if boot.timed else []
-        return next(filter(boot.is_part_of, candidates), None)
+        return next((other for other in candidates if boot.is_part_of(other)), None)
 
     def add(self, boot: Identity) -> None:
         self.boots.append(boot)

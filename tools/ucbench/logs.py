@@ -42,7 +42,7 @@ class Boot:
     """The intact records of one boot, in order and each once. No `damage` means all of them."""
 
     line: int
-    records: list[Record] | PackedRecords = field(default_factory=list)
+    records: list[Record] | PackedRecords = field(default_factory=list[Record])
     damage: list[str] = field(default_factory=list)
     replayed: bool = False  # The log repeats the whole boot right after it.
 

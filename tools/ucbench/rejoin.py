@@ -64,7 +64,7 @@ class BrokenRecord:
     def _search(self) -> Record | None:
         # (cost, how many rows are left, those rows, the text so far, whether to cut its end off)
         queue = [(0, len(rows), rows, self._rows[0], False) for rows in sorted(self._readings())]
-        tried = set()
+        tried: set[object] = set()
         while queue and len(tried) < _MOST_TRIES:
             cost, left, rows, text, cut = heapq.heappop(queue)
             if (rows, text, cut) in tried:

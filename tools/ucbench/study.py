@@ -1,20 +1,23 @@
-"""Pools the boots of many logs, and decides which of their numbers can be trusted."""
+"""Pools the boots of many logs, each once, and decides which of their numbers can be trusted."""
 
-import statistics
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ucbench import logs, measurements, terminal, walk
+from ucbench import copies, logs, measurements, terminal, walk
 from ucbench.errors import Failure
 from ucbench.logs import Boot
-from ucbench.measurements import FREEZES, GOOD_OUTCOMES, Key, Machine, Measurements, Run, Stage
+from ucbench.steps import STEPS, load, skips
+from ucbench.steps.runs import GOOD_OUTCOMES, Group, Key
+from ucbench.steps.step import Malformed, Status
 
-# A campaign's boots that the operator, not the machine, cut short.
+__all__ = ["NO_RECORDS", "UNFINISHED_SUFFIXES", "Group", "Problem", "Study", "failure_reasons"]
+
+# A campaign's boots that the operator interrupted.
 UNFINISHED_SUFFIXES = (".partial", ".interrupted")
 NO_RECORDS = "no records: the boot never returned, or its console is another port"
+_MOST_NAMES = 10
 
 
 class Problem(NamedTuple):
@@ -26,152 +29,139 @@ class Problem(NamedTuple):
         return f"{self.file}{f', boot {self.boot}' if self.boot else ''}: {self.message}"
 
 
-@dataclass
-class Group:
-    boots: int = 0
-    failures: int = 0
-    damaged: int = 0
-    # The runs that count, a list for each boot.
-    timed: list[list[Run]] = field(default_factory=list)
-    # A failed run, to draw if there is nothing better.
-    failed_example: Run | None = None
+class _Entry(NamedTuple):
+    """A boot that has been parsed, but not yet counted."""
 
-    @property
-    def runs(self) -> list[Run]:
-        return [run for runs in self.timed for run in runs]
-
-    @property
-    def times(self) -> list[float]:
-        return _times(self.runs)
-
-    @property
-    def boot_medians(self) -> list[float]:
-        return [statistics.median(_times(runs)) for runs in self.timed]
-
-    @property
-    def typical(self) -> Run | None:
-        runs = sorted(self.runs, key=lambda run: run.time or 0)
-        return runs[(len(runs) - 1) // 2] if runs else self.failed_example
-
-
-def _times(runs: list[Run]) -> list[float]:
-    return [run.time for run in runs if run.time]
+    identity: copies.Identity
+    status: Status
+    results: dict[str, Any]  # By step.
+    problems: list[str]
+    warnings: list[str]
 
 
 class Study:
     def __init__(self, keep_cpus: bool = False) -> None:
         self._keep_cpus = keep_cpus
         self.boots = self.failures = self.damaged = 0
-        self.inputs: list[str] = []  # The files that were taken for logs.
+        self.inputs: list[str] = []  # The files that were named as logs.
         self.problems: list[Problem] = []
         self.notices: dict[str, int] = defaultdict(int)
-        self.groups: dict[Key, Group] = defaultdict(Group)
-        self.startup: dict[tuple[Machine, str], list[float]] = defaultdict(list)
-        self.costs: dict[tuple[Stage, str], list[tuple[float, ...]]] = defaultdict(list)
-        self.slowdowns: dict[tuple[Stage, str, int | None, str], list[tuple[float, ...]]] = (
-            defaultdict(list)
-        )
+        self.index = copies.Index()
+        self.pooled: dict[str, dict[Any, Any]] = {step.name: {} for step in STEPS}
+        self.groups: dict[Key, Group] = self.pooled["load"]
+        self.startup, self.costs = self.pooled["startup"], self.pooled["costs"]
+        self.slowdowns = self.pooled["l1tf"]
 
     def ordered_groups(self) -> list[tuple[Key, Group]]:
-        """By machine and revisions, with serial first because the others are measured by it."""
-        def order(key: Key) -> tuple[object, ...]:
-            return key.load, key.settings, key.mode != "serial", key.mode, len(key.width), key.width
-
-        return [(key, self.groups[key]) for key in sorted(self.groups, key=order)]
+        return load.ordered(self.groups)
 
     def freezes(self) -> list[tuple[Key, Group]]:
-        groups = self.ordered_groups()
-        return [(key, group) for key, group in groups if key.kind in FREEZES and group.timed]
+        return load.freezes(self.groups)
+
+    def remarks(self) -> list[str]:
+        """The skips and warnings, for output that has no tables."""
+        warnings = (f"{message} (boots: {boots})" for message, boots in self.notices.items())
+        return [*skips.sentences(self.pooled["skips"]), *warnings]
 
     def read(self, paths: Sequence[Path]) -> "Study":
-        files = walk.files(paths, _is_ignored)
+        files = walk.files(paths)
+        entries: list[_Entry] = []
+        passed_over = []
         with terminal.Progress() as progress:
             for index, file in enumerate(files, 1):
-                path = Path(file.path)
-                must_be_log = file.named or any(map(logs.has_log_name, file.names))
-                if file.error:
-                    self.problems.append(Problem(str(path), None, file.error))
-                if not file.regular and not file.named or file.error:
-                    continue
-                if must_be_log:
-                    self.inputs.append(file.path)
-                number = 0
-                try:
-                    # The kernel's own image holds text that looks like the remains of a record.
-                    boots = (b for b in logs.read(path) if b.records or must_be_log or number)
-                    for number, boot in enumerate(boots, 1):
-                        self.add(boot, str(path), number)
-                        progress.show(f"file {index} of {len(files)}, {self.boots} boots")
-                except Failure as failure:
-                    if must_be_log or not isinstance(failure, logs.Unopened):
-                        reason = str(failure).removeprefix(f"{path}: ")
-                        self.problems.append(Problem(str(path), None, reason))
-                    continue
-                if must_be_log and not number:
-                    self.add(Boot(1, damage=[NO_RECORDS]), str(path), None)
+                earlier = len(entries), len(self.problems)
+                for entry in self._read_file(file):
+                    entries.append(entry)
+                    progress.show(f"file {index} of {len(files)}, {len(entries)} boots")
+                if earlier == (len(entries), len(self.problems)):
+                    passed_over.append(file.path)
+        _say_passed_over(passed_over)
+        self._count(entries)
         if not self.boots and not self.problems:
             raise Failure(f"no ucodebench logs in {', '.join(map(str, paths))}")
         return self
 
     def add(self, boot: Boot, file: str, number: int | None) -> None:
+        self._count([self._parse(boot, file, number)])
+
+    def _read_file(self, file: walk.File) -> Iterator[_Entry]:
+        path = Path(file.path)
+        if not file.named and all(map(_is_ignored, file.names)):
+            return
+        if file.error:
+            self.problems.append(Problem(str(path), None, file.error))
+        if file.error or not file.regular and not file.named:
+            return
+        must_be_log = file.named or any(map(logs.has_log_name, file.names))
+        self.inputs += [file.path] * must_be_log
+        # Fragments alone do not make a log: the kernel's image has text that looks like one.
+        held, is_log, number = [], must_be_log, 0
+        try:
+            for number, boot in enumerate(logs.read(path), 1):
+                held.append(self._parse(boot, str(path), number))
+                if is_log := is_log or bool(boot.records):
+                    yield from held
+                    held = []
+        except Failure as failure:
+            if must_be_log or not isinstance(failure, logs.Unopened) or not _is_document(path):
+                reason = str(failure).removeprefix(f"{path}: ")
+                self.problems.append(Problem(str(path), None, reason))
+            return
+        if must_be_log and not number:
+            yield self._parse(Boot(1, damage=[NO_RECORDS]), str(path), None)
+
+    def _parse(self, boot: Boot, file: str, number: int | None) -> _Entry:
         damage = list(boot.damage)
         trusted = not damage or boot.coherent and all(map(boot.first, ("clock", "machine")))
         try:
-            found = measurements.measure(boot, self._keep_cpus)
-        except measurements.Malformed as error:
-            found, trusted = measurements.unmeasured(boot), False
+            results = measurements.measure(boot, self._keep_cpus).steps
+        except Malformed as error:
+            results, trusted = {"load": []}, False
             damage.append(str(error))
-        failed_runs = [run for run in found.runs if run.outcome not in GOOD_OUTCOMES]
         reasons = failure_reasons(boot)
         failed = bool(reasons) or not boot.passed
-        if not found.runs and (failed or damage):
-            found.runs = measurements.unmeasured(boot).runs
-        self.boots += 1
-        self.failures += failed
-        self.damaged += bool(damage) and boot.ended
-        self.problems += [Problem(file, number, message) for message in reasons + damage]
-        for message in dict.fromkeys(fields.get("message", "") for fields in boot.all("warning")):
-            self.notices[message] += 1
+        if not results["load"] and (failed or damage):
+            results["load"] = measurements.unmeasured(boot).runs
+        warnings = [fields.get("message", "") for fields in boot.all("warning")]
         if boot.replayed:
-            self.notices[f"{file} repeats a boot byte for byte, which counts once"] += 1
-        # A failure that no run accounts for is laid on all of them.
-        blame_all = not boot.ended or failed and not failed_runs
-        self._add_runs(found.runs, trusted, blame_all, bool(damage) and boot.ended)
-        if trusted and not failed:
-            self._add_steps(found)
+            warnings.append(f"{file} repeats a boot byte for byte, which counts once")
+        identity = copies.Identity(boot.records, boot.ended and not boot.damage, file, number)
+        status = Status(trusted, failed, boot.ended, bool(damage) and boot.ended)
+        return _Entry(identity, status, results, reasons + damage, warnings)
 
-    def _add_runs(self, runs: list[Run], trusted: bool, blame_all: bool, damaged: bool) -> None:
-        by_key = defaultdict(list)
-        for run in runs:
-            by_key[run.key].append(run)
-        for key, alike in by_key.items():
-            group = self.groups[key]
-            failed = [
-                run for run in alike
-                if blame_all or run.outcome not in (*GOOD_OUTCOMES, measurements.UNKNOWN)
-            ]
-            group.boots += 1
-            group.failures += bool(failed)
-            group.damaged += damaged
-            if not trusted or key.kind not in (*FREEZES, "empty"):
-                continue
-            if failed and not group.failed_example:
-                group.failed_example = failed[0]
-            timed = [run for run in alike if run.time and run.outcome in GOOD_OUTCOMES]
-            if timed and not blame_all:
-                group.timed.append(timed)
+    def _count(self, entries: list[_Entry]) -> None:
+        """Of several copies of a boot, the fullest is the one that counts."""
+        originals = {}
+        for boot in sorted((entry.identity for entry in entries),
+                           key=lambda boot: (not boot.whole, -len(boot.seqs))):
+            if original := self.index.original_of(boot):
+                originals[boot] = original
+            else:
+                self.index.add(boot)
+        for entry in entries:
+            boot = entry.identity
+            if original := originals.get(boot):
+                copy = "a copy" if boot.whole else "a partial copy"
+                message = f"{boot.file} has {copy} of a boot in {original.file}, which counts once"
+                self.notices[message] += 1
+            else:
+                self._pool(entry)
 
-    def _add_steps(self, found: Measurements) -> None:
-        for name, time in found.startup.items():
-            self.startup[found.machine, name].append(time)
-        for cost, times in found.costs.items():
-            self.costs[cost].append(times)
-        for point, figures in found.slowdowns.items():
-            self.slowdowns[point].append(figures)
+    def _pool(self, entry: _Entry) -> None:
+        self.boots += 1
+        self.failures += entry.status.failed
+        self.damaged += entry.status.damaged
+        place = entry.identity.file, entry.identity.number
+        self.problems += [Problem(*place, message) for message in entry.problems]
+        for message in dict.fromkeys(entry.warnings):
+            self.notices[message] += 1
+        for step in STEPS:
+            if step.name in entry.results:
+                step.pool(self.pooled[step.name], entry.results[step.name], entry.status)
 
 
 def failure_reasons(boot: Boot) -> list[str]:
-    """What the kernel itself said went wrong."""
+    """The failures that the kernel reported."""
     reasons = [
         f"run {result.get('run')} ({result.get('mode')}) ended {result.get('outcome')}"
         for result in boot.all("result") if result.get("outcome") not in GOOD_OUTCOMES
@@ -182,5 +172,16 @@ def failure_reasons(boot: Boot) -> list[str]:
     return reasons
 
 
-def _is_ignored(name: str) -> bool:
-    return name.startswith(".") or name.endswith(UNFINISHED_SUFFIXES)
+def _is_ignored(path: str) -> bool:
+    return Path(path).name.startswith(".") or path.endswith(UNFINISHED_SUFFIXES)
+
+
+def _is_document(path: Path) -> bool:
+    """Office files are zip archives too, but hold no logs."""
+    return path.suffix.lower() in (".xlsx", ".xlsm", ".docx", ".pptx", ".ods", ".odt", ".odp")
+
+
+def _say_passed_over(paths: list[str]) -> None:
+    if paths := [path for path in paths if Path(path).name != "campaign.json"]:
+        names = ", ".join(paths[:_MOST_NAMES]) + ", ..." * (len(paths) > _MOST_NAMES)
+        terminal.say(f"Not read as logs ({terminal.count(len(paths), 'file')}): {names}")

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 
@@ -18,13 +18,11 @@ class File:
         return self.names[0]
 
 
-def files(
-    paths: Iterable[str | os.PathLike[str]], ignore: Callable[[str], bool] = lambda name: False
-) -> list[File]:
+def files(paths: Iterable[str | os.PathLike[str]]) -> list[File]:
     """Each file once, however many links lead to it, in order of name within a folder.
 
-    A dangling link or an unreadable folder is listed with its `error`. Inside a folder, names that
-    `ignore` accepts are left out, and so are hidden folders: a .git holds older releases.
+    A dangling link or an unreadable folder is listed with its `error`. Hidden folders are left out
+    unless named: a .git holds older releases.
     """
     found: dict[object, File] = {}
     folders = set()
@@ -41,7 +39,7 @@ def files(
             elif inode not in folders and (named or not os.path.basename(path).startswith(".")):
                 folders.add(inode)
                 names = sorted(os.listdir(path), reverse=True)
-                pending += [(os.path.join(path, name), False) for name in names if not ignore(name)]
+                pending += [(os.path.join(path, name), False) for name in names]
         except OSError as error:
             link = f" (a link to {os.readlink(path)})" if os.path.islink(path) else ""
             found[path] = File([path], named, error=f"{error.strerror}{link}")

@@ -6,16 +6,17 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ucbench import output, paths, terminal, units
-from ucbench.report import document, export, layout, regression
+from ucbench.report import cells, document, export, layout, regression
 from ucbench.report.document import Block, Items, Table
 from ucbench.report.figures import Row
 from ucbench.report.verdict import Verdict
-from ucbench.study import Study
+from ucbench.study import Problem, Study
 
 _EXAMPLES = """\
 Like is compared with like: the same machine type, mode, kind and settings.
-It passes only if each is within the limit with 95% confidence, which takes at
-least three boots on each side. Too few boots to tell is not a pass.
+It passes only if each is within the limit with 95% confidence. That takes at
+least three boots on each side, or two on one side and five on the other, and
+more if the times vary. Too few boots to tell is not a pass.
 
 example:
   ucodebench compare logs/2024-08 logs/2024-11 --max-regress 10%"""
@@ -46,8 +47,7 @@ def _cells(row: Row) -> list[str]:
 
 def _tables(rows: list[Row]) -> Iterator[Block]:
     header = ["OLD", "NEW", "kind", "mode", "verdict", "boots", "old", "new", "change", "bounds"]
-    for machine in dict.fromkeys(row["machine"] for row in rows):
-        own = [row for row in rows if row["machine"] == machine]
+    for own in cells.partition(rows, ["machine"]):
         yield from layout.machine_heading(own[0])
         yield Table("Median freeze", 5, header, [_cells(row) for row in own])
 
@@ -58,23 +58,40 @@ def _judge(rows: list[Row], problems: list[str], limit: float) -> Verdict:
     if not any(row["old_boots"] and row["new_boots"] for row in rows):
         parts.insert(0, "OLD and NEW have no passing upgrade or reload in common")
     if any(row["verdict"] == regression.TOO_FEW and row["change_low"] is None for row in rows):
-        parts.append("it takes three boots on each side")
+        parts.append("it takes three boots on each side, or two and five")
     if problems:
         parts.append(f"{terminal.count(len(problems), 'problem')} in the logs")
     passed = not problems and set(counts) - {regression.NEW} == {regression.OK}
     return Verdict(passed, f"{', '.join(parts)} (limit +{limit * 100:g}%)", [])
 
 
+def _on_both_sides(old: Study, new: Study) -> Iterator[Problem]:
+    """A boot belongs to one release, and we cannot tell which."""
+    pairs = [
+        *((old.index.original_of(boot), boot) for boot in new.index.boots),
+        *((boot, new.index.original_of(boot)) for boot in old.index.boots),
+    ]
+    for first, second in dict.fromkeys(pairs):
+        if first and second:
+            message = f"the same boot is in OLD, in {first.file}: remove it from one side"
+            yield Problem(second.file, second.number, message)
+
+
 def run(arguments: argparse.Namespace) -> int:
     old, new = Study().read([arguments.old]), Study().read([arguments.new])
     rows = list(regression.compare(old, new, arguments.max_regress))
-    problems = [str(problem) for problem in old.problems + new.problems]
+    problems = list(map(str, [*old.problems, *new.problems, *_on_both_sides(old, new)]))
+    warnings = [f"{name}: {remark}" for name, side in (("OLD", old), ("NEW", new))
+                for remark in side.remarks()]
     verdict = _judge(rows, problems, arguments.max_regress)
-    blocks = [*_tables(rows), *([Items("Problems", problems)] if problems else [])]
+    lists = [Items("Warnings", warnings), Items("Problems", problems)]
+    blocks = [*_tables(rows), *(block for block in lists if block.items)]
     blocks.append(verdict.paragraph)
     if arguments.format == "json":
         word = "pass" if verdict.passed else "fail"
-        text = export.as_json({"verdict": word, "comparisons": rows, "problems": problems})
+        text = export.as_json(
+            {"verdict": word, "comparisons": rows, "problems": problems, "warnings": warnings}
+        )
     elif arguments.format == "markdown":
         text = document.as_markdown(blocks)
     else:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ucbench import output, paths, terminal
 from ucbench.errors import Failure, UsageError
+from ucbench.steps import STEPS
 from ucbench.study import Study
 
 _EXAMPLES = """\
@@ -22,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
                         help="a file with any number of boots, a folder of them, or -")
     parser.add_argument("-o", "--output", type=Path, default=Path("plot.svg"), metavar="FILE",
                         help="ends in .svg or .png (default: %(default)s)")
-    parser.add_argument("--kind", choices=("timeline", "costs", "l1tf"),
+    parser.add_argument("--kind", choices=[kind for step in STEPS for kind in step.plots],
                         help="draw only this (default: all that the logs have)")
     parser.add_argument("--title", help="in place of the machine's name")
 
@@ -34,10 +35,13 @@ def run(arguments: argparse.Namespace) -> int:
     file_format = first.suffix.lower()[1:]
     if file_format not in ("svg", "png"):
         raise UsageError(f"{first}: the name must end in .svg or .png")
-    output.destination(str(first))
+    if not first.parent.is_dir():
+        raise Failure(f"cannot write {first}: its folder does not exist")
     study = Study(keep_cpus=True).read(arguments.logs)
     for problem in study.problems:
         terminal.complain(terminal.printable(str(problem)))
+    for remark in study.remarks():
+        terminal.say(f"warning: {remark}")
     chosen = [found for found in pictures.collect(study) if arguments.kind in (None, found.kind)]
     if not chosen:
         raise Failure(f"nothing to draw: no intact boot has {arguments.kind or 'timing'} records")

@@ -69,11 +69,15 @@ def run(arguments: argparse.Namespace) -> int:
     form = arguments.format or _SUFFIXES.get(path.suffix.lower() if path else "", "text")
     if arguments.table and form != "csv":
         raise UsageError("--table goes with --format csv")
+    output.check([path] if path else [], arguments.logs)
     study = Study(form in ("html", "trace")).read(arguments.logs)
     verdict = judge(study, arguments.budget and arguments.budget * 1e6)
     if path or form in ("csv", "trace"):
         for problem in _problems(study, verdict):
             terminal.complain(terminal.printable(problem))
+    if form in ("csv", "trace"):
+        for remark in study.remarks():
+            terminal.say(f"warning: {remark}")
     colour = not path and terminal.wants_colour(sys.stdout)
     text = render(study, verdict, form, arguments.table or "groups", colour)
     output.write(path, text, study.inputs)

@@ -78,4 +78,7 @@ def as_trace(study: Study) -> str:
             events += _trace_events(len(events) + 1, group.typical)
     if not events:
         raise Failure("nothing to trace: no boot has a timed run, its CPUs and a known TSC rate")
-    return json.dumps({"displayTimeUnit": "ms", "traceEvents": events}) + "\n"
+    trace: Row = {"displayTimeUnit": "ms", "traceEvents": events}
+    if remarks := study.remarks():
+        trace["otherData"] = {"warnings": remarks}
+    return json.dumps(trace) + "\n"

@@ -2,11 +2,12 @@
 
 import math
 import statistics
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from ucbench.measurements import Key
-from ucbench.report import figures
-from ucbench.report.figures import Row
+from ucbench.report.cells import Row
+from ucbench.steps.load import identify
+from ucbench.steps.runs import Key
 from ucbench.study import Study
 
 OK, REGRESSED, TOO_FEW = "ok", "regressed", "too few boots to tell"
@@ -16,7 +17,7 @@ _ONE_SIDED_95 = statistics.NormalDist().inv_cdf(0.95)
 
 
 def change_bounds(old: Sequence[float], new: Sequence[float]) -> tuple[float, float] | None:
-    """Bounds on new / old - 1, each with 95% confidence; None if the samples allow none.
+    """Bounds on new / old - 1, each with about 95% confidence; None if the samples allow none.
 
     These are the Hodges-Lehmann bounds that go with the Mann-Whitney test. Freezes have long
     tails, so no distribution is assumed.
@@ -26,8 +27,24 @@ def change_bounds(old: Sequence[float], new: Sequence[float]) -> tuple[float, fl
     rank = math.floor(pairs / 2 - _ONE_SIDED_95 * deviation + 0.5)
     if rank < 1 or min(len(old), len(new)) < 2:
         return None
-    ratios = sorted(after / before for before in old for after in new)
-    return ratios[rank - 1] - 1, ratios[-rank] - 1
+    old, new = sorted(old), sorted(new)
+    return _nth_ratio(old, new, rank) - 1, _nth_ratio(old, new, pairs + 1 - rank) - 1
+
+
+def _nth_ratio(old: list[float], new: list[float], rank: int) -> float:
+    """The `rank`th smallest of all ratios new / old, found by bisection so as not to list them."""
+    def count_up_to(limit: float) -> int:
+        total = below = 0
+        for before in old:
+            while below < len(new) and new[below] / before <= limit:
+                below += 1
+            total += below
+        return total
+
+    low, high = 0.0, new[-1] / old[0]
+    while low < (middle := (low + high) / 2) < high:
+        low, high = (low, middle) if count_up_to(middle) >= rank else (middle, high)
+    return high
 
 
 def _setup(key: Key) -> Key:
@@ -45,7 +62,7 @@ def _row(key: Key, old_key: Key | None, old: list[float], new: list[float], limi
     else:
         verdict = OK if bounds and round(bounds[1], 9) <= limit else TOO_FEW
     return {
-        **figures.identify(key),
+        **identify(key),
         "old_revisions": old_key and old_key.revisions,
         "old_boots": len(old),
         "new_boots": len(new),
@@ -63,8 +80,11 @@ def compare(old: Study, new: Study, limit: float) -> Iterator[Row]:
     before = {key: group.boot_medians for key, group in old.freezes()}
     after = {key: group.boot_medians for key, group in new.freezes()}
     matched = set()
+    by_setup = defaultdict(list)
+    for key in before:
+        by_setup[_setup(key)].append(key)
     for key, times in after.items():
-        alike = [other for other in before if _setup(other) == _setup(key)]
+        alike = by_setup[_setup(key)]
         same_start = [other for other in alike if other.before == key.before]
         partners = [key] if key in before else same_start or alike
         matched.update(partners)

@@ -21,7 +21,10 @@ class Verdict(NamedTuple):
 
 
 def tally(study: Study) -> str:
-    return f"{count(study.boots, 'boot')}, {study.failures} failed, {study.damaged} damaged"
+    text = f"{count(study.boots, 'boot')}, {study.failures} failed, {study.damaged} damaged"
+    if study.problems and not study.failures and not study.damaged:
+        text += f", {count(len(study.problems), 'other problem')}"
+    return text
 
 
 def judge(study: Study, budget_us: float | None) -> Verdict:

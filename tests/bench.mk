@@ -13,5 +13,5 @@ bench: all $(BUILD)/exit_only.bin ## Measure our own overhead, and fail if a tar
 bench-microcode: all ## Time `ucodebench inspect`; UCODE=folder for real files
 	@$(BENCH)/microcode.py $(UCODE)
 
-bench-report: ## Time `ucodebench report` on 100 and 1,000 boots of 448 threads
+bench-report: ## Check how `report` and `compare` grow with their input
 	@$(BENCH)/report_scale.py

@@ -3,6 +3,7 @@
 from itertools import combinations
 
 import pytest
+from hypothesis import given, strategies as st
 from support.boot_logs import MS, boot
 from support.host_command import ucodebench
 from ucbench.report.regression import change_bounds
@@ -23,6 +24,8 @@ CASES = {
         OLD, boots(1, 2, 3, machine={"hypervisor": "KVM"}), 1, "no passing upgrade or reload"
     ),
     "a mode was dropped": (OLD + boots(7, 8, 9, mode="serial"), OLD, 1, "missing from NEW"),
+    "two against four": (boots(99, 100), boots(101, 102, 103, 104), 1, "or two and five"),
+    "two against five": (boots(99, 100), boots(101, 102, 103, 104, 105), 0, "1 ok"),
     "a boot failed": (OLD, OLD + boots(50, outcome="hung"), 1, "ended hung"),
 }
 
@@ -43,3 +46,10 @@ def test_equal_releases_are_called_slower_about_one_time_in_twenty(old_size, new
         change_bounds(old, list(values - set(old)))[0] > 0 for old in combinations(values, old_size)
     ]
     assert 0.02 < sum(alarms) / len(alarms) < 0.06
+
+
+@given(*[st.lists(st.sampled_from([1.0, 2.5]) | st.floats(1e-3, 1e9), min_size=8, max_size=8)] * 2)
+def test_the_bounds_are_ratios_of_the_tabulated_rank(old, new):
+    """For eight against eight, the one-sided 5% critical value of Mann-Whitney's U is 15."""
+    ratios = sorted(after / before for before in old for after in new)
+    assert change_bounds(old, new) == (ratios[15] - 1, ratios[-16] - 1)

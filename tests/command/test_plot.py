@@ -56,3 +56,9 @@ def test_files(tmp_path):
         assert "emulated or modelled" in (tmp_path / file).read_text()
     ucodebench("plot", "a.log", "--kind", "timeline", "-o", "a.png", cwd=tmp_path)
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_long_label_keeps_its_settings_and_its_time():
+    settings = dict(width=16, flush="on", cache="dirty", nmi="on", stage="on")
+    title = drawn(boot(result=settings), "timeline")[0].get_title()
+    assert title == "parallel width=16 flush=on cache=dirty nmi=on stage=on: 10.00 ms"

@@ -240,3 +240,58 @@ def test_no_cell_breaks_a_markdown_table(text):
     table = document.as_markdown([document.Table("t", 1, ["a", "b"], [[text, text]])])
     [row] = table.splitlines()[4:]
     assert re.findall(r"[|<`*[]", re.sub(r"\\.", "", row)) == ["|"] * 3
+
+
+SKIP = [("skip", {"step": 0, "name": "guest", "reason": "VMX is locked off"})]
+
+
+@pytest.mark.parametrize("words", [
+    *(f"report a.log --format {form}" for form in ("text", "markdown", "json", "html", "trace")),
+    "report a.log --format csv --table skips", "compare a.log b.log",
+])
+def test_a_skip_is_in_the_output(tmp_path, words):
+    (tmp_path / "a.log").write_bytes(boot(late=SKIP))
+    (tmp_path / "b.log").write_bytes(boot(ticks=MS))
+    done = ucodebench(*words.split(), cwd=tmp_path, status=int("compare" in words))
+    assert "VMX is locked off" in done.stdout
+
+
+@pytest.mark.parametrize("words", ["report a.log --format csv", "plot a.log"])
+def test_a_skip_is_a_warning_where_the_output_has_no_room(tmp_path, words):
+    (tmp_path / "a.log").write_bytes(boot(late=SKIP))
+    assert "skipped guest: VMX is locked off" in ucodebench(*words.split(), cwd=tmp_path).stderr
+
+
+def test_the_skips_of_failed_boots_are_shown_too(report):
+    found = report(boot(late=SKIP) + boot("serial", outcome="hung", early=SKIP), status=1)
+    assert pick(found["skips"], "revision", "boots") == [("0x5e", 1), ("0x43", 1)]
+
+
+def test_a_label_names_the_settings_even_if_the_boot_died(report):
+    died = lines(options="mode=serial width=4 flush=off")[:9]
+    log = boot("serial", result={"width": 4}) + b"".join(died)
+    assert pick(report(log, status=1)["groups"], "mode", "settings") == [("serial", "width=4")] * 2
+    assert "serial width=4" in report(log, status=1, form="text")
+
+
+def test_no_file_in_a_folder_is_passed_over_in_silence(tmp_path):
+    for name, data in {"a.log": boot(), "notes": b"x", "b.partial": boot("serial")}.items():
+        (tmp_path / name).write_bytes(data)
+    assert "(2 files): ./b.partial, ./notes" in ucodebench("report", ".", cwd=tmp_path).stderr
+
+
+@pytest.mark.parametrize("name, data, message", [
+    ("node7.zip", b"PK\3\4", "packed with zip"),
+    ("console.txt.zst", b"\x28\xb5\x2f\xfd", "packed with zstd"),
+    ("NODE7.LOG", b"", "no records"),
+], ids=["zip", "zstd", "capitals"])
+def test_a_boot_that_may_be_hidden_in_a_folder_fails(tmp_path, report, name, data, message):
+    (tmp_path / name).write_bytes(data)
+    assert message in report(boot(), "--budget", "1s", form="text", status=1)
+
+
+def test_a_full_disk_under_standard_output_is_named(tmp_path):
+    (tmp_path / "a.log").write_bytes(boot())
+    with open("/dev/full", "w") as full:
+        done = ucodebench("report", tmp_path, stdout=full, status=1)
+    assert done.stderr == "ucodebench: cannot write standard output: No space left on device\n"

@@ -26,7 +26,7 @@ _TAIL = re.compile(rb"=\S* \*[0-9a-f]{8}$")
 
 @dataclass(frozen=True, slots=True)
 class Fragment:
-    """The remains of a record that was cut or garbled."""
+    """What is left of a record that was cut or garbled."""
 
     text: bytes
 

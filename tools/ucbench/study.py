@@ -58,6 +58,13 @@ class Study:
     def freezes(self) -> list[tuple[Key, Group]]:
         return load.freezes(self.groups)
 
+    def drop_undrawn_cpus(self) -> None:
+        """Frees the CPUs' times of all runs but those that plots and traces show."""
+        for group in self.groups.values():
+            typical = group.typical
+            for run in group.runs:
+                run.packed_cpus = run.packed_cpus if run is typical else None
+
     def remarks(self) -> list[str]:
         """The skips and warnings, for output that has no tables."""
         warnings = (f"{message} (boots: {boots})" for message, boots in self.notices.items())
@@ -94,14 +101,12 @@ class Study:
             return
         must_be_log = file.named or any(map(logs.has_log_name, file.names))
         self.inputs += [file.path] * must_be_log
-        # Fragments alone do not make a log: the kernel's image has text that looks like one.
-        held, is_log, number = [], must_be_log, 0
+        number = 0
         try:
-            for number, boot in enumerate(logs.read(path), 1):
-                held.append(self._parse(boot, str(path), number))
-                if is_log := is_log or bool(boot.records):
-                    yield from held
-                    held = []
+            # Fragments alone do not make a log: the kernel's image has text that looks like one.
+            boots = (boot for boot in logs.read(path) if boot.records or must_be_log or number)
+            for number, boot in enumerate(boots, 1):
+                yield self._parse(boot, str(path), number)
         except Failure as failure:
             if must_be_log or not isinstance(failure, logs.Unopened) or not _is_document(path):
                 reason = str(failure).removeprefix(f"{path}: ")

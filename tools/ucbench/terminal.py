@@ -1,4 +1,4 @@
-"""Talking to a person: colour and progress only on a terminal, and no control codes from data."""
+"""Messages for the user. Colour and progress need a terminal; control codes are escaped."""
 
 import os
 import shutil
@@ -10,7 +10,7 @@ BOLD, RED, GREEN, YELLOW = "1", "1;31", "1;32", "33"
 
 
 def printable(text: str) -> str:
-    """Spells out control and formatting characters, so that they cannot act."""
+    """Escapes control and formatting characters, so that a terminal does not act on them."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
@@ -29,7 +29,7 @@ def paint(text: str, colour: str, enabled: bool) -> str:
 
 
 def say(text: str) -> None:
-    """A line about the work, kept apart from the results on standard output."""
+    """Prints a status line on standard error, apart from the results."""
     print(printable(text), file=sys.stderr, flush=True)
 
 

@@ -71,6 +71,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise UsageError("--table goes with --format csv")
     output.check([path] if path else [], arguments.logs)
     study = Study(form in ("html", "trace")).read(arguments.logs)
+    study.drop_undrawn_cpus()
     verdict = judge(study, arguments.budget and arguments.budget * 1e6)
     if path or form in ("csv", "trace"):
         for problem in _problems(study, verdict):

@@ -23,12 +23,12 @@ class Outcome(NamedTuple):
     ended: bool
     started: bool
     problems: list[str]
-    mismatches: list[str]  # The problems that a report cannot see: it does not know the request.
+    unheeded: list[str]  # The problems that a report cannot see: it does not know the request.
 
     @property
-    def unheeded(self) -> list[str]:
-        """The released name of `mismatches`."""
-        return self.mismatches
+    def mismatches(self) -> list[str]:
+        """A plainer name for `unheeded`, which was released."""
+        return self.unheeded
 
 
 def refuse_existing(path: Path) -> None:

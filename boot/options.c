@@ -8,7 +8,7 @@
 #define NAME_ONLY(name, check, run) name,
 
 static const char *const step_names[] = {STEPS(NAME_ONLY) NULL};
-static const char *const then_names[] = {"halt", "reboot", "poweroff", "exit", NULL};
+static const char *const then_names[] = {"halt", "reboot", "warm-reboot", "poweroff", "exit", NULL};
 static const char *const switch_names[] = {"off", "on", NULL};
 static const char *const cache_names[] = {"clean", "dirty", NULL};
 static const char *const apic_names[] = {"auto", "x2apic", NULL};
@@ -61,6 +61,32 @@ static const struct cmdline_option table[] = {
     {0},
 };
 
+/* What GRUB, PXELINUX (by SYSAPPEND), iPXE and systemd-boot add to a Linux command line. */
+static const char *const loader_words[] = {
+    "BOOT_IMAGE",  "initrd",
+    "BOOTIF",      "ip",
+    "CPU",         "FSUUID",
+    "SYSUUID",     "SYSVENDOR",
+    "SYSPRODUCT",  "SYSVERSION",
+    "SYSSERIAL",   "SYSSKU",
+    "SYSFAMILY",   "SYSFF",
+    "MBVENDOR",    "MBPRODUCT",
+    "MBVERSION",   "MBSERIAL",
+    "MBASSET",     "BIOSVENDOR",
+    "BIOSVERSION", "systemd.machine_id",
+};
+
+static bool is_loader_word(struct word word)
+{
+    struct word value = word_unquoted(word);
+    struct word name = word_split(&value, '=');
+    for (size_t i = 0; i < COUNT_OF(loader_words); i++) {
+        if (value.text && word_is(name, loader_words[i]))
+            return true;
+    }
+    return false;
+}
+
 void options_set_defaults(struct options *options)
 {
     memset(options, 0, sizeof(*options));
@@ -71,33 +97,73 @@ void options_set_defaults(struct options *options)
 
 void options_parse(struct options *options, const char *line)
 {
-    for (struct word word; word_next(&line, &word);)
-        cmdline_apply(table, word, options, &options->problems);
+    for (struct word word; word_next(&line, &word);) {
+        if (is_loader_word(word))
+            options->loader_words++;
+        else
+            cmdline_apply(table, word, options, &options->problems);
+    }
 }
 
-void options_check(struct options *options, bool reads_files)
+struct listener {
+    void (*report)(void *data, const struct finding *finding);
+    void *data;
+};
+
+static PRINTF_LIKE(4) void tell(struct listener listener, enum severity severity, const char *code,
+                                const char *format, ...)
 {
+    struct finding finding;
+    struct text message = finding_start(&finding, severity, code);
+    va_list arguments;
+    va_start(arguments, format);
+    text_add_list(&message, format, arguments);
+    va_end(arguments);
+    listener.report(listener.data, &finding);
+}
+
+static void warn_of_no_effect(const struct options *options, struct listener listener)
+{
+    const struct load_options *load = &options->load;
+    if (options->loader_words)
+        tell(listener, SEVERITY_NOTE, "loader-words",
+             "words that a loader adds, such as initrd= or BOOTIF=, are passed over: %u of them",
+             options->loader_words);
+    if (cmdline_count(&options->steps, STEP_LOAD))
+        return;
+    /* Even with no load step, `mode=inspect` keeps the baseline from being written. */
+    bool spares_baseline =
+        load->baseline.count && cmdline_count(&load->modes, MODE_INSPECT) == load->modes.count;
+    if (load->modes.count && !spares_baseline)
+        tell(listener, SEVERITY_WARNING, "no-load-step",
+             "mode= has no effect, since steps= has no load");
+    if (load->revisions.count)
+        tell(listener, SEVERITY_WARNING, "no-load-step",
+             "revision= has no effect, since steps= has no load");
+}
+
+void options_check(const struct options *options, struct options_context context,
+                   void (*report)(void *data, const struct finding *finding), void *data)
+{
+    struct listener listener = {report, data};
+    for (size_t i = 0; i < options->problems.count; i++)
+        tell(listener, SEVERITY_ERROR, "option", "%s", options->problems.messages[i]);
+    if (options->ucode.text && !context.reads_files)
+        tell(listener, SEVERITY_ERROR, "option",
+             "ucode= is for the UEFI application; give this loader the files as modules");
+
     const struct load_options *load = &options->load;
     size_t runs = larger(load->modes.count, 1);
-    if (load->revisions.count && load->revisions.count != runs) {
-        struct text text = cmdline_add_problem(&options->problems);
-        text_add(&text, "revision= must name one revision for each mode, but has %zu for %zu",
-                 load->revisions.count, runs);
-    }
-    if (options->ucode.text && !reads_files) {
-        struct text text = cmdline_add_problem(&options->problems);
-        text_add(&text,
-                 "ucode= is for the UEFI application; give this loader the files as modules");
-    }
-}
+    if (load->revisions.count && load->revisions.count != runs)
+        tell(listener, SEVERITY_ERROR, "option",
+             "revision= must name one revision for each mode, but has %zu for %zu",
+             load->revisions.count, runs);
 
-const char *options_without_microcode(const struct options *options)
-{
-    const struct load_options *load = &options->load;
-    bool loads = load->baseline.count || load->revisions.count;
-    for (size_t i = 0; i < load->modes.count; i++)
-        loads |= mode_loads(load->modes.values[i]);
-    return loads ? "the options ask for a load, but no microcode was given: pass it as a boot "
-                   "module, or under UEFI with ucode="
-                 : NULL;
+    /* A `ucode=` that yields no file has its own error. */
+    bool loads = load->baseline.count || load->revisions.count || any_mode_loads(&load->modes);
+    if (loads && !context.has_microcode && !options->ucode.text && !options->problems.count)
+        tell(listener, SEVERITY_ERROR, "no-update",
+             "the options ask for a load, but no microcode was given: pass it as a boot module, or "
+             "under UEFI with ucode=");
+    warn_of_no_effect(options, listener);
 }

@@ -15,6 +15,7 @@ struct options {
     uint32_t x2apic;
     struct uart_config console; /* its base is absent if not given */
     struct word ucode;          /* points into the line that was parsed */
+    uint32_t loader_words;      /* how many were passed over */
 
     struct cmdline_problems problems;
 };
@@ -24,11 +25,15 @@ void options_set_defaults(struct options *options);
 /* Applies every valid option of `line` on top of what is there. */
 void options_parse(struct options *options, const char *line);
 
-/*
- * Adds the problems that only show once every line has been parsed. `reads_files` says whether the
- * loader's adapter acts on `ucode=`.
- */
-void options_check(struct options *options, bool reads_files);
+/* What the loader brings besides the options. */
+struct options_context {
+    bool has_microcode;
+    bool reads_files; /* its adapter acts on `ucode=` */
+};
 
-/* What is wrong with these options if there is no microcode, or NULL. */
-const char *options_without_microcode(const struct options *options);
+/*
+ * Once every line has been parsed: calls `report` for all that a boot would refuse, or that would
+ * have no effect. The kernel logs these, and the host command refuses to build such an image.
+ */
+void options_check(const struct options *options, struct options_context context,
+                   void (*report)(void *data, const struct finding *finding), void *data);

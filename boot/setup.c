@@ -1,7 +1,6 @@
 /* Takes over from the loader, opens the log, and reads the options and the microcode files. */
 #include "boot/setup.h"
 
-#include "boot/steps.h"
 #include "boot/uefi/tables.h"
 #include "kernel/ask.h"
 #include "kernel/cpu/descriptors.h"
@@ -146,21 +145,13 @@ static void read_modules(const struct boot_info *info, struct catalog *catalog)
 bool setup_read_input(struct boot *boot)
 {
     const struct boot_info *info = boot->info;
-    struct options *options = &boot->options;
     take_answer(boot);
     if (info->problem_code)
         log_error(info->problem_code, "%s", info->problem);
-    options_check(options, info->reads_files);
-    for (size_t i = 0; i < options->problems.count; i++)
-        log_error("option", "%s", options->problems.messages[i]);
-    if (log_first_error())
-        return false;
-
-    read_modules(info, &boot->catalog);
-    if (!cmdline_count(&options->steps, STEP_LOAD) &&
-        (options->load.modes.count || options->load.revisions.count))
-        log_warning("no-load-step", "mode= and revision= have no effect, since steps= has no load");
-    if (!info->module_count && options_without_microcode(options))
-        log_error("no-update", "%s", options_without_microcode(options));
+    /* After the loader's own error, a missing file would only be a consequence. */
+    struct options_context context = {info->module_count || info->problem_code, info->reads_files};
+    options_check(&boot->options, context, report, NULL);
+    if (!log_first_error())
+        read_modules(info, &boot->catalog);
     return !log_first_error();
 }

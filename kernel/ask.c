@@ -7,6 +7,12 @@
 #include "kernel/lib/string.h"
 #include "kernel/log.h"
 
+/*
+ * A console may have missed the question. Nothing is received while it is sent again, so the period
+ * is out of step with a host that repeats its answer every second.
+ */
+#define REPEAT_MS 1300
+
 #define ANSWER_START LOG_MAGIC " 0 options"
 #define START_LENGTH (sizeof(ANSWER_START) - 1)
 #define CHECKSUM_LENGTH (sizeof(" *12345678") - 1)
@@ -71,7 +77,12 @@ bool ask_for_options(uint32_t seconds, char answer[CMDLINE_SIZE])
 
     log_record("ask", "seconds=%u", seconds);
     uint64_t deadline = clock_deadline_ms(seconds * UINT64_C(1000));
+    uint64_t next_repeat = clock_deadline_ms(REPEAT_MS);
     while (!clock_has_passed(deadline)) {
+        if (clock_has_passed(next_repeat)) {
+            log_repeat();
+            next_repeat = clock_deadline_ms(REPEAT_MS);
+        }
         for (size_t port = 0; port < console_port_count(); port++) {
             char byte;
             if (console_get(port, &byte) && ask_receive(&lines[port], byte, answer)) {

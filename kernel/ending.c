@@ -9,8 +9,6 @@
 
 enum {
     HOOK_LIMIT = 4,
-    /* A hook that traps every time must not keep the log from its end. */
-    HOOK_ATTEMPTS = 4,
     QEMU_EXIT_PORT = 0xF4,
     QEMU_EXIT_PASS = 0x10,
     QEMU_EXIT_FAIL = 0x11,
@@ -36,12 +34,10 @@ void ending_on_abort(void (*hook)(void))
 
 void ending_abort(void)
 {
-    static unsigned attempts[HOOK_LIMIT];
     reporter_claim();
     for (size_t i = HOOK_LIMIT; i--;) {
-        if (hooks[i] && attempts[i]++ < HOOK_ATTEMPTS)
+        if (hooks[i])
             hooks[i]();
-        hooks[i] = NULL;
     }
     ending_finish();
 }
@@ -54,7 +50,7 @@ static void print_ending(void)
         summary_say("Verdict: FAIL. %s.", failure);
     else
         summary_say("Verdict: PASS. Every step ended as it should.");
-    if (final_action == THEN_REBOOT)
+    if (final_action == THEN_REBOOT || final_action == THEN_WARM_REBOOT)
         summary_say("Rebooting.");
     if (final_action == THEN_POWEROFF)
         summary_say("Powering off.");
@@ -65,14 +61,19 @@ void ending_finish(void)
 {
     reporter_claim();
 
-    print_ending();
+    if (!log_has_ended())
+        print_ending();
+    ending_leave();
+}
+
+void ending_leave(void)
+{
     reporter_release_parked();
     console_drain();
-
     if (final_action == THEN_EXIT)
         hardware_port_write(QEMU_EXIT_PORT, 1, log_first_error() ? QEMU_EXIT_FAIL : QEMU_EXIT_PASS);
-    else if (final_action == THEN_REBOOT)
-        power_reset(&power_devices);
+    else if (final_action == THEN_REBOOT || final_action == THEN_WARM_REBOOT)
+        power_reset(&power_devices, final_action == THEN_REBOOT);
     else if (final_action == THEN_POWEROFF)
         power_off(&power_devices);
     hardware_halt();

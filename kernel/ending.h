@@ -6,17 +6,22 @@
 enum then {
     THEN_HALT,
     THEN_REBOOT,
+    THEN_WARM_REBOOT,
     THEN_POWEROFF,
     THEN_EXIT,
 };
 
 void ending_configure(enum then then, const struct power_devices *power);
 
+/* Finishes the log, unless that is done already, and leaves. */
 _Noreturn void ending_finish(void);
 
+/* Only what `then=` asks for. */
+_Noreturn void ending_leave(void);
+
 /*
- * Has `hook` run if the boot is aborted, the latest first. A hook that a further trap interrupts is
- * called again, so it must be able to resume. Adding the same one twice does nothing.
+ * Has `hook` run if the boot is aborted, the latest first. After a further trap it is called again,
+ * so it must be able to resume. Adding the same one twice does nothing.
  */
 void ending_on_abort(void (*hook)(void));
 

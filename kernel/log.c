@@ -22,6 +22,7 @@ static struct text record;
 static unsigned sequence;
 /* On every record, since a loss that hides a reset may leave no gap in their numbers. */
 static uint32_t boot_mark;
+static size_t end_records;
 static char first_error[MESSAGE_SIZE];
 
 static void percent_encode(struct text *text, char character)
@@ -90,6 +91,14 @@ void log_record(const char *type, const char *keys, ...)
     log_close();
 }
 
+void log_repeat(void)
+{
+    reporter_enter();
+    console_write(record.data, record.length);
+    console_write("\r\n", 2);
+    reporter_leave();
+}
+
 void log_phase(const char *phase, uint64_t ticks)
 {
     log_record("phase", "name=%s ticks=%lu", phase, ticks);
@@ -151,5 +160,10 @@ void log_end(void)
 {
     log_open("end");
     log_keys("verdict=%s records=%u", log_first_error() ? "fail" : "pass", sequence);
-    log_close();
+    log_close_and_count(&end_records);
+}
+
+bool log_has_ended(void)
+{
+    return end_records;
 }

@@ -1,6 +1,7 @@
 /* The records of the serial log, as docs/log.md describes them. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "kernel/lib/text.h"
@@ -16,6 +17,9 @@ void log_keys(const char *keys, ...) PRINTF_LIKE(1);
 void log_close(void);
 /* Adds 1 to `count` at the moment when a reader would take the record, whatever trap follows. */
 void log_close_and_count(size_t *count);
+
+/* Sends the last record again, byte for byte. Readers take it once. */
+void log_repeat(void);
 
 /* A phase that happens once a boot. */
 void log_phase(const char *phase, uint64_t ticks);
@@ -39,3 +43,4 @@ void log_cpu_error(const char *code, uint32_t apic_id, const char *phase, const 
 const char *log_first_error(void);
 
 void log_end(void);
+bool log_has_ended(void);

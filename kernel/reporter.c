@@ -19,8 +19,7 @@ void reporter_claim(void)
 {
     struct percpu *earlier = NULL;
     atomic_compare_exchange_strong(&reporter.claimant, &earlier, percpu_self());
-    /* An NMI wakes even a halted CPU, and must not add to a finished log. */
-    if (log_finished || reporter.claimant != percpu_self())
+    if (reporter.claimant != percpu_self())
         reporter_park();
 }
 

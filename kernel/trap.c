@@ -15,6 +15,8 @@ enum {
     MSRS_PER_BANK = 4,
     BANK_LIMIT = 32,
     HEAD_START_US = 1000,
+    /* Each takes a few KiB of an AP's stack. */
+    REPORT_LIMIT = 4,
 };
 
 static void (*wait_for_others)(void);
@@ -29,6 +31,8 @@ static void describe_machine_check(struct text *what)
 {
     uint64_t banks;
     hardware_msr_read(MSR_MCG_CAP, &banks);
+    /* While MCIP is set, a second machine check shuts the CPU down. */
+    hardware_msr_write(MSR_MCG_STATUS, 0);
     text_add(what, "a machine check");
     for (unsigned bank = 0; bank < smaller(bit_field(banks, 7, 0), BANK_LIMIT); bank++) {
         uint64_t status;
@@ -79,15 +83,20 @@ void trap_handle(const struct trap *trap)
      * A machine check or NMI may hit every CPU at once, so one of the victims has to report. One
      * in risky work is the likely cause, and gets a head start.
      */
-    bool again = atomic_exchange(&self->trapped, true);
+    self->trapped = true;
     if (trap->vector == VECTOR_MACHINE_CHECK && !self->in_risky_work)
         clock_delay_us(HEAD_START_US);
+    bool is_first = !reporter_is_claimed();
     reporter_claim();
 
-    static unsigned nested;
-    if (again && ++nested > 1)
-        hardware_halt();
-    if (wait_for_others && !again)
+    /* Further traps may strike this CPU as it reports. If the report itself traps, it is cut down.
+     */
+    static unsigned traps;
+    if (++traps > REPORT_LIMIT + 1)
+        ending_leave();
+    if (traps > REPORT_LIMIT || log_has_ended())
+        ending_finish();
+    if (wait_for_others && is_first)
         wait_for_others();
     report(trap, self);
     ending_abort();

@@ -114,17 +114,33 @@ EXPORT const char *library_choose(struct library *library, bool is_intel, uint32
     return outcomes[choice.decision];
 }
 
-/* Reports each option that a boot would refuse. */
+static void report_if_error(void *context, const struct finding *finding)
+{
+    if (finding->severity == SEVERITY_ERROR)
+        (*(finding_callback *)context)("error", finding->code, finding->message);
+}
+
+/* Reports each error that a boot with these options, and no others, would log. */
+EXPORT void library_check_boot(const char *line, bool has_microcode, bool reads_files,
+                               finding_callback on_finding)
+{
+    struct options options;
+    options_set_defaults(&options);
+    options_parse(&options, line);
+    options_check(&options, (struct options_context){has_microcode, reads_files}, report_if_error,
+                  &on_finding);
+}
+
+/* The same for options that add to an image's, as an answer to ask= does. */
 EXPORT void library_check_options(const char *line, finding_callback on_finding)
 {
     struct options options;
     options_set_defaults(&options);
     options_parse(&options, line);
-    /* An answer to ask= may leave the modes to the image. */
-    if (options.load.modes.count)
-        options_check(&options, true);
-    for (size_t i = 0; i < options.problems.count; i++)
-        on_finding("error", "option", options.problems.messages[i]);
+    /* The image may have the modes that these revisions belong to. */
+    if (!options.load.modes.count)
+        options.load.revisions.count = 0;
+    options_check(&options, (struct options_context){true, true}, report_if_error, &on_finding);
 }
 
 /* Calls back for each regular file in the cpio archives, with its place in `data`. */

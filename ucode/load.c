@@ -32,18 +32,19 @@ static struct run next_run(void)
     const struct load_options *options = load.options;
     size_t item = load.runs_begun % load.modes.count;
     enum mode mode = load.modes.values[item];
+    bool loads = mode_loads(mode);
     return (struct run){
         .number = load.runs_begun,
         .mode = mode,
         .request = {.has_revision = options->revisions.count,
                     .revision = options->revisions.values[item],
                     .reload = options->reload,
-                    .force = options->force},
-        .width = options->width,
-        .flush = options->flush,
-        .dirty_cache = options->dirty_cache,
+                    .force = mode != MODE_EMPTY && options->force},
+        .width = mode == MODE_INSPECT ? 0 : options->width,
         .nmi = options->nmi,
-        .stage = options->stage,
+        .flush = loads && options->flush,
+        .dirty_cache = loads && options->dirty_cache,
+        .stage = loads && options->stage,
     };
 }
 
@@ -109,10 +110,7 @@ void load_step(unsigned step)
 void load_check(void)
 {
     const struct load_options *options = load.options;
-    bool loads = false;
-    for (size_t i = 0; i < load.modes.count; i++)
-        loads |= mode_loads(load.modes.values[i]);
-    if (!loads && (options->flush || options->dirty_cache || options->stage))
+    if (!any_mode_loads(&load.modes) && (options->flush || options->dirty_cache || options->stage))
         log_note("no-effect", "flush=, cache= and stage= have no effect, since no mode loads");
 }
 

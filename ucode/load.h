@@ -22,6 +22,11 @@ static inline bool mode_loads(enum mode mode)
     return mode != MODE_EMPTY && mode != MODE_INSPECT;
 }
 
+static inline bool any_mode_loads(const struct cmdline_list *modes)
+{
+    return cmdline_count(modes, MODE_EMPTY) + cmdline_count(modes, MODE_INSPECT) < modes->count;
+}
+
 /* As docs/options.md describes them. */
 struct load_options {
     struct cmdline_list modes; /* none if not given */

@@ -61,9 +61,12 @@ static void open_result(const struct plan *plan, const struct window *window,
         log_keys("floor=%lu", window->floor);
     if (window->times.smis_counted)
         log_keys("smi=%u", window->times.smis);
+    /* What was done, not what was asked. */
+    bool opened = window->opened;
     log_keys("width=%u flush=%s cache=%s nmi=%s stage=%s force=%s", plan->strategy.width,
-             on_or_off(run->flush), run->dirty_cache ? "dirty" : "clean", on_or_off(run->nmi),
-             on_or_off(window->staged), on_or_off(run->request.force));
+             on_or_off(opened && run->flush), opened && run->dirty_cache ? "dirty" : "clean",
+             on_or_off(opened && run->nmi), on_or_off(window->staged),
+             on_or_off(run->request.force));
 }
 
 void report_records(const struct plan *plan, const struct window *window,

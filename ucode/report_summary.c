@@ -15,6 +15,8 @@ static void add_settings(struct text *line, const struct plan *plan, const struc
 {
     const struct run *run = &plan->run;
     text_add(line, "mode=%s", mode_names[run->mode]);
+    if (!window->opened)
+        return;
     if (run->width)
         text_add(line, " width=%u", run->width);
     text_add(line, "%s%s%s%s", run->flush ? " flush=on" : "",

@@ -143,9 +143,9 @@ void window_run(const struct plan *plan, struct window *window)
     };
     struct rendezvous rendezvous = {plan->strategy, .in_nmi = run->nmi};
 
-    if (mode_loads(run->mode) && run->stage)
+    if (run->stage)
         window->staged = staging_run(plan);
-    if (mode_loads(run->mode) && run->dirty_cache)
+    if (run->dirty_cache)
         dirty_cache_prepare();
     announce(run);
     if (mode_loads(run->mode)) {

@@ -22,6 +22,7 @@
 #define MSR_SMI_COUNT 0x34
 #define MSR_MTRR_CAP 0xFE
 #define MSR_MCG_CAP 0x179
+#define MSR_MCG_STATUS 0x17A
 #define MSR_MISC_ENABLE 0x1A0
 #define MSR_MTRR_PHYS_BASE0 0x200
 #define MSR_PAT 0x277

@@ -27,12 +27,12 @@ bool console_open(const struct uart_config *config)
 
 void console_open_legacy_ports(void)
 {
-    opened = true;
     port_count = 0;
     for (unsigned number = 0; number < CONSOLE_PORT_LIMIT; number++) {
         struct uart_config config = console_legacy_port(number);
         port_count += uart_open(&ports[port_count], &config);
     }
+    opened = true;
 }
 
 void console_write(const char *text, size_t length)
@@ -131,6 +131,10 @@ bool console_option_parse(struct word value, struct uart_config *config)
     struct uart_config parsed = {0};
     struct word device = word_split(&value, ',');
     uint64_t number;
+    /* Linux's screen, where the summary goes in any case. */
+    struct word screen = device;
+    if (word_strip(&screen, "tty") && word_number(screen, 10, 63, &number))
+        return !value.text;
     if (word_is(device, "uart") || word_is(device, "uart8250")) {
         if (!parse_address(&value, &parsed.base))
             return false;

@@ -27,5 +27,5 @@ bool console_get(size_t port, char *character);
 #define CONSOLE_OPTION_FORMS                                                                       \
     "ttyS0 to ttyS3, or uart,io|mmio|mmio16|mmio32,ADDRESS, then optionally ,115200n8"
 
-/* Leaves `config` alone if the value is bad. */
+/* Leaves `config` alone if the value is bad, or names the screen as `tty0` does. */
 bool console_option_parse(struct word value, struct uart_config *config);

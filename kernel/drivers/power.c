@@ -7,6 +7,7 @@
 
 enum {
     CHIPSET_RESET_PORT = 0xCF9,
+    CHIPSET_RESET_WARM = 0x02,
     CHIPSET_RESET_COLD = 0x0A,
     CHIPSET_RESET_GO = 0x04,
     KEYBOARD_COMMAND_PORT = 0x64,
@@ -34,27 +35,28 @@ bool power_can_turn_off(const struct power_devices *power)
     return power->has_sleep_type && power->sleep_control[0].space != REGISTER_ABSENT;
 }
 
-static void reset_by_chipset(void)
+static void reset_by_chipset(bool cold)
 {
-    hardware_port_write(CHIPSET_RESET_PORT, 1, CHIPSET_RESET_COLD);
+    uint8_t kind = cold ? CHIPSET_RESET_COLD : CHIPSET_RESET_WARM;
+    hardware_port_write(CHIPSET_RESET_PORT, 1, kind);
     clock_delay_us(50);
-    hardware_port_write(CHIPSET_RESET_PORT, 1, CHIPSET_RESET_COLD | CHIPSET_RESET_GO);
+    hardware_port_write(CHIPSET_RESET_PORT, 1, kind | CHIPSET_RESET_GO);
     clock_delay_us(RESET_WAIT_US);
 }
 
-void power_reset(const struct power_devices *power)
+void power_reset(const struct power_devices *power, bool cold)
 {
-    /* Where ACPI names the chipset's register, its value usually asks for a warm reset only. */
+    /* Where ACPI names the chipset's register, its value may ask for the other kind of reset. */
     bool names_chipset =
         power->reset.space == REGISTER_PORT && power->reset.address == CHIPSET_RESET_PORT;
     if (names_chipset)
-        reset_by_chipset();
+        reset_by_chipset(cold);
     if (power->reset.space != REGISTER_ABSENT) {
         device_write(&power->reset, 0, power->reset_value);
         clock_delay_us(RESET_WAIT_US);
     }
     if (!names_chipset)
-        reset_by_chipset();
+        reset_by_chipset(cold);
     hardware_port_write(KEYBOARD_COMMAND_PORT, 1, KEYBOARD_PULSE_RESET);
     clock_delay_us(RESET_WAIT_US);
     hardware_triple_fault();

@@ -73,7 +73,7 @@ def test_an_operator_can_run_a_campaign(campaign, tmp_path):
     campaign("--privilege", "OPERATOR", faults=["operator"], boots=1)
 
 
-@pytest.mark.parametrize("then", ["reboot"])
+@pytest.mark.parametrize("then", ["reboot", "warm-reboot"])
 def test_under_a_reboot_the_device_is_set_before_the_answer(campaign, tmp_path, then):
     done = campaign(*PXE, "--options", f"then={then}", boots=3)
     assert orders(tmp_path) == [*SET_DEVICE, "power on", *[*SET_DEVICE, "answer"] * 2, "answer"]

@@ -1,13 +1,15 @@
 /* No cache line is fought over by the whole machine while the freeze is being timed. */
 #include <stdatomic.h>
 
-#include "smp/barrier.h"
+#include "kernel/cpu/percpu.h"
 #include "tests/contention/counts.h"
 #include "tests/fake/scenario.h"
 
 enum {
     CPUS = 2048,
-    GROUPS = CPUS / BARRIER_GROUP_LIMIT,
+    /* What docs/performance.md states, so not derived from the barrier's own constants. */
+    GROUP_SIZE = 32,
+    MOST_WRITERS = 192,
     /* The boot CPU gives the first and last signal, and the last arriver each of two others. */
     SIGNAL_WRITERS = 3,
 };
@@ -28,10 +30,8 @@ static struct counts count(const char *name, struct fake_machine machine)
 static void assert_spread_out(struct counts counts)
 {
     assert_true(counts.lines > CPUS);
-    assert_in_range(counts.cpus[ACCESS_MODIFY], BARRIER_GROUP_LIMIT,
-                    (BARRIER_ARRIVALS - 1) * GROUPS);
-    assert_in_range(counts.cpus[ACCESS_WRITE], BARRIER_GROUP_LIMIT,
-                    (BARRIER_ARRIVALS - 1) * GROUPS);
+    assert_in_range(counts.cpus[ACCESS_MODIFY], GROUP_SIZE, MOST_WRITERS);
+    assert_in_range(counts.cpus[ACCESS_WRITE], GROUP_SIZE, MOST_WRITERS);
     assert_in_range(counts.writers_of_a_polled_line, 1, SIGNAL_WRITERS);
 }
 

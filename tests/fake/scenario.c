@@ -76,8 +76,9 @@ static void check_log(const struct scenario *scenario)
 {
     const char *problem = serial_log_parse(&latest, latest_text);
     require(!problem, "the log has %s", problem);
-    require(latest.cut_records == scenario->cuts_a_record, "%zu records are cut",
-            latest.cut_records);
+    require(latest.repeats == scenario->repeats, "%zu records are repeated", latest.repeats);
+    require(scenario->may_cut_records || latest.cut_records == scenario->cuts_a_record,
+            "%zu records are cut", latest.cut_records);
     scenario_expect("1 begin");
     scenario_expect(scenario->fails ? "1 end verdict=fail" : "1 end verdict=pass");
     scenario_expect(scenario->fails ? "error" : "0 error");

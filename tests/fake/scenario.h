@@ -23,6 +23,8 @@ struct scenario {
     bool fails;              /* the verdict */
     bool log_is_lost;
     bool cuts_a_record;
+    bool may_cut_records;
+    size_t repeats; /* of a record */
     void (*check)(const struct fake_trace *trace);
 };
 

@@ -18,7 +18,7 @@ static uint32_t checksum_of(const char *text)
 static const char *add_record(struct serial_log *log, char *line)
 {
     char *star = strchr(line, '*');
-    if (!star) {
+    if (!star || strlen(star) < strlen("*12345678")) {
         log->cut_records++;
         return NULL;
     }
@@ -28,7 +28,12 @@ static const char *add_record(struct serial_log *log, char *line)
     if (strcmp(star, expected) != 0)
         return "a wrong checksum";
     char *type;
-    if (strtoul(line + strlen("UCB1 "), &type, 10) != log->count)
+    size_t sequence = strtoul(line + strlen("UCB1 "), &type, 10);
+    if (sequence + 1 == log->count && !strcmp(type + 1, log->records[sequence])) {
+        log->repeats++;
+        return NULL;
+    }
+    if (sequence != log->count)
         return "a record out of sequence";
     if (log->count == COUNT_OF(log->records))
         return "too many records";
@@ -39,7 +44,7 @@ static const char *add_record(struct serial_log *log, char *line)
 const char *serial_log_parse(struct serial_log *log, const char *text)
 {
     log->count = 0;
-    log->cut_records = 0;
+    log->cut_records = log->repeats = 0;
     log->summary[0] = '\0';
     snprintf(log->storage, sizeof(log->storage), "%s", text);
     char *stop = log->storage + strlen(log->storage);

@@ -6,7 +6,8 @@
 struct serial_log {
     char *records[16384]; /* each from its type to its last key */
     size_t count;
-    size_t cut_records; /* which end before their checksum, and are left out */
+    size_t cut_records; /* which end before their checksum does, and are left out */
+    size_t repeats;     /* of the record before, byte for byte, which are left out too */
     char summary[32768];
     char storage[MIB];
 };

@@ -8,12 +8,18 @@
 #include "tests/support/ask_answer.h"
 #include "tests/support/no_hardware.h"
 
+static void check_finding(void *data, const struct finding *finding)
+{
+    (void)data;
+    assert(finding->message[0] && strlen(finding->message) + 1 < sizeof(finding->message));
+}
+
 static void check_line(const char *line)
 {
     struct options options;
     options_set_defaults(&options);
     options_parse(&options, cmdline_skip_path(line));
-    options_check(&options, true);
+    options_check(&options, (struct options_context){0}, check_finding, NULL);
 
     assert(options.load.modes.count <= CMDLINE_LIST_LIMIT && options.load.baseline.count <= 1);
     for (size_t i = 0; i < options.load.modes.count; i++)

@@ -177,6 +177,10 @@ static const struct scenario consoles[] = {
      4,
      1},
     {"no answer", {"ask=1"}, {"note code=no-answer", "result mode=empty"}},
+    {"the question is repeated until its time is up", {"ask=5"}, {"1 ask"}, .repeats = 3},
+    {"the screen may be named beside the port",
+     {"console=tty0 console=ttyS0,115200n8 console=tty1"},
+     {"0 warning"}},
 };
 
 static const struct scenario endings[] = {
@@ -187,6 +191,10 @@ static const struct scenario endings[] = {
      .ending = ENDING_EXIT_FAIL,
      .fails = true},
     {"reboot is cold", {"then=reboot"}, {"say Rebooting."}, .ending = ENDING_COLD_RESET},
+    {"warm-reboot is warm", {"then=warm-reboot"}, {"say Rebooting."}, .ending = ENDING_WARM_RESET},
+    {"warm-reboot without ACPI or a keyboard controller",
+     {"then=warm-reboot", .tables = TABLES_MP, .no_keyboard_reset = true},
+     .ending = ENDING_WARM_RESET},
     {"reboot without ACPI", {"then=reboot", .tables = TABLES_MP}, .ending = ENDING_COLD_RESET},
     {"reboot by the keyboard controller",
      {"then=reboot", .no_chipset_reset = true},

@@ -277,9 +277,53 @@ static void any_machine_check_is_reported(void **state)
     strike_everywhere(EVENT_MACHINE_CHECK, 2);
 }
 
+/* From the first record to the last, the second trap falls into every part of the report. */
+static void a_second_trap_loses_no_run(void **state)
+{
+    (void)state;
+    for (unsigned calls = 400; calls < 6000; calls += 197) {
+        scenario_boot(&(struct scenario){
+            .machine = {"mode=serial,parallel,lead then=exit", UPDATE, .packages = 1,
+                        .quirks = {{EVENT_NMI, 0, MID_LOAD},
+                                   {EVENT_MACHINE_CHECK, 0, calls, "load"}}},
+            .expect = {"error code=machine-check", "3 result", "12 cpu", "6 phase run=0",
+                       "6 phase run=2", "result run=0 outcome=faulted",
+                       "2 result outcome=not-reached"},
+            .loads = 1,
+            .ending = ENDING_EXIT_FAIL,
+            .fails = true,
+            .may_cut_records = true,
+        });
+    }
+}
+
+/* From before `begin` until after `end`, which comes at once with such an option. */
+static void then_survives_an_nmi_at_any_moment(void **state)
+{
+    (void)state;
+    static const char *const phases[] = {"boot", "calibrate"};
+    for (size_t i = 0; i < COUNT_OF(phases); i++) {
+        for (unsigned calls = 0;; calls += calls / 8 + 1) {
+            const struct fake_trace *trace =
+                fake_run(&(struct fake_machine){"then=reboot typo",
+                                                .quirks = {{EVENT_NMI, 0, calls, phases[i]}}},
+                         NULL);
+            assert_int_equal(trace->ending, ENDING_COLD_RESET);
+            const char *end = strstr(trace->outputs[0].text, " end verdict=fail");
+            assert_non_null(end);
+            if (!trace->events) {
+                assert_true(calls > 100);
+                break;
+            }
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_second_trap_loses_no_run),
+        cmocka_unit_test(then_survives_an_nmi_at_any_moment),
         cmocka_unit_test(any_hang_is_blamed_on_the_right_cpu),
         cmocka_unit_test(any_stray_nmi_is_reported),
         cmocka_unit_test(any_machine_check_is_reported),

@@ -8,18 +8,38 @@
 
 static struct options options;
 
+static struct {
+    size_t count;
+    struct finding last;
+} errors;
+
+static void note_error(void *data, const struct finding *finding)
+{
+    (void)data;
+    if (finding->severity == SEVERITY_ERROR) {
+        errors.count++;
+        errors.last = *finding;
+    }
+}
+
+static void check(bool has_microcode, bool reads_files)
+{
+    errors.count = 0;
+    options_check(&options, (struct options_context){has_microcode, reads_files}, note_error, NULL);
+}
+
 static void parse(const char *line)
 {
     options_set_defaults(&options);
     options_parse(&options, line);
-    options_check(&options, true);
+    check(true, true);
 }
 
 static void parse_valid(const char *line)
 {
     parse(line);
-    if (options.problems.count)
-        fail_msg("%s", options.problems.messages[0]);
+    if (errors.count)
+        fail_msg("%s", errors.last.message);
 }
 
 static void defaults(void **state)
@@ -126,6 +146,9 @@ static void a_bad_option_is_named_with_what_is_valid_and_changes_nothing(void **
         {"console=ttyS0,0", "ttyS0 to ttyS3"},
         {"console=uart,io,0x10000", "ttyS0 to ttyS3"},
         {"console=uart,mmio32,0xfedc9001", "ttyS0 to ttyS3"},
+        {"console=tty64", "ttyS0 to ttyS3"},
+        {"console=tty0,115200", "ttyS0 to ttyS3"},
+        {"initrd", "the options are mode, width"},
         {"modes", "the options are mode, width"},
     };
     static struct options defaults;
@@ -155,14 +178,40 @@ static void revisions_must_match_modes_once_all_lines_are_in(void **state)
     (void)state;
     parse_valid("revision=1");
     parse("mode=serial,parallel revision=1");
-    assert_non_null(strstr(options.problems.messages[0], "has 1 for 2"));
+    assert_non_null(strstr(errors.last.message, "has 1 for 2"));
 
     options_set_defaults(&options);
     options_parse(&options, "revision=1,2 width=3");
     options_parse(&options, "mode=serial,parallel");
-    options_check(&options, true);
-    assert_int_equal(options.problems.count, 0);
+    check(true, true);
+    assert_int_equal(errors.count, 0);
     assert_int_equal(options.load.width, 3);
+}
+
+static void what_a_boot_lacks_is_an_error(void **state)
+{
+    (void)state;
+    static const char *const loads[] = {"mode=inspect,lead", "baseline=1", "revision=1"};
+    for (size_t i = 0; i < COUNT_OF(loads); i++) {
+        parse_valid(loads[i]);
+        check(false, true);
+        assert_int_equal(errors.count, 1);
+        assert_string_equal(errors.last.code, "no-update");
+    }
+    parse_valid("mode=inspect,empty");
+    check(false, false);
+    assert_int_equal(errors.count, 0);
+
+    parse_valid("ucode=x");
+    check(true, false);
+    assert_non_null(strstr(errors.last.message, "ucode= is for the UEFI application"));
+}
+
+static void a_mistyped_option_is_no_word_of_a_loader(void **state)
+{
+    (void)state;
+    parse("MODE=serial Initrd=x");
+    assert_int_equal(errors.count, 2);
 }
 
 static void only_a_first_word_without_an_equals_sign_is_a_path(void **state)
@@ -185,6 +234,8 @@ int main(void)
         cmocka_unit_test(a_bad_option_is_named_with_what_is_valid_and_changes_nothing),
         cmocka_unit_test(console_and_then_apply_after_any_number_of_problems),
         cmocka_unit_test(revisions_must_match_modes_once_all_lines_are_in),
+        cmocka_unit_test(what_a_boot_lacks_is_an_error),
+        cmocka_unit_test(a_mistyped_option_is_no_word_of_a_loader),
         cmocka_unit_test(only_a_first_word_without_an_equals_sign_is_a_path),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

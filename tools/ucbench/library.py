@@ -28,6 +28,7 @@ _FUNCTIONS: dict[str, tuple[type | None, list[type]]] = {
         c_char_p,
         [c_void_p, c_bool, *[c_uint32] * 3, c_uint64, c_bool, POINTER(c_void_p), POINTER(c_char_p)],
     ),
+    "library_check_boot": (None, [c_char_p, c_bool, c_bool, FindingCallback]),
     "library_check_options": (None, [c_char_p, FindingCallback]),
     "library_cpio_members": (None, [c_char_p, c_size_t, MemberCallback]),
     "library_find_compression": (c_char_p, [c_void_p, c_size_t, POINTER(c_size_t)]),
@@ -69,11 +70,21 @@ def size_limit() -> int:
     return int(load().library_size_limit())
 
 
-def option_problems(line: str) -> list[str]:
+def _problems(check: str, line: str, *context: bool) -> list[str]:
     problems: list[bytes] = []
     collect = FindingCallback(lambda _severity, _code, message: problems.append(message))
-    load().library_check_options(os.fsencode(line), collect)
+    getattr(load(), check)(os.fsencode(line), *context, collect)
     return [os.fsdecode(problem) for problem in problems]
+
+
+def option_problems(line: str) -> list[str]:
+    """The errors in options that add to an image's, as an answer to ask= does."""
+    return _problems("library_check_options", line)
+
+
+def image_option_problems(line: str, has_microcode: bool, reads_files: bool) -> list[str]:
+    """The errors that a boot with these options, and no others, would log."""
+    return _problems("library_check_boot", line, has_microcode, reads_files)
 
 
 def cpio_members(archives: bytes) -> list[tuple[str, bytes]]:

@@ -24,6 +24,7 @@ enum {
     COMMAND_LOAD = 3,
     HEAD_WORDS = 4,
     CHUNK_LIMIT = 4096,
+    POLL_INTERVAL_US = 1000,
     READY_LIMIT_MS = 10000,
 };
 
@@ -54,6 +55,8 @@ static enum staging_result await_ready(uint64_t address)
     for (;;) {
         /* This wait has its own limit, which is longer than the usual time-out. */
         percpu_heartbeat(percpu_self());
+        /* As Linux does: nothing says how soon GO clears the READY of the chunk before. */
+        clock_delay_us(POLL_INTERVAL_US);
         uint32_t status = hardware_mmio_read(address + REGISTER_STATUS, 4);
         if (status & STATUS_ERROR)
             return STAGING_ERROR;
@@ -61,7 +64,6 @@ static enum staging_result await_ready(uint64_t address)
             return STAGING_DONE;
         if (clock_has_passed(deadline))
             return STAGING_TIMEOUT;
-        hardware_relax();
     }
 }
 

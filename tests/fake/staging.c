@@ -30,6 +30,7 @@ static struct mailbox {
     uint32_t reply[HEAD_WORDS];
     size_t reply_position;
     uint32_t status, offset;
+    uint64_t last_asked; /* the time of the latest GO, or read of the status */
     struct bytes update;
 } mailboxes[PACKAGE_LIMIT];
 
@@ -75,6 +76,7 @@ static void answer(struct mailbox *mailbox)
 
     enum fake_staging habit = fake.machine.staging;
     mailbox->offset = next_offset(mailbox);
+    mailbox->last_asked = fake.now;
     mailbox->request_words = 0;
     mailbox->reply_position = 0;
     mailbox->reply[0] = KIND;
@@ -93,6 +95,10 @@ void fake_staging_register(uint64_t offset, bool write, uint32_t *value)
     offset %= PAGE_SIZE;
     if (!write) {
         fake_observe(ACCESS_TICKS);
+        if (offset == STATUS && fake.now - mailbox->last_asked < FAKE_MS * 99 / 100)
+            fake_break("a read of the staging status without a millisecond's wait");
+        if (offset == STATUS)
+            mailbox->last_asked = fake.now;
         *value = offset == STATUS ? mailbox->status
                                   : mailbox->reply[mailbox->reply_position % HEAD_WORDS];
         return;

@@ -13,6 +13,7 @@ enum {
     TYPE_END = 0,
     TYPE_THREAD = 1,
     SUBLEAF_LIMIT = 16,
+    FAMILY_BULLDOZER = 0x15,
     FAMILY_ZEN = 0x17,
     HYGON_LAST_DHYANA_MODEL = 3,
     HYGON_DHYANA_PACKAGE_SHIFT = 6,
@@ -93,19 +94,25 @@ static void read_old_intel(struct layout *layout)
     layout->shift[LEVEL_PACKAGE] = package_bits;
 }
 
-static void read_old_amd(struct layout *layout, uint32_t signature)
+/* The halves of a family 0x15 compute unit share their microcode, so they count as siblings. */
+static void read_old_amd(struct layout *layout, struct cpuid features)
 {
+    unsigned family = processor_family(features.eax);
     uint32_t sizes = processor_leaf(LEAF_SIZES, 0).ecx;
     unsigned id_bits = bit_field(sizes, 15, 12);
     layout->shift[LEVEL_PACKAGE] = id_bits ? id_bits : bits_for(bit_field(sizes, 7, 0) + 1);
-    if (!(processor_leaf(LEAF_EXTENDED_FEATURES, 0).ecx & CPUID_80000001_ECX_TOPOLOGY))
+    if (!(processor_leaf(LEAF_EXTENDED_FEATURES, 0).ecx & CPUID_80000001_ECX_TOPOLOGY)) {
+        /* Some firmware hides the leaf that gives the unit's size. */
+        if (family == FAMILY_BULLDOZER && !(features.ecx & CPUID_1_ECX_HYPERVISOR))
+            layout->shift[LEVEL_CORE] = 1;
         return;
+    }
 
     struct cpuid identifiers = processor_leaf(LEAF_AMD_IDENTIFIERS, 0);
     unsigned group_bits = bits_for(bit_field(identifiers.ebx, 15, 8) + 1);
-    if (processor_family(signature) < FAMILY_ZEN) {
-        /* Before Zen the group is a compute unit of whole cores. */
-        layout->shift[LEVEL_MODULE] = group_bits;
+    if (family < FAMILY_ZEN) {
+        /* In family 0x16 the group is whole cores that share L2. */
+        layout->shift[family == FAMILY_BULLDOZER ? LEVEL_CORE : LEVEL_MODULE] = group_bits;
         return;
     }
     layout->shift[LEVEL_CORE] = group_bits;
@@ -125,7 +132,7 @@ static struct layout read_layout(void)
 
     enum vendor vendor = processor_vendor();
     if (vendor == VENDOR_AMD || vendor == VENDOR_HYGON)
-        read_old_amd(&layout, features.eax);
+        read_old_amd(&layout, features);
     else
         read_old_intel(&layout);
 

@@ -67,6 +67,12 @@ static size_t read_cpus(struct cpu *cpus)
     return count;
 }
 
+/* hwloc calls each half of a compute unit a core. Like Linux, we call the halves siblings. */
+static unsigned labelled_cores_per_core(const char *machine)
+{
+    return strcmp(machine, "bulldozer-4x-6272") == 0 ? 2 : 1;
+}
+
 /* Returns how many CPUs have labels. */
 static size_t read_labels(const char *machine, struct cpu *cpus)
 {
@@ -75,7 +81,7 @@ static size_t read_labels(const char *machine, struct cpu *cpus)
     for (size_t row = 0; (row = sheet_find(&sheet, row, machine)) < sheet.rows; row++, count++) {
         struct cpu *cpu = &cpus[sheet_number(&sheet, row, "cpu")];
         cpu->package = sheet_number(&sheet, row, "package");
-        cpu->core = sheet_number(&sheet, row, "core");
+        cpu->core = sheet_number(&sheet, row, "core") / labelled_cores_per_core(machine);
         if (strcmp(sheet_cell(&sheet, row, "apic_id"), "-") != 0)
             assert_int_equal(cpu->found.key[LEVEL_CORE] + cpu->found.thread,
                              sheet_number(&sheet, row, "apic_id"));
@@ -117,8 +123,6 @@ static const struct {
     enum topology_level level;
     size_t groups;
 } inner_levels[] = {
-    /* Like hwloc, we call each half of a compute unit a core. The unit is our module. */
-    {"bulldozer-4x-6272", LEVEL_MODULE, 32},
     /* Six P-cores, two modules of E-cores and one of low-power ones. */
     {"meteorlake-155h", LEVEL_MODULE, 9},
     {"lunarlake-288v", LEVEL_MODULE, 5},
@@ -133,7 +137,8 @@ static void check_topology(const char *machine, const struct sheet *totals, size
     static struct cpu cpus[CPUS];
     size_t count = read_cpus(cpus);
     assert_int_equal(count, sheet_number(totals, row, "threads"));
-    assert_int_equal(count_groups(cpus, count, LEVEL_CORE), sheet_number(totals, row, "cores"));
+    assert_int_equal(count_groups(cpus, count, LEVEL_CORE) * labelled_cores_per_core(machine),
+                     sheet_number(totals, row, "cores"));
     assert_int_equal(count_groups(cpus, count, LEVEL_PACKAGE),
                      sheet_number(totals, row, "packages"));
 

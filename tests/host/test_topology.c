@@ -168,7 +168,7 @@ static void hidden_leaves_make_a_package_one_core(void **state)
     expect_place(1, 0, 3);
 }
 
-static void old_amd_has_threads_from_zen_on(void **state)
+static void old_amd_has_siblings_in_family_0x15_and_from_zen_on(void **state)
 {
     (void)state;
     begin("AuthenticAMD", 1, 0x20F12, 3, 2);
@@ -177,8 +177,16 @@ static void old_amd_has_threads_from_zen_on(void **state)
 
     begin("AuthenticAMD", 0xD, 0x600F12, 0x23, 16);
     old_amd(0x500F, 0x43, 2);
+    expect_place(1, 1, 1);
+    old_amd(0x500F, 0, 0);
+    expect_place(1, 1, 1);
+    old_amd(0x500F, 0x43, 1);
     expect_place(1, 3, 0);
-    assert_int_equal(topology_read().key[LEVEL_MODULE], 0x22);
+
+    begin("AuthenticAMD", 0xD, 0x700F01, 3, 4);
+    old_amd(0x3003, 3, 4);
+    expect_place(0, 3, 0);
+    assert_int_equal(topology_read().key[LEVEL_MODULE], 0);
 
     begin("AuthenticAMD", 0xD, 0x800F12, 0x143, 48);
     old_amd(0x602F, 0x143, 2);
@@ -214,7 +222,7 @@ int main(void)
         cmocka_unit_test(amd_complexes_and_dies_are_not_mistaken_for_bochs),
         cmocka_unit_test(old_intel_takes_threads_from_leaves_1_and_4),
         cmocka_unit_test(hidden_leaves_make_a_package_one_core),
-        cmocka_unit_test(old_amd_has_threads_from_zen_on),
+        cmocka_unit_test(old_amd_has_siblings_in_family_0x15_and_from_zen_on),
         cmocka_unit_test(early_hygon_sockets_begin_at_bit_6),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

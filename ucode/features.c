@@ -6,6 +6,11 @@
 #include "kernel/lib/bytes.h"
 #include "kernel/lib/text.h"
 
+#define PRED_CMD_SBPB BIT(7)
+#define AMD_IBPB BIT(12)
+#define AMD_SBPB BIT(27)
+#define AMD_IBPB_BRTYPE BIT(28)
+
 enum source {
     EAX,
     EBX,
@@ -123,6 +128,24 @@ static const char *const names[FEATURE_WORDS][32] = {
         },
 };
 
+/*
+ * Microcode gives these to Zen without a CPUID bit; we find them as Linux does. A hypervisor sets
+ * the bits itself, and may accept any write. SBPB only flushes predictions.
+ */
+static uint64_t unannounced_on_amd(const struct features *features)
+{
+    struct cpuid basic = processor_leaf(LEAF_FEATURES, 0);
+    if (processor_vendor() != VENDOR_AMD || basic.ecx & CPUID_1_ECX_HYPERVISOR ||
+        features->words[FEATURES_80000021_EAX] & AMD_IBPB_BRTYPE)
+        return 0;
+    unsigned family = processor_family(basic.eax);
+    if (family == 0x17 && features->words[FEATURES_80000008_EBX] & AMD_IBPB)
+        return AMD_IBPB_BRTYPE;
+    if (family >= 0x19 && hardware_msr_write(MSR_PRED_CMD, PRED_CMD_SBPB))
+        return AMD_SBPB | AMD_IBPB_BRTYPE;
+    return 0;
+}
+
 void features_read(struct features *features)
 {
     for (enum feature_word word = 0; word < FEATURE_WORDS; word++) {
@@ -136,6 +159,7 @@ void features_read(struct features *features)
             hardware_msr_read(sources[word].number, value);
         }
     }
+    features->words[FEATURES_80000021_EAX] |= unannounced_on_amd(features);
 }
 
 struct feature_name features_name(enum feature_word word, unsigned bit)

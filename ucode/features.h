@@ -29,7 +29,7 @@ struct features {
     uint64_t words[FEATURE_WORDS];
 };
 
-/* Of the calling CPU. An MSR that is not announced, or faults, counts as 0. */
+/* Of the calling CPU, outside the window. An MSR that is not announced, or faults, counts as 0. */
 void features_read(struct features *features);
 
 struct feature_name {

@@ -5,6 +5,7 @@
 #include "kernel/cpu/x86.h"
 #include "kernel/lib/bytes.h"
 
+#define LEAF_7_EBX_RTM BIT(11)
 #define LEAF_7_EDX_MD_CLEAR BIT(10)
 #define LEAF_7_EDX_HYBRID BIT(15)
 #define LEAF_7_EDX_IBPB BIT(26)
@@ -13,6 +14,11 @@
 #define AMD_SIZES_EBX_IBPB BIT(12)
 #define AMD_FEATURES_EAX_VERW_CLEAR BIT(5)
 #define CAPABILITY_RDCL_NO BIT(0)
+#define CAPABILITY_MDS_NO BIT(5)
+#define CAPABILITY_TSX_CTRL BIT(7)
+#define CAPABILITY_TAA_NO BIT(8)
+#define CAPABILITY_FB_CLEAR BIT(17)
+#define CAPABILITY_RFDS_CLEAR BIT(28)
 
 enum {
     COMMAND_IBPB = 1,
@@ -21,39 +27,82 @@ enum {
 };
 
 /* Family 6 models that are immune without saying so, as Linux's cpu_vuln_whitelist has them. */
-static const uint8_t immune_models[] = {
+static const uint8_t immune_to_l1tf[] = {
     0x1C, 0x26, 0x27, 0x35, 0x36,       /* Bonnell, Saltwell */
     0x37, 0x4A, 0x4D, 0x4C, 0x5A, 0x75, /* Silvermont, Airmont */
     0x5C, 0x5F, 0x7A,                   /* Goldmont */
     0x57, 0x85,                         /* Xeon Phi */
 };
+static const uint8_t immune_to_mds[] = {0x5C, 0x5F, 0x7A};
 
-static const char *find_immunity(uint32_t leaf_7_edx)
+/* From these revisions on, VERW clears buffers against TSA. Bits 31:8 name the CPU. */
+static const uint32_t amd_clearing_revisions[] = {
+    0x0A0011D7, 0x0A00123B, 0x0A00820D, 0x0A10114C, 0x0A10124C, 0x0A108109, 0x0A20102E, 0x0A201211,
+    0x0A404108, 0x0A500012, 0x0A60120A, 0x0A704108, 0x0A705208, 0x0A708008, 0x0A70C008, 0x0AA00216,
+};
+
+bool controls_model_is_among(const uint8_t *models, size_t count)
+{
+    uint32_t signature = processor_leaf(LEAF_FEATURES, 0).eax;
+    for (size_t i = 0; i < count; i++) {
+        if (processor_family(signature) == 6 && processor_model(signature) == models[i])
+            return true;
+    }
+    return false;
+}
+
+static const char *find_immunity(uint64_t capabilities)
 {
     if (processor_vendor() != VENDOR_INTEL)
         return "only Intel's are";
-    uint64_t capabilities;
-    if (leaf_7_edx & LEAF_7_EDX_ARCH_CAPABILITIES &&
-        hardware_msr_read(MSR_ARCH_CAPABILITIES, &capabilities) &&
-        capabilities & CAPABILITY_RDCL_NO)
+    if (capabilities & CAPABILITY_RDCL_NO)
         return "it sets RDCL_NO";
-    uint32_t signature = processor_leaf(LEAF_FEATURES, 0).eax;
-    for (size_t i = 0; i < COUNT_OF(immune_models); i++) {
-        if (processor_family(signature) == 6 && processor_model(signature) == immune_models[i])
-            return "it is an Atom or Xeon Phi";
-    }
+    if (controls_model_is_among(immune_to_l1tf, COUNT_OF(immune_to_l1tf)))
+        return "it is an Atom or Xeon Phi";
     return NULL;
+}
+
+/* MD_CLEAR stays set on later parts, whose VERW has nothing to clear. */
+static enum verw_effect intel_verw(struct cpuid leaf_7, uint64_t capabilities)
+{
+    bool has_mds = !(capabilities & CAPABILITY_MDS_NO) &&
+                   !controls_model_is_among(immune_to_mds, COUNT_OF(immune_to_mds));
+    bool has_taa = !(capabilities & CAPABILITY_TAA_NO) &&
+                   (leaf_7.ebx & LEAF_7_EBX_RTM || capabilities & CAPABILITY_TSX_CTRL);
+    bool clears = (leaf_7.edx & LEAF_7_EDX_MD_CLEAR && (has_mds || has_taa)) ||
+                  capabilities & (CAPABILITY_FB_CLEAR | CAPABILITY_RFDS_CLEAR);
+    return clears ? VERW_CLEARS : VERW_PLAIN;
+}
+
+/* The CPUID bit is for a hypervisor to set, and a guest's revision may be made up. */
+static enum verw_effect amd_verw(void)
+{
+    if (processor_leaf(LEAF_AMD_FEATURES, 0).eax & AMD_FEATURES_EAX_VERW_CLEAR)
+        return VERW_CLEARS;
+    uint64_t msr;
+    if (processor_leaf(LEAF_FEATURES, 0).ecx & CPUID_1_ECX_HYPERVISOR ||
+        !hardware_msr_read(MSR_UCODE_REVISION, &msr))
+        return VERW_UNKNOWN;
+    uint32_t revision = (uint32_t)msr;
+    for (size_t i = 0; i < COUNT_OF(amd_clearing_revisions); i++) {
+        if (revision >> 8 == amd_clearing_revisions[i] >> 8)
+            return revision >= amd_clearing_revisions[i] ? VERW_CLEARS : VERW_PLAIN;
+    }
+    return VERW_UNKNOWN;
 }
 
 struct controls controls_read(void)
 {
-    uint32_t edx = processor_leaf(LEAF_MORE_FEATURES, 0).edx;
+    struct cpuid leaf_7 = processor_leaf(LEAF_MORE_FEATURES, 0);
+    uint32_t edx = leaf_7.edx;
+    uint64_t capabilities = 0;
+    if (edx & LEAF_7_EDX_ARCH_CAPABILITIES)
+        hardware_msr_read(MSR_ARCH_CAPABILITIES, &capabilities);
     struct controls controls = {
         .flush_msr = edx & LEAF_7_EDX_L1D_FLUSH,
         .ibpb = edx & LEAF_7_EDX_IBPB || processor_leaf(LEAF_SIZES, 0).ebx & AMD_SIZES_EBX_IBPB,
-        .verw_clears = edx & LEAF_7_EDX_MD_CLEAR ||
-                       processor_leaf(LEAF_AMD_FEATURES, 0).eax & AMD_FEATURES_EAX_VERW_CLEAR,
-        .immunity = find_immunity(edx),
+        .verw = processor_vendor() == VENDOR_AMD ? amd_verw() : intel_verw(leaf_7, capabilities),
+        .immunity = find_immunity(capabilities),
     };
     if (edx & LEAF_7_EDX_HYBRID) {
         bool atom = bit_field(processor_leaf(LEAF_CORE_TYPE, 0).eax, 31, 24) == TYPE_ATOM;

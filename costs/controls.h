@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 enum core_type {
@@ -10,16 +11,25 @@ enum core_type {
     CORE_EFFICIENCY,
 };
 
+enum verw_effect {
+    VERW_UNKNOWN,
+    VERW_PLAIN,
+    VERW_CLEARS,
+};
+
 struct controls {
     bool flush_msr;
     bool ibpb;
-    bool verw_clears;
+    enum verw_effect verw;
     const char *immunity; /* why L1TF does not affect this CPU; NULL if it does */
     enum core_type core_type;
 };
 
 /* Of the calling CPU, as it is now: a load may have changed it. */
 struct controls controls_read(void);
+
+/* Whether the calling CPU is one of these models of family 6. */
+bool controls_model_is_among(const uint8_t *models, size_t count);
 
 /* False if the CPU refuses the write. */
 bool controls_flush_by_msr(void);

@@ -41,6 +41,7 @@ void core_run(const struct core *core, unsigned thread_count, const char *phase,
 void core_report(unsigned step, const char *title, const struct core *core,
                  const struct controls *controls)
 {
+    static const char *const verw_names[] = {"unknown", "no", "yes"};
     const struct cpu *lead = core->threads[THREAD_LEAD];
     const char *type = controls_core_type_name(controls->core_type);
     log_open("core");
@@ -48,7 +49,7 @@ void core_report(unsigned step, const char *title, const struct core *core,
     if (core->thread_count > 1)
         log_keys("sibling=%u", core->threads[THREAD_SIBLING]->percpu.apic_id);
     log_keys("type=%s affected=%s verw_clears=%s", type, controls->immunity ? "no" : "yes",
-             controls->verw_clears ? "yes" : "no");
+             verw_names[controls->verw]);
     log_close();
 
     summary_gap();

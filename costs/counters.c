@@ -36,16 +36,6 @@ static const uint8_t later_models[] = {
     0x97, 0x9A, 0xB7, 0xBA, 0xBF, 0xAA, 0xAC,       /* Alder to Meteor Lake, performance cores */
 };
 
-static bool is_among(const uint8_t *models, size_t count)
-{
-    uint32_t signature = processor_leaf(LEAF_FEATURES, 0).eax;
-    for (size_t i = 0; i < count; i++) {
-        if (processor_family(signature) == 6 && processor_model(signature) == models[i])
-            return true;
-    }
-    return false;
-}
-
 /* How many of the lowest counters can count the event. */
 static unsigned able_counters(enum event event, struct cpuid leaf)
 {
@@ -53,9 +43,9 @@ static unsigned able_counters(enum event event, struct cpuid leaf)
         unsigned bit = event == EVENT_CYCLES ? ABSENT_CYCLES : ABSENT_INSTRUCTIONS;
         return bit < bit_field(leaf.eax, 31, 24) && !(leaf.ebx & BIT(bit)) ? COUNTER_LIMIT : 0;
     }
-    if (is_among(nehalem_models, COUNT_OF(nehalem_models)))
+    if (controls_model_is_among(nehalem_models, COUNT_OF(nehalem_models)))
         return 2;
-    bool known = is_among(later_models, COUNT_OF(later_models));
+    bool known = controls_model_is_among(later_models, COUNT_OF(later_models));
     return known && controls_read().core_type != CORE_EFFICIENCY ? 4 : 0;
 }
 

@@ -50,9 +50,11 @@ static void add_table(const struct costs *costs)
         if (!costs->of[row].skipped || (earlier.exists && !earlier.costs.of[row].skipped))
             add_row(costs, row);
     }
-    if (!costs->controls.verw_clears)
+    if (costs->controls.verw == VERW_UNKNOWN)
+        summary_add("  Whether VERW clears buffers on this CPU is not known.");
+    else if (costs->controls.verw == VERW_PLAIN)
         summary_add("  VERW clears no buffers on this CPU as it stands.");
-    else if (earlier.exists && !earlier.costs.controls.verw_clears)
+    else if (earlier.exists && earlier.costs.controls.verw == VERW_PLAIN)
         summary_add("  VERW now clears buffers; in step %u it did not.", earlier.step);
 }
 

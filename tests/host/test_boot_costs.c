@@ -59,7 +59,36 @@ static const struct scenario rows[] = {
      FAILS_WITH("1 error code=machine-check apic=3 phase=guest")},
 };
 
+#define MD_CLEAR .features.leaf_7_edx = BIT(10)
+#define MDS_NO BIT(5)
+#define TAA_NO BIT(8)
+#define MILAN .amd = true, .signature = 0xA00F11
+#define VERW(name, answer, ...)                                                                    \
+    {                                                                                              \
+        name, {"steps=costs", ONE_CORE, .threads = 1, __VA_ARGS__},                                \
+        {                                                                                          \
+            "core verw_clears=" answer                                                             \
+        }                                                                                          \
+    }
+
+static const struct scenario verw[] = {
+    VERW("before MD_CLEAR", "no", .features.leaf_7_edx = 0),
+    VERW("MD_CLEAR with MDS", "yes", MD_CLEAR),
+    VERW("MD_CLEAR with nothing to clear", "no", MD_CLEAR, .features.capabilities = MDS_NO),
+    VERW("MD_CLEAR on Goldmont", "no", MD_CLEAR, .signature = 0x506F1),
+    VERW("MD_CLEAR with TAA", "yes", MD_CLEAR, .features.capabilities = MDS_NO | BIT(7)),
+    VERW("MD_CLEAR with TSX but no TAA", "no", MD_CLEAR,
+         .features.capabilities = MDS_NO | TAA_NO | BIT(7)),
+    VERW("FB_CLEAR", "yes", .features.capabilities = MDS_NO | TAA_NO | BIT(17)),
+    VERW("RFDS_CLEAR", "yes", .features.capabilities = MDS_NO | TAA_NO | BIT(28)),
+    VERW("Zen 3 before the TSA update", "no", MILAN, .revision = 0x0A0011D6),
+    VERW("Zen 3 with it", "yes", MILAN, .revision = 0x0A0011D7),
+    VERW("a guest's revision", "unknown", MILAN, .revision = 0x0A0011D7, .hypervisor = true),
+    VERW("Zen 2", "unknown", .amd = true, .signature = 0x830F10, .revision = 0x0830107A),
+};
+
 int main(void)
 {
-    return scenario_run_all("costs", rows, COUNT_OF(rows));
+    return scenario_run_all("costs", rows, COUNT_OF(rows)) +
+           scenario_run_all("VERW", verw, COUNT_OF(verw));
 }

@@ -124,12 +124,9 @@ static const struct {
     size_t groups;
 } inner_levels[] = {
     /* Six P-cores, two modules of E-cores and one of low-power ones. */
-    {"meteorlake-155h", LEVEL_MODULE, 9},
-    {"lunarlake-288v", LEVEL_MODULE, 5},
-    {"vm-qemu-2p3d3c2t", LEVEL_DIE, 6},
-    {"zen4-2x-9654", LEVEL_DIE, 24},
-    {"zen5-9950x", LEVEL_DIE, 2},
-    {"zen5-hx370", LEVEL_TILE, 2},
+    {"meteorlake-155h", LEVEL_MODULE, 9}, {"lunarlake-288v", LEVEL_MODULE, 5},
+    {"vm-qemu-2p3d3c2t", LEVEL_DIE, 6},   {"zen4-2x-9654", LEVEL_DIE, 24},
+    {"zen5-9950x", LEVEL_DIE, 2},         {"zen5-hx370", LEVEL_TILE, 2},
 };
 
 static void check_topology(const char *machine, const struct sheet *totals, size_t row)

@@ -245,11 +245,11 @@ static void immunity_comes_from_vendor_model_or_rdcl_no(void **state)
     assert_non_null(controls_read().immunity);
 
     script_begin("AuthenticAMD", 0xD, 0x80000021);
-    assert_false(controls_read().ibpb || controls_read().verw_clears);
+    assert_false(controls_read().ibpb || controls_read().verw == VERW_CLEARS);
     script_leaf(0x80000008, 0, (struct cpuid){.ebx = BIT(12)});
     script_leaf(0x80000021, 0, (struct cpuid){.eax = BIT(5)});
     struct controls amd = controls_read();
-    assert_true(amd.immunity && amd.ibpb && amd.verw_clears && !amd.flush_msr);
+    assert_true(amd.immunity && amd.ibpb && amd.verw == VERW_CLEARS && !amd.flush_msr);
 }
 
 int main(void)

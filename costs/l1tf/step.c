@@ -28,23 +28,27 @@ static void begin_row(struct result_row *row, const struct workload *workload)
         row->expected[share] = workload_expect(workload, share);
 }
 
-static bool passes_self_check(const struct result_row *row, enum policy policy,
+/* A trial that failed gets a record of its own, and an error. */
+static bool passes_self_check(unsigned step, struct result_row *row, enum policy policy,
                               const struct trial *trial)
 {
+    if (trial->verified)
+        return true;
+    row->results[policy] = (struct result){*trial, trial->ticks, trial->ticks, .rounds = 1};
+    results_log(step, row, policy);
     const char *workload = workload_name(&row->workload);
-    bool leaky = policies[policy].schedule != SCHEDULE_FREE && trial->overlap;
-    if (!trial->verified)
+    if (!trial->work_is_right)
         log_error("guest-work", "the guest's work came out wrong in workload %s under %s", workload,
                   policies[policy].name);
-    else if (leaky)
+    else
         log_error("guest-overlap",
                   "a guest took %lu steps during its sibling's exits, in workload %s under %s",
                   trial->overlap, workload, policies[policy].name);
-    return trial->verified && !leaky;
+    return false;
 }
 
 /* Doubles the work until it is as long as a workload, which also brings the core up to speed. */
-static bool measure_pace(void)
+static bool measure_pace(unsigned step)
 {
     uint64_t long_enough = clock_ticks_in_us(WORKLOAD_GUEST_MS * UINT64_C(1000));
     struct result_row *row = &rows[0];
@@ -56,7 +60,7 @@ static bool measure_pace(void)
         ticks = UINT64_MAX;
         for (unsigned round = 0; round < ROUNDS; round++) {
             struct trial trial = trial_run(&row->workload, row->expected, POLICY_NONE, 0);
-            if (!passes_self_check(row, POLICY_NONE, &trial))
+            if (!passes_self_check(step, row, POLICY_NONE, &trial))
                 return false;
             ticks = smaller(ticks, trial.ticks);
         }
@@ -105,7 +109,7 @@ static bool measure_row(unsigned step, struct result_row *row, enum policy first
     for (unsigned round = 0; round < ROUNDS; round++) {
         for (enum policy policy = first; policy <= last; policy++) {
             trials[policy][round] = trial_run(&row->workload, row->expected, policy, threshold);
-            if (!passes_self_check(row, policy, &trials[policy][round]))
+            if (!passes_self_check(step, row, policy, &trials[policy][round]))
                 return false;
         }
     }
@@ -140,7 +144,7 @@ static uint64_t find_crossover(size_t count)
 
 static void measure_all(unsigned step)
 {
-    if (!measure_pace())
+    if (!measure_pace(step))
         return;
     results_log_bench(step);
     size_t count = plan_rows(step);

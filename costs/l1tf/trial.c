@@ -5,6 +5,7 @@
 #include "costs/l1tf/pair.h"
 #include "costs/l1tf/policy.h"
 #include "costs/l1tf/share.h"
+#include "kernel/lib/bytes.h"
 #include "kernel/lib/string.h"
 
 enum {
@@ -153,7 +154,7 @@ static struct trial add_up(const struct workload_outcome *expected)
         .ticks = run.ticks,
         .to_smt_off = run.adaptive.to_smt_off,
         .to_gang = run.adaptive.to_gang,
-        .verified = true,
+        .work_is_right = true,
     };
     for (unsigned i = 0; i < SHARES; i++) {
         const struct share *share = &run.shares[i];
@@ -161,14 +162,16 @@ static struct trial add_up(const struct workload_outcome *expected)
         trial.exits += share->exits;
         trial.strays += share->strays;
         trial.overlap += share->overlap;
-        trial.verified &= share_ended_as(share, &expected[i]);
+        trial.work_is_right &= share_ended_as(share, &expected[i]);
     }
+    trial.verified =
+        trial.work_is_right && (run.policy->schedule == SCHEDULE_FREE || !trial.overlap);
     for (unsigned i = 0; i < bench.core.thread_count; i++) {
         trial.pauses += run.threads[i].pauses;
         trial.flushes += run.threads[i].flushes;
         for (enum event event = 0; event < EVENT_COUNT; event++) {
-            if (event != EVENT_CYCLES || i == THREAD_LEAD)
-                trial.counts.of[event] += run.threads[i].counts.of[event];
+            uint64_t count = run.threads[i].counts.of[event], *total = &trial.counts.of[event];
+            *total = event == EVENT_CYCLES ? larger(*total, count) : *total + count;
         }
     }
     return trial;

@@ -15,8 +15,9 @@ struct trial {
     uint64_t flushes;
     uint64_t overlap; /* steps that a guest took while the other thread handled an exit */
     unsigned to_smt_off, to_gang;
-    struct counts counts; /* cycles are the lead's, which never halts while there is work */
-    bool verified;
+    struct counts counts; /* cycles are the larger of the threads', since either may halt */
+    bool work_is_right;
+    bool verified; /* the work is right, and there is no overlap that the policy forbids */
 };
 
 /* From the boot CPU. `expected` has an entry for each share; `threshold` is for adaptive. */

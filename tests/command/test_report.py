@@ -128,6 +128,13 @@ def test_costs_and_slowdowns(report):
     assert re.search(r"sweep +100000 +1.00x +1.10x +3.00x", report(log, form="text"))
 
 
+def test_a_guest_run_that_failed_its_self_check_gives_no_slowdown(report):
+    late = [(kind, fields | {"verified": "no" if fields["policy"] == "gang" else "yes"})
+            for kind, fields in boot_logs.l1tf()]
+    policies = {row["policy"] for row in report(boot(late=late))["l1tf"]}
+    assert policies == {"none", "flush", "gang-flush", "smt-off", "adaptive"}
+
+
 def test_a_folder_may_hold_other_files_but_no_empty_log(tmp_path):
     (tmp_path / "deep").mkdir()
     (tmp_path / "deep" / "console.txt").write_bytes(boot())

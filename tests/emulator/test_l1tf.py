@@ -143,5 +143,6 @@ def with_guest_changed(old, new):
 def test_a_broken_guest_ends_in_a_failed_log(tmp_path, old, new, code):
     run = bochs.boot(tmp_path, "steps=l1tf timeout=1000", files=with_guest_changed(old, new),
                      ips=SLOW)
-    assert not run.boot.passed and not run.boot.damage and not run.boot.all("l1tf")
+    assert not run.boot.passed and not run.boot.damage
+    assert [one["verified"] for one in run.boot.all("l1tf")] == ["no"] * (code == "guest-work")
     assert {error["code"] for error in run.boot.all("error")} == {code}

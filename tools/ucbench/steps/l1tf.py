@@ -18,6 +18,8 @@ def _parse(source: Source) -> dict[Point, tuple[float, ...]]:
     """The slowdown and the number of exits at each point."""
     points = {}
     for stage, fields in source.staged("l1tf"):
+        if fields.get("verified") == "no":
+            continue  # Its `error` record is what gets reported.
         workload = fields.get("workload", UNKNOWN)
         rate = number(fields, "l1tf", "rate") if workload == "sweep" else None
         points[stage, workload, rate, fields.get("policy", UNKNOWN)] = [

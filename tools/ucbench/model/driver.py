@@ -6,6 +6,7 @@ It can model any behaviour, but each stop adds to the guest's times: see residen
 import json
 import struct
 import subprocess
+from collections.abc import Callable
 from pathlib import Path
 
 from ucbench.errors import Failure
@@ -19,8 +20,10 @@ _VECTORS_WITH_ERROR_CODE = {8, 10, 11, 12, 13, 14, 17}
 
 # The kernel maps the first MiB and takes only its highest free page. QEMU single-steps a page that
 # holds a breakpoint, so the injected code and the places where it ends have a page each.
-_CODE = 0x6000
-_LOAD_DONE, _CPUID_DONE = 0x7000, 0x7010
+SCRATCH = 0x6000
+_LOAD_DONE, _CPUID_DONE = 0x1000, 0x1010
+
+Handler = Callable[[int, dict[str, int]], None]
 
 # Spins for as many ticks as RAX says, with PAUSE so that QEMU runs the other CPUs meanwhile.
 _SPIN = bytes.fromhex(
@@ -56,27 +59,33 @@ def read_shape(stub: Stub, processor: Processor) -> dict[str, int]:
 
 
 class Driver:
-    """`symbols` are at the addresses where the kernel runs."""
+    """`symbols` are at the addresses where the kernel runs. `scratch` is two executable pages."""
 
-    def __init__(self, stub: Stub, symbols: dict[str, int], processor: Processor) -> None:
+    def __init__(
+        self, stub: Stub, symbols: dict[str, int], processor: Processor, scratch: int = SCRATCH
+    ) -> None:
         self._stub = stub
         self._symbols = symbols
         self._processor = processor
         self._injected: dict[bytes, int] = {}
-        self._code_end = _CODE
+        self._scratch = self._code_end = scratch
         self._interrupted: dict[int, dict[str, int]] = {}
-        self._handlers = {
-            symbols["hardware_rdmsr_instruction"]: self._on_rdmsr,
-            symbols["hardware_wrmsr_instruction"]: self._on_wrmsr,
-            _LOAD_DONE: self._on_load_done,
-        }
+        self._handlers = self._breakpoints()
+        self._handlers[scratch + _LOAD_DONE] = self._on_load_done
         if processor.edited_leaves:
             self._handlers[symbols["hardware_cpuid_instruction"]] = self._on_cpuid
-            self._handlers[_CPUID_DONE] = self._on_cpuid_done
+            self._handlers[scratch + _CPUID_DONE] = self._on_cpuid_done
 
         read_shape(stub, processor)
         for address in self._handlers:
             stub.break_at(address)
+
+    def _breakpoints(self) -> dict[int, Handler]:
+        """Where the kernel uses MSRs. Another kernel has other places."""
+        return {
+            self._symbols["hardware_rdmsr_instruction"]: self._on_rdmsr,
+            self._symbols["hardware_wrmsr_instruction"]: self._on_wrmsr,
+        }
 
     def serve_next_stop(self) -> None:
         cpu = self._stub.resume()
@@ -115,7 +124,7 @@ class Driver:
                 self._stub.set_registers(rip=after)
             case Busy(ticks):
                 self._interrupted[cpu] = registers
-                self._run(_SPIN + _jump(_LOAD_DONE), rax=ticks)
+                self._run(_SPIN + _jump(self._scratch + _LOAD_DONE), rax=ticks)
             case Trap(vector):
                 self._raise(vector, registers)
             case Hang():
@@ -130,7 +139,7 @@ class Driver:
     def _on_cpuid(self, cpu: int, registers: dict[str, int]) -> None:
         if registers["rax"] & _LOW_HALF in self._processor.edited_leaves:
             self._interrupted[cpu] = registers
-            self._run(_CPUID + _jump(_CPUID_DONE))
+            self._run(_CPUID + _jump(self._scratch + _CPUID_DONE))
         else:
             self._run(_CPUID + _jump(registers["rip"] + _INSTRUCTION_SIZE))
 

@@ -74,6 +74,15 @@ class Stub:
             raise Disconnected
         return int(stop[1], 16) - 1
 
+    def run_to(self, address: int) -> None:
+        self.break_at(address)
+        self.resume()
+        self.unbreak_at(address)
+
+    def step(self, cpu: int) -> None:
+        """Runs one instruction on `cpu` alone, even from a breakpoint."""
+        self._request(f"vCont;s:{cpu + 1:x}")
+
     def registers(self) -> dict[str, int]:
         values = _STATE.unpack_from(bytes.fromhex(self._request("g")))
         return dict(zip([*REGISTERS, "rflags", "cs", "ss"], values))

@@ -5,10 +5,11 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum
+from functools import partial
 from pathlib import Path
 
 from ucbench import paths
@@ -48,6 +49,8 @@ class Machine:
     # Descriptors that the arguments above name.
     files: Sequence[int] = ()
     time_limit: float = 300
+    # In place of the shipped image.
+    kernel: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,7 @@ def lay_out(machine: Machine, folder: Path) -> list[str]:
 
     They get plain names, since QEMU splits its paths at commas and spaces.
     """
-    (folder / "kernel").symlink_to(paths.built_file("ucodebench.bin"))
+    (folder / "kernel").symlink_to(machine.kernel or paths.built_file("ucodebench.bin"))
     (folder / "log").touch()
     names = [f"module{number}" for number in range(len(machine.modules))]
     for name, module in zip(names, machine.modules):
@@ -93,16 +96,14 @@ def lay_out(machine: Machine, folder: Path) -> list[str]:
     ]
 
 
-def _serve(connection: socket.socket, processor: Processor, form: Form, deadline: float) -> None:
+def _serve(stub: gdb.Stub, processor: Processor, form: Form) -> None:
     symbols = driver.read_symbols(paths.built_file("ucodebench.elf"))
-    with suppress(gdb.Disconnected):
-        stub = gdb.Stub(connection, deadline)
-        if form is Form.RESIDENT:
-            resident.serve(stub, symbols, processor)
-        else:
-            model = driver.Driver(stub, symbols, processor)
-            while True:
-                model.serve_next_stop()
+    if form is Form.RESIDENT:
+        resident.serve(stub, symbols, processor)
+    else:
+        model = driver.Driver(stub, symbols, processor)
+        while True:
+            model.serve_next_stop()
 
 
 def boot(machine: Machine, processor: Processor | None = None, form: Form | None = None) -> Ending:
@@ -111,10 +112,16 @@ def boot(machine: Machine, processor: Processor | None = None, form: Form | None
     form = form or (Form.STEPPED if unsupported else Form.RESIDENT)
     if form is Form.RESIDENT and unsupported:
         raise ValueError(f"only Form.STEPPED honours a Processor's own {', '.join(unsupported)}")
+    debugger = partial(_serve, processor=processor, form=form) if processor else None
+    return supervise(machine, debugger)
+
+
+def supervise(machine: Machine, debugger: Callable[[gdb.Stub], None] | None) -> Ending:
+    """Runs until QEMU exits. A `debugger` gets the guest before its first instruction."""
     ours, theirs = socket.socketpair()
     with ours, theirs, tempfile.TemporaryDirectory() as name, tempfile.TemporaryFile() as errors:
         command = lay_out(machine, Path(name))
-        if processor:
+        if debugger:
             command += ["-S", "-chardev", f"socket,id=model,fd={theirs.fileno()}"]
             command += ["-gdb", "chardev:model"]
         try:
@@ -127,8 +134,9 @@ def boot(machine: Machine, processor: Processor | None = None, form: Form | None
         theirs.close()
         deadline = time.monotonic() + machine.time_limit
         try:
-            if processor:
-                _serve(ours, processor, form, deadline)
+            if debugger:
+                with suppress(gdb.Disconnected):
+                    debugger(gdb.Stub(ours, deadline))
             status = process.wait(max(deadline - time.monotonic(), 1))
         except (TimeoutError, subprocess.TimeoutExpired) as error:
             last = Path(name, "log").read_text(errors="replace").strip().rpartition("\n")[2]

@@ -69,12 +69,6 @@ def _replay(stub: Stub, processor: model.Processor, log: bytes) -> None:
             processor.finish_load(cpu)
 
 
-def _run_to(stub: Stub, address: int) -> None:
-    stub.break_at(address)
-    stub.resume()
-    stub.unbreak_at(address)
-
-
 def unsupported(processor: model.Processor) -> list[str]:
     """The members that `processor` overrides. The guest's code cannot call them."""
     return [name for name, member in vars(model.Processor).items()
@@ -92,14 +86,14 @@ def serve(stub: Stub, symbols: dict[str, int], processor: model.Processor) -> No
         raise Failure(f"the model has room for {cores} core IDs, not {_core_ids(shape)}")
 
     # The kernel has its IDT by its first MSR access.
-    _run_to(stub, symbols["hardware_wrmsr_instruction"])
+    stub.run_to(symbols["hardware_wrmsr_instruction"])
     stub.write(_ORIGIN, code)
     stub.write(settings, _settings(processor, cores))
     for number, (name, handler) in enumerate({"rdmsr": on_rdmsr, "wrmsr": on_wrmsr}.items()):
         instruction = symbols[f"hardware_{name}_instruction"]
         _divert(stub, symbols["gates"], instruction, _FIRST_FREE_VECTOR + number, handler)
 
-    _run_to(stub, symbols["ending_finish"])
+    stub.run_to(symbols["ending_finish"])
     size = int.from_bytes(stub.read(size_field, 4), "little")
     if size > size_limit:
         raise Failure("the boot made more MSR accesses than the model can keep")

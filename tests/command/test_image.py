@@ -1,5 +1,6 @@
 """What `ucodebench image` puts into an image, and what it refuses."""
 
+import contextlib
 import gzip
 import lzma
 import os
@@ -11,6 +12,7 @@ import pytest
 from support import media
 from support.host_command import ROOT, ucodebench
 from ucbench import cli
+from ucbench.errors import UsageError
 from ucbench.media import iso, payload
 from ucbench.microcode import files
 
@@ -103,6 +105,27 @@ def test_a_revision_that_is_in_no_file_is_refused(tmp_path, update, option):
     done = ucodebench(*words, f"mode=serial {option}=0x5e", cwd=tmp_path, status=2)
     assert f"{option}= names 0x5e" in done.stderr and os.listdir(tmp_path) == ["update"]
     ucodebench(*words, f"mode=serial {option}={media.NEWER:#x}", cwd=tmp_path)
+
+
+@pytest.mark.parametrize("kinds, options, has_microcode, cause", [
+    ("iso uefi ipxe", f"revision={media.NEWER:x},{media.NEWER:x}", True, "one revision for each"),
+    ("iso ipxe", "mode=inspect ucode=x", True, "ucode= is for the UEFI application"),
+    ("iso uefi ipxe", "mode=parallel", False, "no microcode"),
+    ("iso uefi ipxe", "steps=costs baseline=0x1", False, "no microcode"),
+    ("iso uefi ipxe", "ask=30 mode=empty,serial", False, "no microcode"),
+    ("uefi", "mode=parallel ucode=added-later", False, None),
+    ("iso uefi ipxe", "steps=l1tf", False, None),
+])
+def test_an_image_is_built_only_if_the_kernel_would_accept_it(
+    tmp_path, monkeypatch, update, kinds, options, has_microcode, cause
+):
+    monkeypatch.setattr(payload, "system_microcode", lambda: [update] if has_microcode else [])
+    for kind in kinds.split():
+        words = ["image", kind, "-o", str(tmp_path / kind), "--args", options]
+        arguments = cli.build_parsers(["image"])[""].parse_args(words)
+        with pytest.raises(UsageError, match=cause) if cause else contextlib.nullcontext():
+            arguments.run_command(arguments)
+        assert (tmp_path / kind).exists() == (not cause)
 
 
 def contents(folder):

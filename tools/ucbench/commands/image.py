@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from ucbench import kernel_options, paths, terminal, walk
+from ucbench import kernel_options, library, paths, terminal, walk
 from ucbench.errors import UsageError
 from ucbench.kernel_options import Options
 from ucbench.media import folders, iso, payload
@@ -49,6 +49,26 @@ def _check_output(kind: str, output: Path) -> None:
         raise UsageError(f"{output.parent}: no such folder")
 
 
+def _check_boots(kind: str, options: Options, microcode: bytes) -> None:
+    """Puts each boot that the image can make through the kernel's own check of its options."""
+    problems = []
+    if kind != "iso":
+        # With no microcode of ours, ucode= may name files that the user adds later.
+        has_microcode = bool(microcode) or "ucode" in options
+        line = folders.uefi_options(options, microcode)
+        problems += library.image_option_problems(line, has_microcode, reads_files=True)
+    if kind != "uefi":
+        for entry in iso.entries(options, bool(microcode)).values() if kind == "iso" else [options]:
+            line = kernel_options.join(entry)
+            problems += library.image_option_problems(line, bool(microcode), reads_files=False)
+    if problems:
+        reasons = "\n".join(dict.fromkeys(problems))
+        raise UsageError(f"the kernel would refuse this image: {reasons}")
+    if microcode and "ucode" in options:
+        terminal.say(f"warning: ucode= is replaced by the image's own {payload.NAME}; "
+                     "name the files with --ucode instead")
+
+
 def _check_revisions(options: Options, microcode: bytes) -> None:
     """A revision that is in no file would fail on every machine."""
     held = payload.revisions(microcode)
@@ -79,6 +99,7 @@ def run(arguments: argparse.Namespace) -> int:
         microcode, updates = payload.pack(sources)
         contents = f"{terminal.count(updates, 'update')} from {', '.join(map(str, sources))}"
     options = arguments.args or {"mode": "inspect"}
+    _check_boots(arguments.kind, options, microcode)
     if microcode:
         _check_revisions(options, microcode)
     # An earlier ISO may lie in the folder of microcode.

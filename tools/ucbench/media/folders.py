@@ -29,14 +29,15 @@ def _plain(options: Options) -> str:
     return text
 
 
-def _uefi_options(options: Options, microcode: bytes) -> str:
+def uefi_options(options: Options, microcode: bytes) -> str:
+    """The UEFI application reads its microcode itself, from the file that ucode= names."""
     return _plain({**options, "ucode": payload.NAME} if microcode else options)
 
 
 def build_uefi(output: Path, options: Options, microcode: bytes, inputs: Inputs = ()) -> None:
     """Firmware starts EFI/BOOT/BOOTX64.EFI from a removable disk by itself."""
     files = {
-        "ucodebench.conf": f"{_uefi_options(options, microcode)}\n".encode(),
+        "ucodebench.conf": f"{uefi_options(options, microcode)}\n".encode(),
         "BOOTX64.EFI": paths.built_file("ucodebench.efi").read_bytes(),
         payload.NAME: microcode,
     }
@@ -54,7 +55,7 @@ def build_ipxe(output: Path, options: Options, microcode: bytes, inputs: Inputs 
         *fetch,
         "boot",
         ":uefi",
-        f"kernel ucodebench.efi {_uefi_options(options, microcode)}",
+        f"kernel ucodebench.efi {uefi_options(options, microcode)}",
         *fetch,
         "boot\n",
     ]

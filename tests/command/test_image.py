@@ -128,6 +128,13 @@ def test_an_image_is_built_only_if_the_kernel_would_accept_it(
         assert (tmp_path / kind).exists() == (not cause)
 
 
+@pytest.mark.parametrize("consoles", ["tty0 console=ttyS1,57600", "ttyS1,57600 console=tty0"])
+def test_the_serial_console_is_kept_beside_the_screen(tmp_path, update, consoles):
+    ucodebench("image", "ipxe", "--ucode", update, "--args", f"mode=inspect console={consoles}",
+               "-o", tmp_path)
+    assert "mode=inspect console=ttyS1,57600\n" in (tmp_path / "ucodebench.ipxe").read_text()
+
+
 def contents(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 

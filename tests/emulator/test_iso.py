@@ -39,13 +39,14 @@ def test_its_files_boot_from_a_fat_stick_under_uefi(tmp_path):
 def test_make_keeps_odd_options_and_names_as_text(tmp_path):
     name = tmp_path / "it's $(shell touch pwned) `touch pwned`.bin"
     name.write_bytes(media.update())
-    options = "then=exit ucode=$(shell>pwned);halt;${x}`y`#}"
+    options = "mode=inspect then=exit BOOTIF=$(shell>pwned);halt;${x}`y`#}"
     # In the checkout, with a build folder that borrows the files which are already built.
     subprocess.run(["make", "-o", "all", "iso", f"BUILD={tmp_path}", f"UCODE={name}",
                     f"ARGS={options}"], cwd=ROOT, env=environment(), check=True)
-    found, _ = media.boot(*media.OFFLINE, "-cdrom", tmp_path / "ucodebench.iso", status=media.FAIL)
+    found, _ = media.boot(*media.OFFLINE, "-cdrom", tmp_path / "ucodebench.iso", status=media.PASS)
     assert found.first("begin")["options"] == options
-    assert not found.all("result") and not (ROOT / "pwned").exists()
+    assert media.outcome(found) == ("inspect", "ready", media.NEWER)
+    assert not (ROOT / "pwned").exists()
 
 
 @pytest.mark.parametrize("options, keys, mode", [

@@ -1,5 +1,6 @@
 """The kernel's `key=value` options, as the host passes them on."""
 
+import re
 from argparse import ArgumentTypeError
 
 from ucbench import library, terminal
@@ -8,8 +9,12 @@ Options = dict[str, str]
 
 
 def split(text: str) -> Options:
-    """The last of a repeated option wins."""
-    return {key: value for key, _, value in (word.partition("=") for word in text.split())}
+    """The last of a repeated option wins, but console=tty0 does not replace a serial console."""
+    options: Options = {}
+    for key, _, value in (word.partition("=") for word in text.split()):
+        if not (key == "console" and key in options and re.fullmatch(r"tty\d+", value)):
+            options[key] = value
+    return options
 
 
 def checked(text: str) -> Options:

@@ -53,10 +53,8 @@ def _check_boots(kind: str, options: Options, microcode: bytes) -> None:
     """Puts each boot that the image can make through the kernel's own check of its options."""
     problems = []
     if kind != "iso":
-        # With no microcode of ours, ucode= may name files that the user adds later.
-        has_microcode = bool(microcode) or "ucode" in options
         line = folders.uefi_options(options, microcode)
-        problems += library.image_option_problems(line, has_microcode, reads_files=True)
+        problems += library.image_option_problems(line, bool(microcode), reads_files=True)
     if kind != "uefi":
         for entry in iso.entries(options, bool(microcode)).values() if kind == "iso" else [options]:
             line = kernel_options.join(entry)

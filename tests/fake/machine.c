@@ -138,7 +138,10 @@ static _Noreturn void run_child(const struct fake_machine *wanted, void (*progra
 {
     for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
         sigaction(fatal_signals[i], &first_handlers[i], NULL);
-    setrlimit(RLIMIT_CPU, &(struct rlimit){CPU_SECONDS_LIMIT, CPU_SECONDS_LIMIT});
+    struct rlimit limit;
+    getrlimit(RLIMIT_CPU, &limit);
+    limit.rlim_cur = limit.rlim_max = smaller(limit.rlim_cur, CPU_SECONDS_LIMIT);
+    setrlimit(RLIMIT_CPU, &limit);
 
     struct fake_machine *machine = &fake.machine;
     *machine = *wanted;

@@ -100,6 +100,7 @@ static void deliver_nmi(struct fake_cpu *cpu)
     if (cpu != fake_self)
         fake_break("an NMI to another CPU");
     cpu->in_nmi = true;
+    fake.trace->nmis++;
     trap_handle(&(struct trap){.vector = VECTOR_NMI});
     cpu->in_nmi = false;
 }

@@ -115,8 +115,9 @@ static struct blob build(const struct fake_update *update)
         build_amd_patch(&blob, (struct amd_spec){update->signature, update->revision,
                                                  update->minimum, .size = update->size});
     else
-        build_intel(&blob, (struct intel_spec){update->signature, 0xFF, update->revision,
-                                               update->minimum, .size = update->size});
+        build_intel(&blob,
+                    (struct intel_spec){update->signature, update->platforms, update->revision,
+                                        update->minimum, .size = update->size});
     return blob;
 }
 
@@ -127,6 +128,8 @@ static void place_modules(struct boot_info *info)
         struct fake_update *update = &fake.machine.updates[i];
         if (!update->signature)
             update->signature = fake.machine.signature;
+        if (!update->platforms)
+            update->platforms = 0xFF;
         struct blob blob = build(update);
         fake.updates[i] = (struct bytes){blob.data, blob.size};
         memcpy(fake.ram + address, blob.data, blob.size);

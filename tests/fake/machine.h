@@ -18,6 +18,7 @@
 
 /* The default CPU is a Skylake-SP of platform 7. */
 #define FAKE_SIGNATURE 0x50654
+#define FAKE_PLATFORM 7
 #define FAKE_OLD 0x200003a
 #define FAKE_NEW 0x200005e
 
@@ -37,6 +38,7 @@ enum {
 enum fake_quirk_kind {
     QUIRK_NONE,
     QUIRK_SIGNATURE,    /* is `value` */
+    QUIRK_PLATFORM,     /* its ID is `value` */
     QUIRK_REVISION,     /* is `value` at reset */
     QUIRK_TSC_OFFSET,   /* is `value` */
     QUIRK_MSR_FAULTS,   /* #GP on MSR `value`, from `window` on */
@@ -72,6 +74,7 @@ struct fake_update {
     uint32_t size;      /* 0 for the usual one */
     uint32_t minimum;
     bool damaged;
+    uint32_t platforms; /* Intel's mask; 0 for all */
 };
 
 struct fake_features {
@@ -171,9 +174,9 @@ struct fake_load {
     uint64_t start, end; /* `end` is 0 if it never came */
     bool flushed;        /* caches, in this window and before the load */
     bool in_nmi;
-    bool staged;             /* its package has received all of this update */
-    unsigned ends_flushed;   /* by INVLPG afterwards: 1 for its first page, 2 for its last */
-    uint64_t resident_bytes; /* of RAM that had been touched by then */
+    bool staged;           /* its package has received all of this update */
+    unsigned ends_flushed; /* by INVLPG afterwards: 1 for its first page, 2 for its last */
+    uint64_t dirty_bytes;  /* in cache lines of RAM that were not all zeros by then */
 };
 
 struct fake_output {
@@ -188,7 +191,7 @@ struct fake_trace {
     enum fake_ending ending;
     char broken_rule[200];
     uint64_t ticks; /* from the hand-over to the ending */
-    unsigned events, inits, sipis;
+    unsigned events, inits, sipis, nmis;
     size_t load_count;
     struct fake_load loads[2 * FAKE_CPU_LIMIT];
     char screen[FAKE_SCREEN_ROWS][FAKE_SCREEN_COLUMNS + 1];

@@ -6,6 +6,8 @@
 #include "kernel/cpu/paging.h"
 #include "tests/fake/state.h"
 
+#define LINE_SIZE 64
+
 static struct memory_range devices[64];
 static size_t device_count;
 static bool descriptors_built;
@@ -23,14 +25,21 @@ void fake_memory_unmap(void)
     mprotect(fake.ram + 2 * MIB, FAKE_RAM_SIZE - 2 * MIB, PROT_NONE);
 }
 
-uint64_t fake_resident_bytes(void)
+uint64_t fake_dirty_bytes(void)
 {
     static unsigned char pages[FAKE_RAM_SIZE / PAGE_SIZE];
     mincore(fake.ram, FAKE_RAM_SIZE, pages);
     uint64_t count = 0;
-    for (size_t i = 0; i < COUNT_OF(pages); i++)
-        count += pages[i] & 1;
-    return count * PAGE_SIZE;
+    for (size_t i = 0; i < COUNT_OF(pages); i++) {
+        const uint64_t *words = (const uint64_t *)(fake.ram + i * PAGE_SIZE);
+        for (size_t line = 0; pages[i] & 1 && line < PAGE_SIZE / LINE_SIZE; line++) {
+            uint64_t bits = 0;
+            for (size_t word = 0; word < LINE_SIZE / sizeof(*words); word++)
+                bits |= *words++;
+            count += bits != 0;
+        }
+    }
+    return count * LINE_SIZE;
 }
 
 void paging_start(uint64_t pool, struct memory_range image)

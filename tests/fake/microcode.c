@@ -39,7 +39,8 @@ static struct bytes recognise(uint64_t address)
         const struct fake_update *spec = &fake.machine.updates[i];
         if (!holds(start, fake.updates[i]))
             continue;
-        if (spec->signature != fake_self->signature)
+        if (spec->signature != fake_self->signature ||
+            !(spec->platforms & BIT(fake_quirk_value(fake_self, QUIRK_PLATFORM, FAKE_PLATFORM))))
             fake_break("an update for another CPU");
         if (spec->revision < fake_self->core->revision)
             fake_break("a downgrade");
@@ -73,7 +74,7 @@ static struct fake_load *record(struct bytes update)
         .flushed = self->flushed,
         .in_nmi = self->in_nmi,
         .staged = fake_is_staged(self->package, update),
-        .resident_bytes = load == fake.trace->loads ? fake_resident_bytes() : 0,
+        .dirty_bytes = load == fake.trace->loads ? fake_dirty_bytes() : 0,
     };
     self->last_load = load;
     self->last_update = update;

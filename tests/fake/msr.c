@@ -51,7 +51,7 @@ static bool read_intel(uint32_t msr, uint64_t *value)
         bool exists;
         uint64_t value;
     } rows[] = {
-        {PLATFORM_ID, true, UINT64_C(7) << 50},
+        {PLATFORM_ID, true, fake_quirk_value(self, QUIRK_PLATFORM, FAKE_PLATFORM) << 50},
         {SMI_COUNT, true, 1000 + self->smis},
         {REVISION, true, self->latched_revision},
         {CAPABILITIES, capabilities, capabilities},

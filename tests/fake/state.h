@@ -119,7 +119,7 @@ bool fake_is_staged(uint32_t package, struct bytes update);
 void fake_memory_create(void);
 void fake_memory_unmap(void);
 bool fake_device_is_mapped(uint64_t address);
-uint64_t fake_resident_bytes(void);
+uint64_t fake_dirty_bytes(void);
 
 /* firmware.c */
 void fake_firmware(struct boot_info *info);

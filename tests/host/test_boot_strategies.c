@@ -74,12 +74,12 @@ static void loads_in_nmi(const struct fake_trace *trace)
 
 static void has_dirtied_every_cache(const struct fake_trace *trace)
 {
-    assert_true(trace->loads[0].resident_bytes >= 2 * MIB + 2 * MIB);
+    assert_true(trace->loads[0].dirty_bytes >= 2 * MIB + 2 * MIB);
 }
 
 static void has_left_caches_clean(const struct fake_trace *trace)
 {
-    assert_true(trace->loads[0].resident_bytes < MIB);
+    assert_true(trace->loads[0].dirty_bytes < MIB);
 }
 
 static void climbs_two_steps(const struct fake_trace *trace)

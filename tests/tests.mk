@@ -5,12 +5,12 @@ SUPPORT_SOURCES := $(sort $(wildcard tests/fake/*.c tests/support/*.c))
 HOST_FLAGS := $(COMMON_FLAGS) -O1 -pthread -D_GNU_SOURCE -fno-omit-frame-pointer -MMD -MP
 
 asan_CC := $(CC) -fsanitize=address,undefined -fno-sanitize-recover=all
-tsan_CC := $(CC) -fsanitize=thread
+tsan_CC := $(CC) -fsanitize=thread -DTHREAD_SANITIZER
 fuzz_CC := clang -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
 
 # A program takes from the archive only the files that it needs.
 define host_variant
-$(BUILD)/$(1)/%.o: %.c $(COMPILER)
+$(BUILD)/$(1)/%.o: %.c $(COMPILER) tests/tests.mk
 	$$(call step,CC) $$($(1)_CC) $$(HOST_FLAGS) -c $$< -o $$@
 
 $(BUILD)/$(1)/kernel.a: $(patsubst %.c,$(BUILD)/$(1)/%.o,$(PORTABLE_SOURCES) $(SUPPORT_SOURCES))

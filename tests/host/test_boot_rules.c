@@ -250,7 +250,7 @@ static void count(void)
 static void offend_the_sanitizer(void)
 {
     dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
-#ifdef __SANITIZE_THREAD__
+#ifdef THREAD_SANITIZER
     start_sibling(count);
     count();
 #else

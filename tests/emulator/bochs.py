@@ -51,6 +51,15 @@ def _require():
         pytest.skip(f"not installed: {', '.join(missing)}")
 
 
+def _debugger_option():
+    """Under its debugger Bochs runs all CPUs in step; otherwise a halted one distorts the clock.
+
+    Debian's 2.7 always starts there, and 3.0 only if asked.
+    """
+    usage = subprocess.run(["bochs", "--help"], capture_output=True, text=True, timeout=60)
+    return ["-debugger"] if "-debugger" in usage.stdout + usage.stderr else []
+
+
 def _await_end(process, serial, timeout):
     deadline = time.monotonic() + timeout
     while process.poll() is None and time.monotonic() < deadline:
@@ -71,14 +80,15 @@ def boot(folder, options="", *, model="corei7_skylake_x", count="1:1:2", ignore_
     (folder / "bochsrc").write_text(_CONFIGURATION.format(
         bios=_BIOS, megs=megs, model=model, count=count, ips=ips, ignore=int(ignore_bad_msrs)
     ))
-    (folder / "continue").write_text("c\nquit\n")  # Debian's build starts in its debugger.
+    (folder / "continue").write_text("c\nquit\n")
     serial, output, log = (folder / name for name in ("serial.log", "bochs.out", "bochs.log"))
     serial.write_bytes(b"")
     log.write_bytes(b"")
     with output.open("wb") as file:
         process = subprocess.Popen(
-            ["bochs", "-q", "-unlock", "-f", "bochsrc", "-rc", "continue"], cwd=folder,
-            stdin=subprocess.DEVNULL, stdout=file, stderr=file, env={**os.environ, "TERM": "vt100"},
+            ["bochs", "-q", "-unlock", "-f", "bochsrc", "-rc", "continue", *_debugger_option()],
+            cwd=folder, stdin=subprocess.DEVNULL, stdout=file, stderr=file,
+            env={**os.environ, "TERM": "vt100"},
         )
     try:
         _await_end(process, serial, timeout)

@@ -11,6 +11,7 @@
 static struct memory_range devices[64];
 static size_t device_count;
 static bool descriptors_built;
+static bool unmapped[FAKE_RAM_SIZE / PAGE_SIZE];
 
 void fake_memory_create(void)
 {
@@ -20,9 +21,16 @@ void fake_memory_create(void)
     madvise(fake.ram, FAKE_RAM_SIZE, MADV_NOHUGEPAGE);
 }
 
+static void protect(uint64_t start, uint64_t end, int rights)
+{
+    mprotect(fake.ram + start, end - start, rights);
+    for (uint64_t page = start / PAGE_SIZE; page < end / PAGE_SIZE; page++)
+        unmapped[page] = rights == PROT_NONE;
+}
+
 void fake_memory_unmap(void)
 {
-    mprotect(fake.ram + 2 * MIB, FAKE_RAM_SIZE - 2 * MIB, PROT_NONE);
+    protect(2 * MIB, FAKE_RAM_SIZE, PROT_NONE);
 }
 
 uint64_t fake_dirty_bytes(void)
@@ -31,6 +39,8 @@ uint64_t fake_dirty_bytes(void)
     mincore(fake.ram, FAKE_RAM_SIZE, pages);
     uint64_t count = 0;
     for (size_t i = 0; i < COUNT_OF(pages); i++) {
+        if (unmapped[i])
+            continue;
         const uint64_t *words = (const uint64_t *)(fake.ram + i * PAGE_SIZE);
         for (size_t line = 0; pages[i] & 1 && line < PAGE_SIZE / LINE_SIZE; line++) {
             uint64_t bits = 0;
@@ -59,8 +69,8 @@ void *paging_map(uint64_t address, uint64_t size)
     require_boot_cpu_outside_window();
     if (address >= FAKE_RAM_SIZE || size > FAKE_RAM_SIZE - address)
         return NULL;
-    uint64_t first = align_down(address, PAGE_SIZE);
-    mprotect(fake.ram + first, align_up(address + size, PAGE_SIZE) - first, PROT_READ | PROT_WRITE);
+    protect(align_down(address, PAGE_SIZE), align_up(address + size, PAGE_SIZE),
+            PROT_READ | PROT_WRITE);
     return fake.ram + address;
 }
 

@@ -53,7 +53,11 @@ def check_exits_and_work(pairs, steps_per_second):
 
 def check_policies(pairs):
     for (_, policy), pair in pairs.items():
-        assert (pair["overlap"] > 0) == (policy in ("none", "flush")), pair
+        if policy not in ("none", "flush"):
+            assert pair["overlap"] == 0, pair
+        elif pair["work"] > 10 * pair["exits"]:
+            # With fewer steps between exits, Bochs's threads can stay in phase and never overlap.
+            assert pair["overlap"] > 0, pair
         if policy.startswith("gang"):
             # One pause serves two exits only if they come together.
             assert pair["exits"] / 2 <= pair["pauses"] <= pair["exits"] + pair["strays"]

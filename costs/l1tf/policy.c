@@ -1,4 +1,4 @@
-/* The table of policies, `adaptive`'s switch, and the crossover rate that it switches at. */
+/* The table of policies, and the crossover rate at which `adaptive` switches. */
 #include "costs/l1tf/policy.h"
 
 #include "kernel/lib/bytes.h"
@@ -11,32 +11,6 @@ const struct policy_row policies[POLICY_COUNT] = {
     [POLICY_SMT_OFF] = {"smt-off", SCHEDULE_LEAD_ALONE, false},
     [POLICY_ADAPTIVE] = {"adaptive", SCHEDULE_ADAPTIVE, false},
 };
-
-/* A window ends at whichever comes first, so that a storm and a lull are both seen soon. */
-enum {
-    WINDOW_EXITS = 32,
-    WINDOWS_PER_SECOND = 1000,
-};
-
-bool adaptive_observe(struct adaptive *adaptive, uint64_t exits, uint64_t steps)
-{
-    uint64_t new_exits = exits - adaptive->window_exits;
-    uint64_t new_steps = steps - adaptive->window_steps;
-    if (new_exits < WINDOW_EXITS && new_steps * WINDOWS_PER_SECOND < adaptive->steps_per_second)
-        return adaptive->smt_off;
-    adaptive->window_exits = exits;
-    adaptive->window_steps = steps;
-
-    uint64_t rate = new_exits * adaptive->steps_per_second / larger(new_steps, 1);
-    if (!adaptive->smt_off && rate > adaptive->threshold) {
-        adaptive->smt_off = true;
-        adaptive->to_smt_off++;
-    } else if (adaptive->smt_off && rate < adaptive->threshold / 2) {
-        adaptive->smt_off = false;
-        adaptive->to_gang++;
-    }
-    return adaptive->smt_off;
-}
 
 #define FRACTION_BITS 16
 

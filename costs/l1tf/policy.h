@@ -1,4 +1,4 @@
-/* The ways of running two shares of work on one core, and when `adaptive` switches. */
+/* The ways of running two shares of work on one core, and the rate at which smt-off wins. */
 #pragma once
 
 #include <stdbool.h>
@@ -27,21 +27,6 @@ extern const struct policy_row {
     enum schedule schedule;
     bool flushes;
 } policies[POLICY_COUNT];
-
-struct adaptive {
-    uint64_t threshold;
-    uint64_t steps_per_second;
-
-    bool smt_off;
-    unsigned to_smt_off, to_gang;
-    uint64_t window_exits, window_steps; /* the totals when this window began */
-};
-
-/*
- * Takes running totals, and gives `smt_off`. That turns on above the threshold, and off below half
- * of it: a thread alone works up to twice as fast, which must not look like a fall in the rate.
- */
-bool adaptive_observe(struct adaptive *adaptive, uint64_t exits, uint64_t steps);
 
 /* What the same work took under two policies, at one exit rate. */
 struct rate_point {

@@ -1,6 +1,7 @@
 /* One share of a workload while it runs, and the handling of its exits. */
 #pragma once
 
+#include "costs/l1tf/adaptive.h"
 #include "costs/l1tf/workload.h"
 #include "kernel/cpu/percpu.h"
 #include "kernel/guest/guest.h"
@@ -12,6 +13,7 @@ struct share {
 
     CACHE_ALIGNED struct guest_state state;
     struct workload_cursor cursor;
+    struct bucket bucket; /* for `adaptive` */
     bool is_finished;
     uint32_t timer_count;
     uint64_t reads, strays;

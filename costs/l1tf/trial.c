@@ -21,7 +21,8 @@ static struct {
         struct counts counts;
     } threads[THREAD_LIMIT];
     CACHE_ALIGNED const struct policy_row *policy;
-    struct adaptive adaptive; /* only the lead changes it, and only while the sibling waits */
+    atomic_bool smt_off; /* adaptive's choice; it changes only while no guest runs */
+    unsigned to_smt_off, to_gang;
     uint64_t ticks;
 } run;
 
@@ -37,10 +38,9 @@ static enum guest_exit enter(unsigned thread, struct guest_state *state)
     return guest_enter(&bench.threads[thread].guest, state);
 }
 
-static void run_to_next_exit(unsigned thread, unsigned number)
+static void run_to_next_exit(unsigned thread, struct share *share, const struct share *other)
 {
-    struct share *share = &run.shares[number];
-    share_handle(share, enter(thread, &share->state), &run.shares[!number]);
+    share_handle(share, enter(thread, &share->state), other);
 }
 
 static bool all_finished(void)
@@ -53,23 +53,31 @@ static bool is_adaptive(void)
     return run.policy->schedule == SCHEDULE_ADAPTIVE;
 }
 
-static bool wants_smt_off(void)
+static int64_t level_of(const struct share *share)
 {
-    return adaptive_observe(&run.adaptive, run.shares[0].exits + run.shares[1].exits,
-                            run.shares[0].progress + run.shares[1].progress);
+    return bucket_level(&share->bucket, share->progress);
 }
 
 /* Until both shares are finished, or adaptive wants the sibling back. */
 static void run_both_shares(void)
 {
     uint64_t turn = bench.steps_per_second / TURNS_PER_SECOND;
-    for (unsigned number = 0; !all_finished();) {
-        const struct share *share = &run.shares[number], *other = &run.shares[!number];
-        if (share->is_finished || (!other->is_finished && share->progress > other->progress + turn))
-            number = !number;
-        run_to_next_exit(THREAD_LEAD, number);
-        if (is_adaptive() && !wants_smt_off())
+    /* Start with the share that turned SMT off: the other may still gain from a sibling. */
+    unsigned number = level_of(&run.shares[1]) > level_of(&run.shares[0]);
+    struct share *share = &run.shares[number], *other = &run.shares[!number];
+    while (!all_finished()) {
+        if (share->is_finished ||
+            (!other->is_finished && share->progress > other->progress + turn)) {
+            struct share *next = other;
+            other = share;
+            share = next;
+        }
+        run_to_next_exit(THREAD_LEAD, share, other);
+        if (is_adaptive() && bucket_empties(&share->bucket, share->progress) && !level_of(other)) {
+            run.smt_off = false;
+            run.to_gang++;
             return;
+        }
     }
 }
 
@@ -94,10 +102,12 @@ static void run_one_gang_round(unsigned thread)
         idle = pair_idle_guest();
     enum guest_exit exit = enter(thread, share->is_finished ? &idle : &share->state);
     run.threads[thread].pauses += pair_stop_both(thread, exit);
-    if (!share->is_finished)
+    if (!share->is_finished) {
         share_handle(share, exit, &run.shares[!thread]);
-    if (is_adaptive() && thread == THREAD_LEAD)
-        wants_smt_off();
+        if (is_adaptive() && exit != GUEST_KICKED &&
+            bucket_overflows(&share->bucket, share->progress))
+            run.smt_off = true;
+    }
     pair_meet(thread);
 }
 
@@ -105,10 +115,13 @@ static void run_one_gang_round(unsigned thread)
 static void run_as_gang(unsigned thread)
 {
     while (!all_finished()) {
-        if (run.adaptive.smt_off)
-            run_without_sibling(thread);
-        else
+        if (!run.smt_off) {
             run_one_gang_round(thread);
+            continue;
+        }
+        if (thread == THREAD_LEAD)
+            run.to_smt_off++;
+        run_without_sibling(thread);
     }
 }
 
@@ -119,7 +132,7 @@ static void follow_schedule(unsigned thread)
         if (bench.core.thread_count == 1)
             run_both_shares();
         while (!run.shares[thread].is_finished)
-            run_to_next_exit(thread, thread);
+            run_to_next_exit(thread, &run.shares[thread], &run.shares[!thread]);
         break;
     case SCHEDULE_LEAD_ALONE:
         run_without_sibling(thread);
@@ -152,8 +165,8 @@ static struct trial add_up(const struct workload_outcome *expected)
 {
     struct trial trial = {
         .ticks = run.ticks,
-        .to_smt_off = run.adaptive.to_smt_off,
-        .to_gang = run.adaptive.to_gang,
+        .to_smt_off = run.to_smt_off,
+        .to_gang = run.to_gang,
         .work_is_right = true,
     };
     for (unsigned i = 0; i < SHARES; i++) {
@@ -182,10 +195,11 @@ struct trial trial_run(const struct workload *workload, const struct workload_ou
 {
     memset(&run, 0, sizeof(run));
     run.policy = &policies[policy];
-    run.adaptive.threshold = threshold;
-    run.adaptive.steps_per_second = bench.steps_per_second;
-    for (unsigned i = 0; i < SHARES; i++)
+    run.smt_off = is_adaptive() && threshold == CROSSOVER_ALWAYS;
+    for (unsigned i = 0; i < SHARES; i++) {
         share_begin(&run.shares[i], workload, i);
+        run.shares[i].bucket = bucket_create(threshold, bench.steps_per_second);
+    }
     pair_reset();
     core_run(&bench.core, bench.core.thread_count, "guest", take_part, NULL);
     return add_up(expected);

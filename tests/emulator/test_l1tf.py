@@ -76,6 +76,14 @@ def check_adaptive(pairs, crossover):
     assert burst["to_smt_off"] >= 2 and burst["to_gang"] >= 2
 
 
+def check_adaptive_is_near_the_best_policy(pairs):
+    """Bochs's ticks are instructions, so these ratios do not depend on the host."""
+    for workload in NAMED + RATES:
+        best = min(pairs[workload, policy]["ticks"] for policy in ("gang", "smt-off"))
+        limit = 0.95 if workload == "burst" else 1.05
+        assert pairs[workload, "adaptive"]["ticks"] / best <= limit, workload
+
+
 def check_report(run, pairs):
     command = [sys.executable, paths.source_file("tools/ucodebench"), "report", run.serial]
     output = run.serial.with_name("report.json")
@@ -105,6 +113,7 @@ def test_every_workload_runs_under_every_policy(tmp_path, model, flush, affected
     check_exits_and_work(pairs, int(guest["steps_per_second"]))
     check_policies(pairs)
     check_adaptive(pairs, crossover)
+    check_adaptive_is_near_the_best_policy(pairs)
     check_report(run, pairs)
 
 

@@ -1,4 +1,7 @@
 /* Percentiles, the crossover, adaptive's hysteresis, and the shape of the workloads. */
+#include <stdlib.h>
+
+#include "costs/l1tf/adaptive.h"
 #include "costs/l1tf/policy.h"
 #include "costs/l1tf/workload.h"
 #include "kernel/lib/bytes.h"
@@ -69,57 +72,103 @@ static void ratios_round_to_two_places(void **state)
 
 enum {
     PACE = 300000000,
+    THRESHOLD = 100000,
 };
 
+/* One share under adaptive. */
 struct observed {
-    struct adaptive adaptive;
-    uint64_t exits, steps;
+    struct bucket bucket;
+    bool smt_off;
+    unsigned switches;
+    uint64_t steps;
 };
+
+static void exit_after(struct observed *observed, uint64_t steps)
+{
+    observed->steps += steps;
+    bool switches = observed->smt_off ? bucket_empties(&observed->bucket, observed->steps)
+                                      : bucket_overflows(&observed->bucket, observed->steps);
+    observed->smt_off ^= switches;
+    observed->switches += switches;
+}
 
 static bool after_exits(struct observed *observed, unsigned count, uint64_t rate)
 {
-    bool smt_off = false;
-    while (count--) {
-        observed->steps += PACE / rate;
-        smt_off = adaptive_observe(&observed->adaptive, ++observed->exits, observed->steps);
-    }
-    return smt_off;
+    while (count--)
+        exit_after(observed, PACE / rate);
+    return observed->smt_off;
 }
 
 static void adaptive_switches_above_the_threshold_and_back_below_half(void **state)
 {
     (void)state;
-    struct observed observed = {.adaptive = {.threshold = 100000, .steps_per_second = PACE}};
-    assert_false(after_exits(&observed, 200, 100000));
-    assert_true(after_exits(&observed, 200, 101000));
+    struct observed observed = {.bucket = bucket_create(THRESHOLD, PACE)};
+    assert_false(after_exits(&observed, 2000, 100000));
+    assert_true(after_exits(&observed, 2000, 101000));
     for (unsigned i = 0; i < 5; i++) {
-        assert_true(after_exits(&observed, 200, 51000));
-        assert_true(after_exits(&observed, 200, 200000));
+        assert_true(after_exits(&observed, 2000, 51000));
+        assert_true(after_exits(&observed, 2000, 200000));
     }
-    assert_false(after_exits(&observed, 200, 49000));
-    assert_false(after_exits(&observed, 200, 99000));
-    assert_int_equal(observed.adaptive.to_smt_off, 1);
-    assert_int_equal(observed.adaptive.to_gang, 1);
+    assert_false(after_exits(&observed, 2000, 49000));
+    assert_false(after_exits(&observed, 2000, 99000));
+    assert_int_equal(observed.switches, 2);
 }
 
-static void adaptive_ignores_a_few_quick_exits_and_sees_a_lull_at_once(void **state)
+static void adaptive_reacts_as_fast_however_long_the_last_phase_was(void **state)
 {
     (void)state;
-    struct observed observed = {.adaptive = {.threshold = 100000, .steps_per_second = PACE}};
-    assert_false(after_exits(&observed, 31, PACE));
-    assert_true(after_exits(&observed, 1, PACE));
-    assert_false(after_exits(&observed, 1, 1000));
+    for (unsigned exits = 1; exits <= 100000; exits *= 10) {
+        struct observed observed = {.bucket = bucket_create(THRESHOLD, PACE)};
+        assert_false(after_exits(&observed, exits, 1000));
+        assert_false(after_exits(&observed, 16, PACE));
+        assert_true(after_exits(&observed, 1, PACE));
+        assert_true(after_exits(&observed, exits, PACE));
+        assert_false(after_exits(&observed, 1, THRESHOLD / 18));
+        assert_int_equal(observed.switches, 2);
+    }
+}
+
+static void adaptive_needs_fewer_exits_to_react_at_a_low_threshold(void **state)
+{
+    (void)state;
+    static const unsigned rows[][2] = {{500, 4}, {8000, 8}, {16000, 16}, {1000000, 16}};
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        struct observed observed = {.bucket = bucket_create(rows[i][0], PACE)};
+        assert_false(after_exits(&observed, rows[i][1], PACE));
+        assert_true(after_exits(&observed, 1, PACE));
+    }
+}
+
+/* Exits at random times, as a Poisson process gives them, in a band around both thresholds. */
+static void adaptive_does_not_oscillate_on_random_exits(void **state)
+{
+    (void)state;
+    enum {
+        EXITS = 20000,
+        STEPS_PER_DRAW = 300
+    };
+    unsigned short seed[3] = {1, 2, 3};
+    for (uint64_t rate = THRESHOLD * 3 / 10; rate <= THRESHOLD * 3 / 2; rate += THRESHOLD / 10) {
+        struct observed observed = {.bucket = bucket_create(THRESHOLD, PACE)};
+        for (unsigned i = 0; i < EXITS; i++) {
+            uint64_t steps = STEPS_PER_DRAW;
+            while (erand48(seed) * PACE >= (double)(rate * STEPS_PER_DRAW))
+                steps += STEPS_PER_DRAW;
+            exit_after(&observed, steps);
+        }
+        assert_in_range(observed.switches, rate > THRESHOLD, EXITS / 1000);
+    }
 }
 
 static void adaptive_without_a_crossover_keeps_to_the_winner(void **state)
 {
     (void)state;
-    struct observed never = {.adaptive = {.threshold = CROSSOVER_NEVER, .steps_per_second = PACE}};
+    struct observed never = {.bucket = bucket_create(CROSSOVER_NEVER, PACE)};
     assert_false(after_exits(&never, 1000, PACE));
-    struct observed always = {
-        .adaptive = {.threshold = CROSSOVER_ALWAYS, .steps_per_second = PACE}};
-    assert_true(after_exits(&always, 10, 250));
-    assert_int_equal(always.adaptive.to_gang, 0);
+    assert_false(after_exits(&never, 1000, UINT64_MAX));
+    struct observed always = {.bucket = bucket_create(CROSSOVER_ALWAYS, PACE), .smt_off = true};
+    assert_true(after_exits(&always, 1000, 250));
+    assert_int_equal(never.switches + always.switches, 0);
 }
 
 static struct stretch add_up(const struct workload *workload, unsigned share)
@@ -186,7 +235,9 @@ int main(void)
         cmocka_unit_test(the_crossover_may_be_never_or_always_and_ignores_a_fluke),
         cmocka_unit_test(ratios_round_to_two_places),
         cmocka_unit_test(adaptive_switches_above_the_threshold_and_back_below_half),
-        cmocka_unit_test(adaptive_ignores_a_few_quick_exits_and_sees_a_lull_at_once),
+        cmocka_unit_test(adaptive_reacts_as_fast_however_long_the_last_phase_was),
+        cmocka_unit_test(adaptive_needs_fewer_exits_to_react_at_a_low_threshold),
+        cmocka_unit_test(adaptive_does_not_oscillate_on_random_exits),
         cmocka_unit_test(adaptive_without_a_crossover_keeps_to_the_winner),
         cmocka_unit_test(both_shares_do_the_planned_work_at_the_stated_rate),
         cmocka_unit_test(the_second_share_exits_evenly_over_the_period_of_the_first),

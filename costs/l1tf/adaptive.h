@@ -13,7 +13,7 @@
 
 /*
  * A bucket holds 1 ms of steps, within these bounds. A deeper one reacts late, and a shallower one
- * takes chance for a change of rate.
+ * mistakes noise for a change of rate.
  */
 enum {
     BUCKET_DEPTHS_PER_SECOND = 1000,
@@ -48,8 +48,8 @@ static inline int64_t bucket_level(const struct bucket *bucket, uint64_t steps)
     return level > 0 ? level : 0;
 }
 
-/* A bucket that has been empty for long holds no less than one that has just emptied. */
-static inline void bucket_stop_at_empty(struct bucket *bucket, uint64_t steps)
+/* Keeps the level from going negative, which would delay the next overflow. */
+static inline void bucket_clamp(struct bucket *bucket, uint64_t steps)
 {
     if (bucket->full_at < (int64_t)steps - bucket->depth)
         bucket->full_at = (int64_t)steps - bucket->depth;
@@ -59,7 +59,7 @@ static inline void bucket_stop_at_empty(struct bucket *bucket, uint64_t steps)
 static inline bool bucket_overflows(struct bucket *bucket, uint64_t steps)
 {
     bucket->full_at += bucket->exit_with_smt;
-    bucket_stop_at_empty(bucket, steps);
+    bucket_clamp(bucket, steps);
     return bucket->full_at > (int64_t)steps;
 }
 
@@ -71,6 +71,6 @@ static inline bool bucket_empties(struct bucket *bucket, uint64_t steps)
         bucket->full_at = (int64_t)steps;
         return false;
     }
-    bucket_stop_at_empty(bucket, steps);
+    bucket_clamp(bucket, steps);
     return !bucket_level(bucket, steps);
 }

@@ -13,7 +13,7 @@ enum {
 
 static struct {
     struct {
-        CACHE_ALIGNED atomic_uint meetings;
+        CACHE_ALIGNED atomic_uint barriers_reached;
         atomic_uint kicks_sent;
         unsigned kicks_taken;
         unsigned stops;
@@ -26,13 +26,13 @@ void pair_reset(void)
     memset(&pair, 0, sizeof(pair));
 }
 
-void pair_meet(unsigned thread)
+void pair_barrier(unsigned thread)
 {
     if (bench.core.thread_count == 1)
         return;
-    unsigned number = pair.threads[thread].meetings + 1;
-    atomic_store_explicit(&pair.threads[thread].meetings, number, memory_order_release);
-    watchdog_wait(bench.core.threads[thread], &pair.threads[!thread].meetings, number);
+    unsigned number = pair.threads[thread].barriers_reached + 1;
+    atomic_store_explicit(&pair.threads[thread].barriers_reached, number, memory_order_release);
+    watchdog_wait(bench.core.threads[thread], &pair.threads[!thread].barriers_reached, number);
 }
 
 static void kick_other(unsigned thread)
@@ -51,10 +51,10 @@ struct guest_state pair_idle_guest(void)
 
 /*
  * The host keeps interrupts off, so a kick can be taken only in a guest. If the other thread has
- * made no progress for a whole watchdog period, or the kick is overdue, this one stays awake to
- * watch.
+ * made no progress for a whole watchdog period, or the kick is overdue, this one polls instead
+ * of halting, so that the watchdog runs.
  */
-static void await_kick(unsigned thread)
+static void wait_for_kick(unsigned thread)
 {
     struct cpu *self = bench.core.threads[thread];
     const struct percpu *other = &bench.core.threads[!thread]->percpu;
@@ -84,9 +84,9 @@ bool pair_stop_both(unsigned thread, enum guest_exit exit)
         kick_other(thread);
     else if (exit == GUEST_KICKED)
         pair.threads[thread].kicks_taken++;
-    else /* Both left at once. Left pending, the kick would end the next entry for nothing. */
-        await_kick(thread);
-    pair_meet(thread);
+    else /* Both exited at once. A pending kick would cause a spurious exit after the next entry. */
+        wait_for_kick(thread);
+    pair_barrier(thread);
     return first;
 }
 
@@ -96,7 +96,7 @@ void pair_park(void)
     if (bench.core.threads[THREAD_SIBLING] == cpus.boot && !bench.timer_hz)
         watchdog_wait(cpus.boot, &pair.threads[THREAD_LEAD].kicks_sent,
                       pair.threads[THREAD_SIBLING].kicks_taken + 1);
-    await_kick(THREAD_SIBLING);
+    wait_for_kick(THREAD_SIBLING);
 }
 
 void pair_wake(void)

@@ -1,4 +1,4 @@
-/* How the two threads of the bench's core wait for, stop and wake each other. */
+/* Barriers, kicks and parking for the two threads of the measured core. */
 #pragma once
 
 #include "kernel/guest/guest.h"
@@ -6,12 +6,12 @@
 /* Before each trial. */
 void pair_reset(void);
 
-/* Returns once the other thread has called it as often; at once if there is no other. */
-void pair_meet(unsigned thread);
+/* Waits for the other thread, if there is one. */
+void pair_barrier(unsigned thread);
 
 /*
  * Both threads call this as they leave the guest, and the first forces the other out. It returns
- * when both are out and no kick is on its way. True for the thread that was first.
+ * when both are out and no kick is pending. True for the thread that was first.
  */
 bool pair_stop_both(unsigned thread, enum guest_exit exit);
 

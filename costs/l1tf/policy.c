@@ -19,7 +19,7 @@ static bool smt_off_wins(const struct rate_point *point)
     return point->smt_off_ticks < point->gang_ticks;
 }
 
-/* The winner's lead for each step of work. */
+/* The difference in ticks per step, in fixed point. */
 static uint64_t margin(const struct rate_point *point)
 {
     uint64_t ticks = larger(point->gang_ticks, point->smt_off_ticks) -

@@ -16,7 +16,7 @@ enum policy {
 };
 
 enum schedule {
-    SCHEDULE_FREE, /* each thread does its share as it likes; the only one without SMT */
+    SCHEDULE_FREE, /* the threads run independently; the only schedule without SMT */
     SCHEDULE_GANG,
     SCHEDULE_LEAD_ALONE,
     SCHEDULE_ADAPTIVE,
@@ -39,7 +39,7 @@ struct rate_point {
 #define CROSSOVER_ALWAYS 0
 
 /*
- * The rate at which smt-off overtakes gang, from points in order of rising rate. A win that the
- * next point takes back is noise.
+ * The rate at which smt-off overtakes gang, from points in order of rising rate. A win counts
+ * only if smt-off also wins at the next point.
  */
 uint64_t policy_crossover(const struct rate_point *points, size_t count);

@@ -16,7 +16,7 @@ struct result_row {
     struct result results[POLICY_COUNT];
 };
 
-/* The `guest` record, and what the bench lacks. */
+/* The `guest` record, and a skip for each missing counter. */
 void results_log_bench(unsigned step);
 void results_log(unsigned step, const struct result_row *row, enum policy policy);
 void results_log_crossover(unsigned step, uint64_t crossover);

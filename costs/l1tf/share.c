@@ -13,8 +13,8 @@ static void set_timer(struct share *share)
     share->state.timer = period;
     if (share->cursor.workload->kind == WORKLOAD_TIMER) {
         uint32_t past = (uint32_t)share->exits;
-        share->state.timer += workload_earliness(share->cursor.share, past, period) -
-                              workload_earliness(share->cursor.share, past + 1, period);
+        share->state.timer += workload_jitter(share->cursor.share, past, period) -
+                              workload_jitter(share->cursor.share, past + 1, period);
     }
 }
 
@@ -76,13 +76,13 @@ void share_handle(struct share *share, enum guest_exit exit, const struct share 
         share->strays++;
         break;
     }
-    /* A kick is the sibling's doing, and its own exit has shown progress. */
+    /* A kick follows an exit on the other thread, which checks progress there. */
     if (exit != GUEST_KICKED)
         check_progress(share);
     share->overlap += other->progress - others_progress;
 }
 
-bool share_ended_as(const struct share *share, const struct workload_outcome *expected)
+bool share_matches(const struct share *share, const struct workload_outcome *expected)
 {
     const struct guest_registers *registers = &share->state.registers;
     return registers->steps_done == expected->steps && share->reads == expected->reads &&

@@ -7,7 +7,7 @@
 #include "kernel/guest/guest.h"
 
 struct share {
-    /* The other thread reads these as it likes. */
+    /* The other thread may read these at any time. */
     CACHE_ALIGNED _Atomic uint64_t progress;
     _Atomic uint64_t exits; /* those that the workload asks for */
 
@@ -25,4 +25,4 @@ void share_begin(struct share *share, const struct workload *workload, unsigned 
 
 void share_handle(struct share *share, enum guest_exit exit, const struct share *other);
 
-bool share_ended_as(const struct share *share, const struct workload_outcome *expected);
+bool share_matches(const struct share *share, const struct workload_outcome *expected);

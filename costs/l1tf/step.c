@@ -1,4 +1,4 @@
-/* `steps=l1tf`: measures the pace, then every workload under every policy. */
+/* `steps=l1tf`: calibrates the guest's speed, then runs every workload under every policy. */
 #include "costs/core.h"
 #include "costs/l1tf/bench.h"
 #include "costs/l1tf/results.h"
@@ -10,13 +10,13 @@
 #include "smp/watchdog.h"
 
 enum {
-    /* The median of five survives two rounds that an SMI or a change of clock has spoilt. */
+    /* The median of five tolerates two outliers, from an SMI or a frequency change. */
     ROUNDS = 5,
     /* A short timeout= is meant for loads, and a guest shows no progress between its exits. */
-    SHORTEST_TIMEOUT_MS = 1000,
-    PACE_SLICES = 4,
-    FIRST_PACE_STEPS = 256,
-    MOST_PACE_STEPS = 1 << 28,
+    MIN_TIMEOUT_MS = 1000,
+    CALIBRATION_SLICES = 4,
+    MIN_CALIBRATION_STEPS = 256,
+    MAX_CALIBRATION_STEPS = 1 << 28,
 };
 
 static struct result_row rows[WORKLOAD_LIMIT];
@@ -37,7 +37,7 @@ static bool passes_self_check(unsigned step, struct result_row *row, enum policy
     row->results[policy] = (struct result){*trial, trial->ticks, trial->ticks, .rounds = 1};
     results_log(step, row, policy);
     const char *workload = workload_name(&row->workload);
-    if (!trial->work_is_right)
+    if (!trial->work_is_correct)
         log_error("guest-work", "the guest's work came out wrong in workload %s under %s", workload,
                   policies[policy].name);
     else
@@ -47,16 +47,16 @@ static bool passes_self_check(unsigned step, struct result_row *row, enum policy
     return false;
 }
 
-/* Doubles the work until it is as long as a workload, which also brings the core up to speed. */
-static bool measure_pace(unsigned step)
+/* Doubles the work until it is as long as a workload, which also warms up the core. */
+static bool calibrate(unsigned step)
 {
-    uint64_t long_enough = clock_ticks_in_us(WORKLOAD_GUEST_MS * UINT64_C(1000));
+    uint64_t min_ticks = clock_ticks_in_us(WORKLOAD_GUEST_MS * UINT64_C(1000));
     struct result_row *row = &rows[0];
     uint64_t ticks = 0;
-    uint32_t steps = FIRST_PACE_STEPS / 2;
-    while (ticks < long_enough && steps < MOST_PACE_STEPS) {
+    uint32_t steps = MIN_CALIBRATION_STEPS / 2;
+    while (ticks < min_ticks && steps < MAX_CALIBRATION_STEPS) {
         steps *= 2;
-        begin_row(row, &(struct workload){WORKLOAD_COMPUTE, 0, {{PACE_SLICES, steps}}});
+        begin_row(row, &(struct workload){WORKLOAD_COMPUTE, 0, {{CALIBRATION_SLICES, steps}}});
         ticks = UINT64_MAX;
         for (unsigned round = 0; round < ROUNDS; round++) {
             struct trial trial = trial_run(&row->workload, row->expected, POLICY_NONE, 0);
@@ -65,8 +65,8 @@ static bool measure_pace(unsigned step)
             ticks = smaller(ticks, trial.ticks);
         }
     }
-    uint64_t steps_of_a_thread = (uint64_t)steps * SHARES / bench.core.thread_count;
-    bench.steps_per_second = steps_of_a_thread * clock_ticks_in_us(1000000) / larger(ticks, 1);
+    uint64_t steps_per_thread = (uint64_t)steps * SHARES / bench.core.thread_count;
+    bench.steps_per_second = steps_per_thread * clock_ticks_in_us(1000000) / larger(ticks, 1);
     return true;
 }
 
@@ -101,7 +101,7 @@ static struct result result_of(const struct trial trials[ROUNDS])
     return result;
 }
 
-/* The policies take turns, so that a drift in the clock rate touches all alike. */
+/* The policies are interleaved, so that frequency drift affects them equally. */
 static bool measure_row(unsigned step, struct result_row *row, enum policy first, enum policy last,
                         uint64_t threshold)
 {
@@ -144,7 +144,7 @@ static uint64_t find_crossover(size_t count)
 
 static void measure_all(unsigned step)
 {
-    if (!measure_pace(step))
+    if (!calibrate(step))
         return;
     results_log_bench(step);
     size_t count = plan_rows(step);
@@ -168,9 +168,9 @@ static void measure_all(unsigned step)
 void l1tf_step(unsigned step)
 {
     uint32_t timeout_ms = watchdog_timeout_ms();
-    bool is_too_short = timeout_ms < SHORTEST_TIMEOUT_MS;
+    bool is_too_short = timeout_ms < MIN_TIMEOUT_MS;
     if (is_too_short)
-        watchdog_set_timeout_ms(SHORTEST_TIMEOUT_MS);
+        watchdog_set_timeout_ms(MIN_TIMEOUT_MS);
     const char *unavailable = bench_open();
     core_report(step, "the L1TF remedies", &bench.core, &bench.controls);
     if (unavailable) {

@@ -9,8 +9,8 @@
 #include "kernel/lib/string.h"
 
 enum {
-    /* A thread that has both shares changes over as a scheduler would, so they end together. */
-    TURNS_PER_SECOND = 1000,
+    /* A thread that runs both shares time-slices them, so that they end together. */
+    QUANTA_PER_SECOND = 1000,
 };
 
 static struct {
@@ -58,16 +58,16 @@ static int64_t level_of(const struct share *share)
     return bucket_level(&share->bucket, share->progress);
 }
 
-/* Until both shares are finished, or adaptive wants the sibling back. */
+/* Until both shares are finished, or adaptive turns SMT on again. */
 static void run_both_shares(void)
 {
-    uint64_t turn = bench.steps_per_second / TURNS_PER_SECOND;
+    uint64_t quantum = bench.steps_per_second / QUANTA_PER_SECOND;
     /* Start with the share that turned SMT off: the other may still gain from a sibling. */
     unsigned number = level_of(&run.shares[1]) > level_of(&run.shares[0]);
     struct share *share = &run.shares[number], *other = &run.shares[!number];
     while (!all_finished()) {
         if (share->is_finished ||
-            (!other->is_finished && share->progress > other->progress + turn)) {
+            (!other->is_finished && share->progress > other->progress + quantum)) {
             struct share *next = other;
             other = share;
             share = next;
@@ -83,14 +83,14 @@ static void run_both_shares(void)
 
 static void run_without_sibling(unsigned thread)
 {
-    pair_meet(thread);
+    pair_barrier(thread);
     if (thread == THREAD_LEAD) {
         run_both_shares();
         pair_wake();
     } else {
         pair_park();
     }
-    pair_meet(thread);
+    pair_barrier(thread);
 }
 
 /* A thread whose share is finished idles in the guest, and is still stopped with the other. */
@@ -108,10 +108,10 @@ static void run_one_gang_round(unsigned thread)
             bucket_overflows(&share->bucket, share->progress))
             run.smt_off = true;
     }
-    pair_meet(thread);
+    pair_barrier(thread);
 }
 
-/* Both threads decide alike, since nothing that they look at changes until they next meet. */
+/* Both threads take the same branch: what they test cannot change before the next barrier. */
 static void run_as_gang(unsigned thread)
 {
     while (!all_finished()) {
@@ -125,7 +125,7 @@ static void run_as_gang(unsigned thread)
     }
 }
 
-static void follow_schedule(unsigned thread)
+static void run_schedule(unsigned thread)
 {
     switch (run.policy->schedule) {
     case SCHEDULE_FREE:
@@ -144,30 +144,30 @@ static void follow_schedule(unsigned thread)
     }
 }
 
-static void take_part(unsigned thread, void *context)
+static void run_thread(unsigned thread, void *context)
 {
     (void)context;
     const struct counters *counters = &bench.threads[thread].counters;
     if (thread == THREAD_LEAD)
         working_set_walk();
-    pair_meet(thread);
+    pair_barrier(thread);
     struct counts counts = counters_read(counters);
-    pair_meet(thread);
+    pair_barrier(thread);
     uint64_t start = hardware_tsc();
-    follow_schedule(thread);
-    pair_meet(thread);
+    run_schedule(thread);
+    pair_barrier(thread);
     if (thread == THREAD_LEAD)
         run.ticks = hardware_tsc() - start;
     run.threads[thread].counts = counters_since(counters, counts);
 }
 
-static struct trial add_up(const struct workload_outcome *expected)
+static struct trial collect_results(const struct workload_outcome *expected)
 {
     struct trial trial = {
         .ticks = run.ticks,
         .to_smt_off = run.to_smt_off,
         .to_gang = run.to_gang,
-        .work_is_right = true,
+        .work_is_correct = true,
     };
     for (unsigned i = 0; i < SHARES; i++) {
         const struct share *share = &run.shares[i];
@@ -175,10 +175,10 @@ static struct trial add_up(const struct workload_outcome *expected)
         trial.exits += share->exits;
         trial.strays += share->strays;
         trial.overlap += share->overlap;
-        trial.work_is_right &= share_ended_as(share, &expected[i]);
+        trial.work_is_correct &= share_matches(share, &expected[i]);
     }
     trial.verified =
-        trial.work_is_right && (run.policy->schedule == SCHEDULE_FREE || !trial.overlap);
+        trial.work_is_correct && (run.policy->schedule == SCHEDULE_FREE || !trial.overlap);
     for (unsigned i = 0; i < bench.core.thread_count; i++) {
         trial.pauses += run.threads[i].pauses;
         trial.flushes += run.threads[i].flushes;
@@ -201,6 +201,6 @@ struct trial trial_run(const struct workload *workload, const struct workload_ou
         run.shares[i].bucket = bucket_create(threshold, bench.steps_per_second);
     }
     pair_reset();
-    core_run(&bench.core, bench.core.thread_count, "guest", take_part, NULL);
-    return add_up(expected);
+    core_run(&bench.core, bench.core.thread_count, "guest", run_thread, NULL);
+    return collect_results(expected);
 }

@@ -1,4 +1,4 @@
-/* One workload under one policy, once, on the open bench. */
+/* One run of one workload under one policy. bench_open comes first. */
 #pragma once
 
 #include "costs/counters.h"
@@ -16,8 +16,8 @@ struct trial {
     uint64_t overlap; /* steps that a guest took while the other thread handled an exit */
     unsigned to_smt_off, to_gang;
     struct counts counts; /* cycles are the larger of the threads', since either may halt */
-    bool work_is_right;
-    bool verified; /* the work is right, and there is no overlap that the policy forbids */
+    bool work_is_correct;
+    bool verified; /* the work is correct, and there is no overlap that the policy forbids */
 };
 
 /* From the boot CPU. `expected` has an entry for each share; `threshold` is for adaptive. */

@@ -10,26 +10,26 @@ enum {
     /* An idle server's timer tick. */
     COMPUTE_RATE = 250,
     /* Past this many in a share, more exits only take longer. */
-    MOST_SLICES = 1000,
-    LULL_RATE = 1000,
-    LULL_SLICES = 4,
-    STORM_SLICES = 250,
+    MAX_SLICES = 1000,
+    QUIET_RATE = 1000,
+    QUIET_SLICES = 4,
+    BURST_SLICES = 250,
     US_PER_SECOND = 1000000,
 };
 
 static const uint32_t sweep_rates[] = {1000, 3000, 10000, 30000, 100000, 300000, 1000000};
 _Static_assert(COUNT_OF(sweep_rates) + 4 == WORKLOAD_LIMIT, "the sweep and the named workloads");
 
-static struct stretch stretch_at(uint64_t rate, uint64_t slices, uint64_t steps_per_second)
+static struct phase phase_at(uint64_t rate, uint64_t slices, uint64_t steps_per_second)
 {
     uint64_t steps = (slices * steps_per_second + rate / 2) / rate;
-    return (struct stretch){(uint32_t)slices, (uint32_t)larger(steps, slices)};
+    return (struct phase){(uint32_t)slices, (uint32_t)larger(steps, slices)};
 }
 
 static struct workload steady(enum workload_kind kind, uint64_t rate, uint64_t steps_per_second)
 {
-    uint64_t slices = smaller(rate * WORKLOAD_GUEST_MS / 1000, MOST_SLICES);
-    return (struct workload){kind, rate, {stretch_at(rate, slices, steps_per_second)}};
+    uint64_t slices = smaller(rate * WORKLOAD_GUEST_MS / 1000, MAX_SLICES);
+    return (struct workload){kind, rate, {phase_at(rate, slices, steps_per_second)}};
 }
 
 size_t workload_plan(uint64_t steps_per_second, struct workload workloads[WORKLOAD_LIMIT])
@@ -39,15 +39,15 @@ size_t workload_plan(uint64_t steps_per_second, struct workload workloads[WORKLO
     for (size_t i = 0; i < COUNT_OF(sweep_rates) && sweep_rates[i] < steps_per_second; i++)
         workloads[count++] = steady(WORKLOAD_SWEEP, sweep_rates[i], steps_per_second);
     workloads[count++] = (struct workload){
-        WORKLOAD_PIO, larger(steps_per_second, COMPUTE_RATE), {{MOST_SLICES, MOST_SLICES}}};
+        WORKLOAD_PIO, larger(steps_per_second, COMPUTE_RATE), {{MAX_SLICES, MAX_SLICES}}};
 
-    struct stretch unbroken = {1, workloads[0].stretches[0].steps};
+    struct phase one_slice = {1, workloads[0].phases[0].steps};
     workloads[count++] =
-        (struct workload){WORKLOAD_TIMER, US_PER_SECOND / WORKLOAD_TIMER_US, {unbroken}};
+        (struct workload){WORKLOAD_TIMER, US_PER_SECOND / WORKLOAD_TIMER_US, {one_slice}};
 
-    struct stretch lull = stretch_at(LULL_RATE, LULL_SLICES, steps_per_second);
-    struct stretch storm = {STORM_SLICES, STORM_SLICES};
-    workloads[count++] = (struct workload){WORKLOAD_BURST, 0, {lull, storm, lull, storm, lull}};
+    struct phase quiet = phase_at(QUIET_RATE, QUIET_SLICES, steps_per_second);
+    struct phase burst = {BURST_SLICES, BURST_SLICES};
+    workloads[count++] = (struct workload){WORKLOAD_BURST, 0, {quiet, burst, quiet, burst, quiet}};
     return count;
 }
 
@@ -58,7 +58,7 @@ const char *workload_name(const struct workload *workload)
 }
 
 /* Multiples of the golden ratio cover the period evenly, however few are taken. */
-uint32_t workload_earliness(unsigned share, uint32_t exit_number, uint32_t period)
+uint32_t workload_jitter(unsigned share, uint32_t exit_number, uint32_t period)
 {
     uint32_t fraction = exit_number * GOLDEN_FRACTION;
     return share ? (uint32_t)((uint64_t)fraction * period >> 32) : 0;
@@ -66,18 +66,17 @@ uint32_t workload_earliness(unsigned share, uint32_t exit_number, uint32_t perio
 
 uint32_t workload_next_slice(struct workload_cursor *cursor)
 {
-    if (cursor->stretch == WORKLOAD_STRETCH_LIMIT)
+    if (cursor->phase == WORKLOAD_PHASE_LIMIT)
         return 0;
-    struct stretch stretch = cursor->workload->stretches[cursor->stretch];
+    struct phase phase = cursor->workload->phases[cursor->phase];
     uint32_t start = cursor->steps;
-    if (++cursor->slice >= stretch.slices) {
+    if (++cursor->slice >= phase.slices) {
         *cursor =
-            (struct workload_cursor){cursor->workload, cursor->share, cursor->stretch + 1, 0, 0};
-        return stretch.steps - start;
+            (struct workload_cursor){cursor->workload, cursor->share, cursor->phase + 1, 0, 0};
+        return phase.steps - start;
     }
-    cursor->steps = (uint32_t)((uint64_t)stretch.steps * cursor->slice / stretch.slices);
-    cursor->steps -=
-        workload_earliness(cursor->share, cursor->slice, stretch.steps / stretch.slices);
+    cursor->steps = (uint32_t)((uint64_t)phase.steps * cursor->slice / phase.slices);
+    cursor->steps -= workload_jitter(cursor->share, cursor->slice, phase.steps / phase.slices);
     return cursor->steps - start;
 }
 

@@ -8,7 +8,7 @@
 #define ONE_CORE .packages = 1, .cores = 1
 
 enum {
-    ENTRIES_FOR_THE_PACE = 85,
+    CALIBRATION_ENTRIES = 85,
     ENTRIES_IN_A_ROUND = 28,
     FIRST_COUNTER = 0xC1,
     COUNTER_COUNT = 4,
@@ -78,7 +78,7 @@ static void a_hang_anywhere_is_reported(void **state)
 {
     (void)state;
     for (unsigned i = 0; i < 2 * ENTRIES_IN_A_ROUND; i++) {
-        fake_vmx_hang = (struct fake_vmx_hang){i % 2, ENTRIES_FOR_THE_PACE + i / 2};
+        fake_vmx_hang = (struct fake_vmx_hang){i % 2, CALIBRATION_ENTRIES + i / 2};
         const struct scenario scenario = {
             .machine = {OPTIONS, ONE_CORE, FAKE_VMX},
             .expect = {"guest", "1 error",

@@ -50,7 +50,7 @@ static void the_crossover_is_exact_for_a_fixed_cost_per_exit(void **state)
     assert_in_range(policy_crossover(far_apart, 2), 199900, 200100);
 }
 
-static void the_crossover_may_be_never_or_always_and_ignores_a_fluke(void **state)
+static void the_crossover_may_be_never_or_always_and_ignores_an_outlier(void **state)
 {
     (void)state;
     const struct rate_point points[] = {{100, 1, 10, 20}, {200, 1, 21, 20}, {300, 1, 20, 20},
@@ -71,7 +71,7 @@ static void ratios_round_to_two_places(void **state)
 }
 
 enum {
-    PACE = 300000000,
+    SPEED = 300000000,
     THRESHOLD = 100000,
 };
 
@@ -95,14 +95,14 @@ static void exit_after(struct observed *observed, uint64_t steps)
 static bool after_exits(struct observed *observed, unsigned count, uint64_t rate)
 {
     while (count--)
-        exit_after(observed, PACE / rate);
+        exit_after(observed, SPEED / rate);
     return observed->smt_off;
 }
 
 static void adaptive_switches_above_the_threshold_and_back_below_half(void **state)
 {
     (void)state;
-    struct observed observed = {.bucket = bucket_create(THRESHOLD, PACE)};
+    struct observed observed = {.bucket = bucket_create(THRESHOLD, SPEED)};
     assert_false(after_exits(&observed, 2000, 100000));
     assert_true(after_exits(&observed, 2000, 101000));
     for (unsigned i = 0; i < 5; i++) {
@@ -118,11 +118,11 @@ static void adaptive_reacts_as_fast_however_long_the_last_phase_was(void **state
 {
     (void)state;
     for (unsigned exits = 1; exits <= 100000; exits *= 10) {
-        struct observed observed = {.bucket = bucket_create(THRESHOLD, PACE)};
+        struct observed observed = {.bucket = bucket_create(THRESHOLD, SPEED)};
         assert_false(after_exits(&observed, exits, 1000));
-        assert_false(after_exits(&observed, 16, PACE));
-        assert_true(after_exits(&observed, 1, PACE));
-        assert_true(after_exits(&observed, exits, PACE));
+        assert_false(after_exits(&observed, 16, SPEED));
+        assert_true(after_exits(&observed, 1, SPEED));
+        assert_true(after_exits(&observed, exits, SPEED));
         assert_false(after_exits(&observed, 1, THRESHOLD / 18));
         assert_int_equal(observed.switches, 2);
     }
@@ -133,9 +133,9 @@ static void adaptive_needs_fewer_exits_to_react_at_a_low_threshold(void **state)
     (void)state;
     static const unsigned rows[][2] = {{500, 4}, {8000, 8}, {16000, 16}, {1000000, 16}};
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
-        struct observed observed = {.bucket = bucket_create(rows[i][0], PACE)};
-        assert_false(after_exits(&observed, rows[i][1], PACE));
-        assert_true(after_exits(&observed, 1, PACE));
+        struct observed observed = {.bucket = bucket_create(rows[i][0], SPEED)};
+        assert_false(after_exits(&observed, rows[i][1], SPEED));
+        assert_true(after_exits(&observed, 1, SPEED));
     }
 }
 
@@ -149,10 +149,10 @@ static void adaptive_does_not_oscillate_on_random_exits(void **state)
     };
     unsigned short seed[3] = {1, 2, 3};
     for (uint64_t rate = THRESHOLD * 3 / 10; rate <= THRESHOLD * 3 / 2; rate += THRESHOLD / 10) {
-        struct observed observed = {.bucket = bucket_create(THRESHOLD, PACE)};
+        struct observed observed = {.bucket = bucket_create(THRESHOLD, SPEED)};
         for (unsigned i = 0; i < EXITS; i++) {
             uint64_t steps = STEPS_PER_DRAW;
-            while (erand48(seed) * PACE >= (double)(rate * STEPS_PER_DRAW))
+            while (erand48(seed) * SPEED >= (double)(rate * STEPS_PER_DRAW))
                 steps += STEPS_PER_DRAW;
             exit_after(&observed, steps);
         }
@@ -163,36 +163,36 @@ static void adaptive_does_not_oscillate_on_random_exits(void **state)
 static void adaptive_without_a_crossover_keeps_to_the_winner(void **state)
 {
     (void)state;
-    struct observed never = {.bucket = bucket_create(CROSSOVER_NEVER, PACE)};
-    assert_false(after_exits(&never, 1000, PACE));
+    struct observed never = {.bucket = bucket_create(CROSSOVER_NEVER, SPEED)};
+    assert_false(after_exits(&never, 1000, SPEED));
     assert_false(after_exits(&never, 1000, UINT64_MAX));
-    struct observed always = {.bucket = bucket_create(CROSSOVER_ALWAYS, PACE), .smt_off = true};
+    struct observed always = {.bucket = bucket_create(CROSSOVER_ALWAYS, SPEED), .smt_off = true};
     assert_true(after_exits(&always, 1000, 250));
     assert_int_equal(never.switches + always.switches, 0);
 }
 
-static struct stretch add_up(const struct workload *workload, unsigned share)
+static struct phase sum_slices(const struct workload *workload, unsigned share)
 {
     struct workload_cursor cursor = {.workload = workload, .share = share};
-    struct stretch total = {0};
+    struct phase total = {0};
     for (uint32_t slice; (slice = workload_next_slice(&cursor)); total.slices++)
         total.steps += slice;
     return total;
 }
 
-static void check_workload(const struct workload *workload, uint64_t pace)
+static void check_workload(const struct workload *workload, uint64_t speed)
 {
-    struct stretch planned = {0};
-    for (size_t i = 0; i < WORKLOAD_STRETCH_LIMIT; i++) {
-        planned.slices += workload->stretches[i].slices;
-        planned.steps += workload->stretches[i].steps;
+    struct phase planned = {0};
+    for (size_t i = 0; i < WORKLOAD_PHASE_LIMIT; i++) {
+        planned.slices += workload->phases[i].slices;
+        planned.steps += workload->phases[i].steps;
     }
     for (unsigned share = 0; share < SHARES; share++) {
-        assert_int_equal(add_up(workload, share).slices, planned.slices);
-        assert_int_equal(add_up(workload, share).steps, planned.steps);
+        assert_int_equal(sum_slices(workload, share).slices, planned.slices);
+        assert_int_equal(sum_slices(workload, share).steps, planned.steps);
     }
     if (workload->kind <= WORKLOAD_PIO)
-        assert_in_range(planned.slices * pace / planned.steps, workload->rate * 99 / 100,
+        assert_in_range(planned.slices * speed / planned.steps, workload->rate * 99 / 100,
                         workload->rate * 101 / 100);
 }
 
@@ -200,14 +200,14 @@ static void both_shares_do_the_planned_work_at_the_stated_rate(void **state)
 {
     (void)state;
     static const struct {
-        uint64_t pace;
+        uint64_t speed;
         size_t count;
-    } rows[] = {{80000, 8}, {1000000, 10}, {1000001, 11}, {PACE, 11}, {3000000000, 11}};
+    } rows[] = {{80000, 8}, {1000000, 10}, {1000001, 11}, {SPEED, 11}, {3000000000, 11}};
     for (size_t row = 0; row < COUNT_OF(rows); row++) {
         struct workload workloads[WORKLOAD_LIMIT];
-        assert_int_equal(workload_plan(rows[row].pace, workloads), rows[row].count);
+        assert_int_equal(workload_plan(rows[row].speed, workloads), rows[row].count);
         for (size_t i = 0; i < rows[row].count; i++) {
-            check_workload(&workloads[i], rows[row].pace);
+            check_workload(&workloads[i], rows[row].speed);
             if (i && workloads[i].kind <= WORKLOAD_PIO)
                 assert_true(workloads[i].rate > workloads[i - 1].rate);
         }
@@ -219,8 +219,8 @@ static void the_second_share_exits_evenly_over_the_period_of_the_first(void **st
     (void)state;
     unsigned tenths[10] = {0};
     for (uint32_t exit = 0; exit < 100; exit++) {
-        assert_int_equal(workload_earliness(0, exit, 1000), 0);
-        tenths[workload_earliness(1, exit, 1000) / 100]++;
+        assert_int_equal(workload_jitter(0, exit, 1000), 0);
+        tenths[workload_jitter(1, exit, 1000) / 100]++;
     }
     for (size_t i = 0; i < COUNT_OF(tenths); i++)
         assert_in_range(tenths[i], 8, 12);
@@ -232,7 +232,7 @@ int main(void)
         cmocka_unit_test(percentiles_are_by_nearest_rank_less_the_overhead),
         cmocka_unit_test(few_samples_and_a_large_overhead_stay_in_range),
         cmocka_unit_test(the_crossover_is_exact_for_a_fixed_cost_per_exit),
-        cmocka_unit_test(the_crossover_may_be_never_or_always_and_ignores_a_fluke),
+        cmocka_unit_test(the_crossover_may_be_never_or_always_and_ignores_an_outlier),
         cmocka_unit_test(ratios_round_to_two_places),
         cmocka_unit_test(adaptive_switches_above_the_threshold_and_back_below_half),
         cmocka_unit_test(adaptive_reacts_as_fast_however_long_the_last_phase_was),

@@ -59,9 +59,10 @@ void core_report(unsigned step, const char *title, const struct core *core,
     if (controls->core_type != CORE_UNIFORM)
         summary_add("  This CPU is a hybrid, and these figures are for its %s cores.", type);
     if (controls->immunity)
-        summary_add("  This CPU is not affected by L1TF (%s), so it does not need these remedies "
-                    "for it.",
-                    controls->immunity);
+        summary_add(
+            "  This CPU is not affected by L1TF (%s), so it does not need these mitigations "
+            "for it.",
+            controls->immunity);
 }
 
 void core_report_skip(unsigned step, const char *name, const char *reason)

@@ -105,7 +105,7 @@ def test_every_workload_runs_under_every_policy(tmp_path, model, flush, affected
     guest, pairs = run.boot.first("guest"), pairs_of(run, 1)
     assert set(pairs) == set(itertools.product(NAMED + RATES, POLICIES))
     assert guest["flush"] == flush and f"flush-{flush}" in {c["name"] for c in run.boot.all("cost")}
-    assert ("does not need these remedies" in run.text) != affected
+    assert ("does not need these mitigations" in run.text) != affected
     assert {"ipc", "l1d-misses"} <= skipped(run) and "has no performance counters" in run.text
 
     crossover = int(run.boot.first("crossover")["rate"])

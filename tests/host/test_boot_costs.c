@@ -41,7 +41,7 @@ static const struct scenario rows[] = {
      {"2 core apic=0", "3 cost"}},
     {"AMD has costs and no guest",
      {"steps=costs,l1tf", .amd = true},
-     {"4 cost", "skip step=1 name=guest reason~SVM", "say does not need these remedies"}},
+     {"4 cost", "skip step=1 name=guest reason~SVM", "say does not need these mitigations"}},
     {"without a clock the table is in ticks",
      {"steps=costs", .no_pm_timer = true, .no_hpet = true, .no_pit = true},
      {"say operation (ticks)"}},

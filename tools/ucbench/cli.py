@@ -20,7 +20,7 @@ COMMANDS = {
     "campaign": "power-cycle a server and record many boots, alternating the modes",
     "report": "turn logs into statistics, and check them against a budget",
     "compare": "check that new logs are no slower than old ones",
-    "plot": "draw each CPU's timeline, or the cost of the L1TF remedies",
+    "plot": "draw each CPU's timeline, or the cost of the L1TF mitigations",
 }
 
 _EPILOG = """\

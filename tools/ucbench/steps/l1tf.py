@@ -57,7 +57,7 @@ def _table(rows: list[Row]) -> Table:
         for labels, point in points.items()
     ]
     header = ["step", "revision", "workload", "exits/s", *policies]
-    title = "L1TF remedies: slowdown against none"
+    title = "L1TF mitigations: slowdown against none"
     return Table(title, 3, header, cells.without_repeats(body, 2))
 
 

@@ -118,7 +118,8 @@ def test_every_workload_runs_under_every_policy(tmp_path, model, flush, affected
 
 
 def test_later_steps_work_after_the_guest_on_another_core(tmp_path):
-    run = bochs.boot(tmp_path, "steps=l1tf,load,costs,l1tf apic=x2apic timeout=100",
+    # Sorting a series of samples takes 120 ms at this clock rate, with no heartbeat.
+    run = bochs.boot(tmp_path, "steps=l1tf,load,costs,l1tf apic=x2apic timeout=200",
                      model="tigerlake", count="1:2:2", ips=SLOW)
     assert run.boot.passed, run.text
     assert {(core["apic"], core["sibling"]) for core in run.boot.all("core")} == {("3", "2")}

@@ -3,6 +3,7 @@
 #include "boot/steps.h"
 #include "kernel/drivers/timers.h"
 #include "kernel/log.h"
+#include "smp/numa.h"
 #include "smp/rendezvous.h"
 #include "smp/startup.h"
 #include "smp/watchdog.h"
@@ -33,6 +34,7 @@ static bool start_cpus(void)
 /* What every step needs. False if one of them cannot run here. */
 static bool prepare_steps(const struct cmdline_list *wanted)
 {
+    numa_open(&boot.acpi);
     survey_create();
     load_configure(&boot.options.load, &boot.catalog, cmdline_count(wanted, STEP_LOAD));
     startup_compare_memory_types();

@@ -44,6 +44,7 @@ static const struct cmdline_option table[] = {
      .expected = "hexadecimal revisions such as 0x200005e"},
     {"baseline", FIELD(load.baseline), cmdline_list, .highest = 1,
      .expected = "one hexadecimal revision such as 0x200005e"},
+    CHOICE("state", load.state, state_names),
     CHOICE("reload", load.reload, switch_names),
     NUMBER("repeat", load.repeat, 1, 1000),
     CHOICE("flush", load.flush, switch_names),

@@ -15,7 +15,7 @@ SHARED_HEADERS := kernel/cpu/x86.h kernel/guest/guest_layout.h smp/trampoline.h
 # These only make sense on bare hardware. Host tests link tests/fake/ in their place.
 BARE_SOURCES := boot/multiboot/main.c $(addprefix boot/uefi/,main.c files.c screen.c) \
 	kernel/cpu/descriptors.c kernel/cpu/paging.c kernel/lib/string.c smp/trampoline.c \
-	kernel/guest/vmx.c kernel/guest/vmcs.c
+	kernel/guest/svm.c kernel/guest/vmx.c kernel/guest/vmcs.c
 
 # The option parser, the microcode readers and the chooser, for the host command.
 LIBRARY_SOURCES := tools/library.c boot/options.c kernel/cmdline.c kernel/lib/text.c \

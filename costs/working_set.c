@@ -11,32 +11,13 @@
 static struct line *lines;
 static uint8_t *displacing;
 
-static uint64_t next_random(uint64_t *state)
-{
-    *state = *state * UINT64_C(6364136223846793005) + 1;
-    return *state >> 24;
-}
-
-/* Sattolo's shuffle, which always leaves a single cycle. */
-static void link_ring(struct line *ring, uint64_t seed)
-{
-    for (size_t i = 0; i < LINES_PER_SHARE; i++)
-        ring[i] = (struct line){.next = &ring[i], .value = next_random(&seed)};
-    for (size_t i = LINES_PER_SHARE - 1; i; i--) {
-        struct line *other = &ring[next_random(&seed) % i];
-        struct line *next = ring[i].next;
-        ring[i].next = other->next;
-        other->next = next;
-    }
-}
-
 void working_set_create(void)
 {
     if (lines)
         return;
     lines = memory_pages(sizeof(struct line) * SHARES * LINES_PER_SHARE, "the working set");
     for (unsigned share = 0; share < SHARES; share++)
-        link_ring(working_set_ring(share), share + 1);
+        guest_link_ring(working_set_ring(share), LINES_PER_SHARE, share + 1);
 
     /* Pages that differ cannot be merged by a hypervisor below. */
     displacing = memory_pages(DISPLACING_SIZE, "the software flush");

@@ -25,13 +25,18 @@ void memory_reserve_bios_area(uint64_t start)
     memory_map_remove(free_map, start, end - start);
 }
 
+void *memory_try_pages_within(size_t size, struct memory_range bounds)
+{
+    bounds = (struct memory_range){larger(bounds.start, MIB), smaller(bounds.end, PAGING_LIMIT)};
+    uint64_t address = bounds.start < bounds.end ? memory_map_take(free_map, size, bounds) : 0;
+    return address ? paging_map(address, size) : NULL;
+}
+
 void *memory_try_pages(size_t size)
 {
     /* Low addresses first: they belong to the boot CPU's package. */
-    uint64_t address = memory_map_take(free_map, size, MEMORY_32_BIT);
-    if (!address)
-        address = memory_map_take(free_map, size, (struct memory_range){MIB, PAGING_LIMIT});
-    return address ? paging_map(address, size) : NULL;
+    void *pages = memory_try_pages_within(size, MEMORY_32_BIT);
+    return pages ? pages : memory_try_pages_within(size, (struct memory_range){0, PAGING_LIMIT});
 }
 
 void *memory_pages(size_t size, const char *purpose)

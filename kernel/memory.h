@@ -32,6 +32,7 @@ void memory_reserve_bios_area(uint64_t start);
 
 /* Page-aligned, mapped and not cleared; NULL if there is not enough. */
 void *memory_try_pages(size_t size);
+void *memory_try_pages_within(size_t size, struct memory_range bounds);
 
 /* These end the boot with an error that names `purpose` if there is not enough. */
 void *memory_pages(size_t size, const char *purpose);

@@ -16,6 +16,7 @@ enum {
     REGISTER_TASK_PRIORITY = 0x80,
     REGISTER_END_OF_INTERRUPT = 0xB0,
     REGISTER_SPURIOUS = 0xF0,
+    REGISTER_IN_SERVICE = 0x100,
     REGISTER_COMMAND = 0x300,
     REGISTER_DESTINATION = 0x310,
 
@@ -26,6 +27,15 @@ enum {
 
 static uint64_t address;
 static bool x2apic_wanted;
+
+static uint32_t read_register(bool x2apic, unsigned offset)
+{
+    if (!x2apic)
+        return hardware_mmio_read(address + offset, 4);
+    uint64_t value;
+    hardware_msr_read(MSR_X2APIC + offset / 16, &value);
+    return (uint32_t)value;
+}
 
 static void write_register(bool x2apic, unsigned offset, uint32_t value)
 {
@@ -68,11 +78,7 @@ uint32_t apic_start(bool *x2apic)
     write_register(*x2apic, REGISTER_TASK_PRIORITY, 0);
 
     /* Not from CPUID: some AMD firmware renumbers the APICs. */
-    if (!*x2apic)
-        return hardware_mmio_read(address + REGISTER_ID, 4) >> 24;
-    uint64_t id;
-    hardware_msr_read(MSR_X2APIC + REGISTER_ID / 16, &id);
-    return (uint32_t)id;
+    return read_register(*x2apic, REGISTER_ID) >> (*x2apic ? 0 : 24);
 }
 
 static bool is_busy(void)
@@ -104,6 +110,11 @@ bool apic_send(const struct cpu *self, uint32_t apic_id, uint32_t command)
     write_register(false, REGISTER_DESTINATION, apic_id << 24);
     write_register(false, REGISTER_COMMAND, command);
     return true;
+}
+
+bool apic_is_in_service(const struct cpu *self, unsigned vector)
+{
+    return read_register(self->x2apic, REGISTER_IN_SERVICE + vector / 32 * 16) & BIT(vector % 32);
 }
 
 void apic_acknowledge(const struct cpu *self)

@@ -26,4 +26,5 @@ uint32_t apic_start(bool *x2apic);
 
 /* False if the ID is out of reach, or the APIC stays busy. */
 bool apic_send(const struct cpu *self, uint32_t apic_id, uint32_t command);
+bool apic_is_in_service(const struct cpu *self, unsigned vector);
 void apic_acknowledge(const struct cpu *self);

@@ -13,12 +13,15 @@ struct cpu {
     /* While it waits for another CPU: until this signal reaches this value. */
     const atomic_uint *_Atomic awaited;
     atomic_uint awaited_value;
+    /* Asleep or in a guest, where it cannot park, but starts nothing either. */
+    atomic_bool awaits_ipi;
 
     /* Fixed once the CPU is online. */
     atomic_bool online;
     bool x2apic;
     bool counts_smis;
-    size_t index; /* in cpus.all, and in every array that has an entry for each CPU */
+    bool counts_cycles; /* by APERF and MPERF */
+    size_t index;       /* in cpus.all, and in every array that has an entry for each CPU */
     struct topology topology;
     int64_t tsc_offset; /* this CPU's TSC minus the boot CPU's */
 

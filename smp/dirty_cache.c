@@ -5,12 +5,12 @@
 #include "kernel/log.h"
 #include "kernel/memory.h"
 #include "smp/dispatch.h"
+#include "smp/numa.h"
 
 #define LINE_SIZE 64
 #define SHARE_IF_UNKNOWN (2 * MIB)
 
-static uint8_t *buffers;
-static size_t share;
+static const struct numa_block *buffers;
 
 static void read_share(struct cpu *self, void *context)
 {
@@ -35,29 +35,22 @@ void dirty_cache_prepare(void)
     if (buffers)
         return;
     size_t wanted = wanted_share();
-    for (share = wanted; share > PAGE_SIZE; share = align_up(share / 2, PAGE_SIZE)) {
-        buffers = memory_try_pages(share * cpus.count);
-        if (buffers)
-            break;
-    }
-    if (!buffers)
-        buffers = memory_pages(share * cpus.count, "cache=dirty");
-
-    if (cpus.packages > 1)
-        log_warning("cache-dirty-remote",
-                    "cache=dirty takes its memory from one place, so some packages "
-                    "flush across the socket link, and may take longer than under an OS");
+    buffers = numa_allocate(wanted, PAGE_SIZE, "cache=dirty");
+    size_t share = wanted;
+    for (size_t i = 0; i < cpus.count; i++)
+        share = smaller(share, buffers[i].size);
     if (share < wanted)
         log_warning("cache-dirty",
-                    "memory is short, so each CPU dirties %lu KiB instead of %lu KiB", share / KIB,
-                    wanted / KIB);
+                    "memory is short, so a CPU dirties as little as %lu KiB instead of %lu KiB",
+                    share / KIB, wanted / KIB);
     else
         log_note("cache-dirty", "each CPU dirties %lu KiB", share / KIB);
 }
 
 void dirty_cache_fill(struct cpu *self)
 {
-    volatile uint8_t *buffer = buffers + self->index * share;
+    volatile uint8_t *buffer = buffers[self->index].data;
+    size_t share = buffers[self->index].size;
     for (size_t offset = 0; offset < share; offset += LINE_SIZE) {
         /* Not zero: some cores drop a store of zeros to a line of zeros. */
         buffer[offset] = (uint8_t)(buffer[offset] + 1) | 0x80;

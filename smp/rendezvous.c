@@ -23,11 +23,13 @@
  *
  * The strategy says whose `done` each CPU waits for. Between READY and OUT is the window: nothing
  * is parsed, allocated or printed in it, and every wait is a bare spin.
+ *
+ * Under state=idle or guest, an AP sleeps or runs its guest after READY, and the order comes with
+ * an IPI. Nobody passes GATHERED until all are back, and a guest resumes only after (end).
  */
 #include "smp/rendezvous.h"
 
 #include "kernel/cpu/clock.h"
-#include "kernel/cpu/processor.h"
 #include "kernel/memory.h"
 #include "kernel/reporter.h"
 #include "smp/apic.h"
@@ -37,6 +39,9 @@
 
 /* Whatever a call costs in the window is counted in the freeze. */
 #define IN_WINDOW static inline __attribute__((always_inline))
+
+/* For the last AP to reach its deep state, or its guest, after it has said that it is ready. */
+#define SETTLE_US 2000
 
 /* The signal that follows an arrival has the same number. */
 enum arrival {
@@ -51,7 +56,6 @@ struct slot {
     CACHE_ALIGNED struct task task;
     const atomic_uint *predecessor;
     bool primary;
-    uint32_t smis;
     atomic_bool left_nmi;
     /* Polled by the CPUs that follow this one. */
     CACHE_ALIGNED atomic_uint done;
@@ -62,6 +66,7 @@ static struct {
     struct slot *slots; /* by CPU index */
     size_t *predecessors, *scratch;
     struct rendezvous run;
+    const struct ap_state *state; /* NULL if the APs spin */
     struct stamps *stamps;
     atomic_bool stopped;
     /* The first and last arrivals concern the boot CPU alone. */
@@ -191,19 +196,36 @@ IN_WINDOW void stop_and_check_out(struct member self)
     tell_boot_cpu(self, ARRIVAL_OUT);
 }
 
+static void let_aps_settle(void)
+{
+    for (uint64_t end = clock_deadline_us(SETTLE_US); !clock_has_passed(end);)
+        hardware_relax();
+}
+
+/* One by one, as stop_machine wakes its threads. The watchdog names a CPU whose IPI is lost. */
+static void interrupt_aps(void)
+{
+    for (size_t position = 1; position < cpus.threads; position++)
+        apic_send(cpus.boot, cpus.by_topology[position]->percpu.apic_id, APIC_WAKE);
+}
+
 /* The freeze lies between this function's two readings of the TSC. */
 IN_WINDOW void run_on_boot_cpu(struct member self)
 {
     watchdog_wait(self.cpu, &engine.boot_signal, ARRIVAL_READY);
+    if (engine.state)
+        let_aps_settle();
     stamp(self, PHASE_GATHER);
     barrier_signal(&engine.barrier, ARRIVAL_READY);
+    if (engine.state)
+        interrupt_aps();
     stop_and_check_out(self);
     watchdog_wait(self.cpu, &engine.boot_signal, ARRIVAL_OUT);
     engine.ticks = hardware_tsc() - self.stamps->at[PHASE_GATHER];
     barrier_signal(&engine.barrier, ARRIVAL_OUT);
 }
 
-IN_WINDOW void run_on_ap(struct member self)
+IN_WINDOW void run_on_spinning_ap(struct member self)
 {
     watchdog_wait(self.cpu, &self.group->signal, ARRIVAL_READY);
     stamp(self, PHASE_GATHER);
@@ -211,30 +233,50 @@ IN_WINDOW void run_on_ap(struct member self)
     watchdog_wait(self.cpu, &self.group->signal, ARRIVAL_OUT);
 }
 
-static uint32_t smi_count(const struct cpu *cpu)
+static __attribute__((noinline)) void run_on_interrupted_ap(struct cpu *cpu,
+                                                            const struct ap_state *state)
 {
-    uint64_t count = 0;
-    if (cpu->counts_smis)
-        processor_smi_count(&count);
-    return (uint32_t)count;
+    struct member self = member_of(cpu);
+    percpu_set_phase(&cpu->percpu, state->phase);
+    watchdog_begin_wait(cpu, &self.group->signal, ARRIVAL_READY);
+    cpu->awaits_ipi = true;
+    /* The signal is raised before the IPI is sent, so an older interrupt cannot swallow the order.
+     */
+    do
+        state->wait(cpu);
+    while (!watchdog_has_reached(&self.group->signal, ARRIVAL_READY));
+    atomic_store_explicit(&cpu->awaits_ipi, false, memory_order_relaxed);
+    watchdog_end_wait(cpu);
+
+    stamp(self, PHASE_GATHER);
+    stop_and_check_out(self);
+    if (state->resume)
+        state->resume(cpu);
+    watchdog_wait(cpu, &self.group->signal, ARRIVAL_OUT);
 }
 
 static void run_on_cpu(struct cpu *cpu, void *context)
 {
     (void)context;
     struct member self = member_of(cpu);
+    const struct ap_state *state = cpu == cpus.boot ? NULL : engine.state;
     if (engine.run.job)
         self.slot->task = engine.run.job->prepare(cpu, engine.run.job->context);
-    self.slot->smis = smi_count(cpu);
+    if (state)
+        state->enter(cpu);
+    stamps_start_counters(self.stamps, cpu);
 
     /* A CPU that never sees the order is then named under the phase that it holds up. */
     percpu_set_phase(&cpu->percpu, phase_names[PHASE_GATHER]);
     tell_boot_cpu(self, ARRIVAL_READY);
     if (cpu == cpus.boot)
         run_on_boot_cpu(self);
+    else if (state)
+        run_on_interrupted_ap(cpu, state);
     else
-        run_on_ap(self);
-    self.slot->smis = smi_count(cpu) - self.slot->smis;
+        run_on_spinning_ap(self);
+
+    stamps_stop_counters(self.stamps, cpu);
 }
 
 static struct slot *slot_at(size_t position)
@@ -250,9 +292,10 @@ void rendezvous_create(void)
     engine.slots = memory_allocate(cpus.count * sizeof(struct slot), "the rendezvous");
 }
 
-struct rendezvous_times rendezvous_run(const struct rendezvous *rendezvous, struct stamps *stamps)
+uint64_t rendezvous_run(const struct rendezvous *rendezvous, struct stamps *stamps)
 {
     engine.run = *rendezvous;
+    engine.state = states_hooks(rendezvous->state);
     engine.stamps = stamps;
     engine.boot_signal = 0;
     engine.stopped = false;
@@ -268,9 +311,7 @@ struct rendezvous_times rendezvous_run(const struct rendezvous *rendezvous, stru
     }
 
     dispatch_all("prepare", run_on_cpu, NULL);
-
-    struct rendezvous_times times = {engine.ticks, .smis_counted = cpus.boot->counts_smis};
-    for (size_t i = 0; i < cpus.count; i++)
-        times.smis = (uint32_t)larger(times.smis, engine.slots[i].smis);
-    return times;
+    if (engine.state && engine.state->leave)
+        dispatch_to(cpus.by_topology + 1, cpus.threads - 1, "guest", engine.state->leave, stamps);
+    return engine.ticks;
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "smp/stamps.h"
+#include "smp/states.h"
 #include "smp/strategy.h"
 
 /* One CPU's part of a job. */
@@ -29,20 +29,16 @@ struct job {
 struct rendezvous {
     struct strategy strategy;
     const struct job *job; /* or NULL */
+    enum state state;      /* after states_prepare */
     bool in_nmi;
-};
-
-struct rendezvous_times {
-    uint64_t ticks; /* the freeze: from the order to the last check-out, on the boot CPU */
-    bool smis_counted;
-    uint32_t smis; /* on the CPU that saw most */
 };
 
 /* Once, when every CPU is online. */
 void rendezvous_create(void);
 
 /*
- * Fills `stamps`, which has an entry for each CPU. If a CPU hangs or traps, this does not return,
- * and `stamps` shows how far each got.
+ * Gives the freeze: the ticks from the order to the last check-out, on the boot CPU. Fills
+ * `stamps`, which has an entry for each CPU. If a CPU hangs or traps, this does not return, and
+ * `stamps` shows how far each got.
  */
-struct rendezvous_times rendezvous_run(const struct rendezvous *rendezvous, struct stamps *stamps);
+uint64_t rendezvous_run(const struct rendezvous *rendezvous, struct stamps *stamps);

@@ -1,7 +1,11 @@
 /* Turns stamps into durations, for one CPU and for the machine. */
 #include "smp/stamps.h"
 
+#include "kernel/cpu/clock.h"
+#include "kernel/cpu/x86.h"
 #include "kernel/lib/bytes.h"
+
+#define RATIO_PARTS 10000
 
 struct interval {
     uint64_t entered, left;
@@ -13,6 +17,59 @@ void stamps_clear(struct stamps *all)
         for (size_t stamp = 0; stamp < COUNT_OF(all[i].at); stamp++)
             all[i].at[stamp] = 0;
     }
+}
+
+static uint64_t read_counter(bool exists, uint32_t msr)
+{
+    uint64_t value = 0;
+    if (exists)
+        hardware_msr_read(msr, &value);
+    return value;
+}
+
+void stamps_start_counters(struct stamps *stamps, const struct cpu *self)
+{
+    stamps->smis = read_counter(self->counts_smis, MSR_SMI_COUNT);
+    stamps->mperf = read_counter(self->counts_cycles, MSR_MPERF);
+    stamps->aperf = read_counter(self->counts_cycles, MSR_APERF);
+}
+
+void stamps_stop_counters(struct stamps *stamps, const struct cpu *self)
+{
+    stamps->smis = (uint32_t)(read_counter(self->counts_smis, MSR_SMI_COUNT) - stamps->smis);
+    stamps->mperf = read_counter(self->counts_cycles, MSR_MPERF) - stamps->mperf;
+    stamps->aperf = read_counter(self->counts_cycles, MSR_APERF) - stamps->aperf;
+}
+
+uint32_t stamps_smis(const struct stamps *all)
+{
+    uint64_t most = 0;
+    for (size_t i = 0; i < cpus.count; i++)
+        most = larger(most, all[i].smis);
+    return (uint32_t)most;
+}
+
+/* MPERF counts at the TSC's rate and APERF at the core's, both only while the CPU is awake. */
+uint64_t stamps_core_hz(const struct stamps *all)
+{
+    uint64_t ratios = 0;
+    size_t count = 0;
+    for (size_t i = 0; i < cpus.count; i++) {
+        /* A counter that was reset meanwhile, as a load or an SMI may do, seems to have wrapped. */
+        if (!all[i].mperf || larger(all[i].mperf, all[i].aperf) > UINT64_MAX / RATIO_PARTS)
+            continue;
+        ratios += all[i].aperf * RATIO_PARTS / all[i].mperf;
+        count++;
+    }
+    return count ? clock_rate() / RATIO_PARTS * (ratios / count) : 0;
+}
+
+uint64_t stamps_wake(const struct stamps *all, const struct cpu *cpu)
+{
+    uint64_t order = all[cpus.boot->index].at[PHASE_GATHER];
+    uint64_t first = all[cpu->index].at[PHASE_GATHER];
+    int64_t ticks = (int64_t)(first - order) - cpu->tsc_offset;
+    return first && ticks > 0 ? (uint64_t)ticks : 0;
 }
 
 static struct interval interval_of(const struct stamps *stamps, enum phase phase)

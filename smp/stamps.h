@@ -1,4 +1,4 @@
-/* The TSC stamps that each CPU takes in a rendezvous, and the durations that follow from them. */
+/* What each CPU measures in and around a rendezvous, and the figures that follow from it. */
 #pragma once
 
 #include "smp/cpus.h"
@@ -21,10 +21,27 @@ static const char *const phase_names[PHASE_COUNT] = {"gather", "wait",     "flus
 struct stamps {
     /* When each phase began, then when the last ended; 0 for one that was skipped. */
     CACHE_ALIGNED _Atomic uint64_t at[PHASE_COUNT + 1];
+
+    /* These hold only once the rendezvous has returned. */
+    uint64_t smis, aperf, mperf; /* how far each counter moved around the window */
+    uint64_t stolen;             /* the longest gap that its guest saw */
+    bool guest_failed;           /* its guest's work came out wrong */
 };
 
 /* `all` has an entry for each CPU. */
 void stamps_clear(struct stamps *all);
+
+/* On the CPU itself, just before the window and just after it. */
+void stamps_start_counters(struct stamps *stamps, const struct cpu *self);
+void stamps_stop_counters(struct stamps *stamps, const struct cpu *self);
+
+/* The SMIs on the CPU that saw most. */
+uint32_t stamps_smis(const struct stamps *all);
+/* The mean core clock of the CPUs while they were awake; 0 if they cannot tell. */
+uint64_t stamps_core_hz(const struct stamps *all);
+
+/* From the order to stop until that CPU's first stamp; 0 if it took none. */
+uint64_t stamps_wake(const struct stamps *all, const struct cpu *cpu);
 
 /* Once this is true, everything that the CPU did for the job can be read. */
 static inline bool stamps_job_is_done(const struct stamps *stamps)

@@ -8,6 +8,7 @@
 #include "kernel/cpu/descriptors.h"
 #include "kernel/cpu/paging.h"
 #include "kernel/cpu/processor.h"
+#include "kernel/cpu/x86.h"
 #include "kernel/ending.h"
 #include "kernel/log.h"
 #include "kernel/memory.h"
@@ -16,6 +17,8 @@
 #include "smp/dispatch.h"
 #include "smp/trampoline.h"
 #include "smp/watchdog.h"
+
+#define CPUID_6_ECX_APERF_MPERF BIT(0)
 
 enum {
     /* Intel SDM, "Typical BSP Initialization Sequence". Each is paid once for all APs. */
@@ -37,8 +40,11 @@ static void come_online(struct cpu *self, bool x2apic)
 {
     self->x2apic = x2apic;
     self->topology = topology_read();
+    /* No CPUID bit announces the SMI count, so a #GP is the test. */
     uint64_t smis;
-    self->counts_smis = processor_vendor() == VENDOR_INTEL && processor_smi_count(&smis);
+    self->counts_smis =
+        processor_vendor() == VENDOR_INTEL && hardware_msr_read(MSR_SMI_COUNT, &smis);
+    self->counts_cycles = processor_leaf(LEAF_POWER, 0).ecx & CPUID_6_ECX_APERF_MPERF;
     percpu_set_phase(&self->percpu, "idle");
     self->online = true;
 }

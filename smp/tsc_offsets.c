@@ -7,8 +7,6 @@
 #include "smp/startup.h"
 #include "smp/watchdog.h"
 
-#define POWER_EDX_INVARIANT_TSC BIT(8)
-
 enum {
     /* The first includes the AP's wake-up, and an SMI may spoil another. */
     ROUNDS = 4,
@@ -66,7 +64,8 @@ void startup_measure_tsc_offsets(void)
         widest_offset = larger(widest_offset, smaller(offset, -offset));
         skewed += offset != 0;
     }
-    bool invariant = processor_leaf(LEAF_POWER_MANAGEMENT, 0).edx & POWER_EDX_INVARIANT_TSC;
+    bool invariant =
+        processor_leaf(LEAF_POWER_MANAGEMENT, 0).edx & CPUID_80000007_EDX_INVARIANT_TSC;
     log_record("tsc", "invariant=%s skewed=%zu largest=%lu error=%lu", invariant ? "yes" : "no",
                skewed, widest_offset, widest_error);
 }

@@ -138,7 +138,7 @@ void watchdog_wait_slowly(struct cpu *self, const atomic_uint *signal, unsigned 
 
 static bool has_stopped(const struct cpu *cpu)
 {
-    return cpu->percpu.trapped || cpu->percpu.parked || is_idle(cpu);
+    return cpu->percpu.trapped || cpu->percpu.parked || cpu->awaits_ipi || is_idle(cpu);
 }
 
 /*

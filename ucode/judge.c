@@ -69,6 +69,7 @@ void judge_run(const struct plan *plan, const struct window *window, struct verd
         /* A CPU that is stuck may yet write its result, so only `wrote` is read. */
         const struct cpu_result *result =
             stamps_job_is_done(&window->stamps[i]) ? &window->cpus[i] : NULL;
+        verdict->guests_failed += window->ticks && window->stamps[i].guest_failed;
         verdict->writes += window->cpus[i].wrote;
         /* In this order, the threads that a write reaches follow its writer. */
         if (plan->cpus[i].is_writer)
@@ -150,6 +151,15 @@ void judge_explain(const struct plan *plan, const struct window *window,
             explain_mismatch(&failure);
         else
             explain_ignored(&failure);
+    }
+    for (size_t i = 0; verdict->guests_failed && i < cpus.count; i++) {
+        if (!window->stamps[i].guest_failed)
+            continue;
+        uint32_t id = cpus.all[i].percpu.apic_id;
+        log_cpu_error("guest-work", id, "guest",
+                      "the work of %zu of the guests came out wrong in run %u, first on CPU %u",
+                      verdict->guests_failed, plan->run.number, id);
+        break;
     }
     const char *name = outcome_names[verdict->outcome];
     if (!outcome_passes(verdict->outcome) && !log_first_error())

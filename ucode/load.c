@@ -41,6 +41,7 @@ static struct run next_run(void)
                     .reload = options->reload,
                     .force = mode != MODE_EMPTY && options->force},
         .width = mode == MODE_INSPECT ? 0 : options->width,
+        .state = cpus.threads > 1 ? options->state : STATE_SPIN,
         .nmi = options->nmi,
         .flush = loads && options->flush,
         .dirty_cache = loads && options->dirty_cache,
@@ -86,7 +87,7 @@ static void do_run(struct run run)
         window_run(plan, &load.normal.window);
     judge_and_report(&load.normal);
 
-    load.writes_forbidden |= verdict->outcome <= OUTCOME_MISMATCH ||
+    load.writes_forbidden |= verdict->outcome <= OUTCOME_MISMATCH || verdict->guests_failed ||
                              (run.is_baseline && !outcome_passes(verdict->outcome));
     if (verdict->writes) {
         survey_take();
@@ -110,6 +111,7 @@ void load_step(unsigned step)
 void load_check(void)
 {
     const struct load_options *options = load.options;
+    states_prepare(options->state);
     if (!any_mode_loads(&load.modes) && (options->flush || options->dirty_cache || options->stage))
         log_note("no-effect", "flush=, cache= and stage= have no effect, since no mode loads");
 }

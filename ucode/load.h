@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernel/cmdline.h"
+#include "smp/states.h"
 #include "smp/strategy.h"
 #include "ucode/files/catalog.h"
 
@@ -34,6 +35,7 @@ struct load_options {
     struct cmdline_list baseline; /* at most one */
     uint32_t width;               /* 0 if not given */
     uint32_t repeat;
+    uint32_t state;
     /* Each of these is 0 or 1. */
     uint32_t reload, flush, dirty_cache, nmi, stage, force;
 };

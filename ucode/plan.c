@@ -6,6 +6,8 @@
 #include "kernel/memory.h"
 #include "ucode/run.h"
 
+#define MEMBER_NAME_LIMIT 200
+
 /* An update that has been chosen in this boot. */
 struct chosen {
     const struct update *update;
@@ -143,6 +145,9 @@ static void log_if_chosen(const struct plan *plan, const struct chosen *chosen)
     if (update->minimum)
         log_keys("minimum=0x%x", update->minimum);
     log_keys("file=%s", update->file);
+    if (update->member.size)
+        log_keys("member=%.*s", (int)smaller(update->member.size, MEMBER_NAME_LIMIT),
+                 (const char *)update->member.data);
     log_close();
 }
 

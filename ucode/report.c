@@ -36,6 +36,10 @@ static void open_cpu(const struct plan *plan, const struct window *window,
              cpu->topology.thread, planned->before, judged->after, outcome_names[judged->outcome]);
     for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
         log_keys("%s=%lu", phase_names[phase], stamps_duration(&window->stamps[cpu->index], phase));
+    if (window->opened && plan->run.state != STATE_SPIN)
+        log_keys("wake=%lu", stamps_wake(window->stamps, cpu));
+    if (window->ticks && plan->run.state == STATE_GUEST && cpu != cpus.boot)
+        log_keys("stolen=%lu", window->stamps[cpu->index].stolen);
     if (survey->cpu.signature != plan->surveys[cpus.boot->index].cpu.signature)
         log_keys("signature=0x%x", survey->cpu.signature);
     if (planned->update && (!boot_update || planned->update->revision != boot_update->revision))
@@ -56,17 +60,30 @@ static void open_result(const struct plan *plan, const struct window *window,
     log_open("result");
     log_keys("run=%u mode=%s kind=%s outcome=%s writes=%zu ticks=%lu", run->number,
              mode_names[run->mode], verdict->kind, outcome_names[verdict->outcome], verdict->writes,
-             window->times.ticks);
+             window->ticks);
     if (window->floor)
         log_keys("floor=%lu", window->floor);
-    if (window->times.smis_counted)
-        log_keys("smi=%u", window->times.smis);
+    if (window->ticks && cpus.boot->counts_smis)
+        log_keys("smi=%u", stamps_smis(window->stamps));
+    if (window->ticks && stamps_core_hz(window->stamps))
+        log_keys("mhz=%lu", (stamps_core_hz(window->stamps) + 500000) / 1000000);
+    const struct cpu_plan *boot = &plan->cpus[cpus.boot->index];
+    if (!plan->surveys[cpus.boot->index].revision_faults)
+        log_keys("before=0x%x", boot->before);
+    if (boot->update)
+        log_keys("target=0x%x", boot->update->revision);
     /* What was done, not what was asked. */
     bool opened = window->opened;
     log_keys("width=%u flush=%s cache=%s nmi=%s stage=%s force=%s", plan->strategy.width,
              on_or_off(opened && run->flush), opened && run->dirty_cache ? "dirty" : "clean",
              on_or_off(opened && run->nmi), on_or_off(window->staged),
              on_or_off(run->request.force));
+    enum state state = opened ? run->state : STATE_SPIN;
+    log_keys("state=%s", state_names[state]);
+    if (window->ticks && state == STATE_IDLE)
+        log_keys("sleep=%s", states_sleep_name());
+    if (window->ticks && state == STATE_GUEST)
+        log_keys("verified=%s", verdict->guests_failed ? "no" : "yes");
 }
 
 void report_records(const struct plan *plan, const struct window *window,

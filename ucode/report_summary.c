@@ -17,6 +17,8 @@ static void add_settings(struct text *line, const struct plan *plan, const struc
     text_add(line, "mode=%s", mode_names[run->mode]);
     if (!window->opened)
         return;
+    if (run->state != STATE_SPIN)
+        text_add(line, " state=%s", state_names[run->state]);
     if (run->width)
         text_add(line, " width=%u", run->width);
     text_add(line, "%s%s%s%s", run->flush ? " flush=on" : "",
@@ -27,9 +29,9 @@ static void add_settings(struct text *line, const struct plan *plan, const struc
 static void add_time(struct text *line, const struct plan *plan, const struct window *window,
                      const struct verdict *verdict)
 {
-    struct duration_text time = clock_text_with_unit(window->times.ticks);
+    struct duration_text time = clock_text_with_unit(window->ticks);
     const char *label = machine.is_virtual ? " (virtual)" : "";
-    if (!window->times.ticks)
+    if (!window->ticks)
         text_add(line, " It was cut short, so it has no total.");
     else if (plan->run.mode == MODE_EMPTY)
         text_add(line, " The rendezvous alone: %s%s.", time.number, label);
@@ -106,6 +108,42 @@ static void add_table(const struct stamps *stamps)
                     load.slowest->percpu.apic_id, clock_text_with_unit(load.max).number);
 }
 
+static void add_state(const struct run *run, const struct stamps *stamps)
+{
+    uint64_t wake = 0;
+    uint64_t stolen = 0;
+    for (size_t i = 0; i < cpus.count; i++) {
+        wake = larger(wake, stamps_wake(stamps, &cpus.all[i]));
+        stolen = larger(stolen, stamps[i].stolen);
+    }
+    if (run->state == STATE_IDLE)
+        summary_add("  The APs slept in %s. The last woke %s after the order.", states_sleep_name(),
+                    clock_text_with_unit(wake).number);
+    if (run->state == STATE_GUEST)
+        summary_add(
+            "  The last guest exited %s after the order. The longest gap that a guest saw: %s.",
+            clock_text_with_unit(wake).number, clock_text_with_unit(stolen).number);
+}
+
+static void warn_of_disturbances(const struct run *run, const struct stamps *stamps)
+{
+    if (stamps_smis(stamps))
+        log_warning("smi",
+                    "SMIs fell inside the window of run %u, or just beside it: %u on one CPU",
+                    run->number, stamps_smis(stamps));
+
+    static bool slow_clock_reported;
+    uint64_t hz = stamps_core_hz(stamps);
+    if (hz && hz < clock_rate() / 4 * 3 && !slow_clock_reported) {
+        slow_clock_reported = true;
+        log_warning(
+            "slow-clock",
+            "the cores ran at %lu MHz in run %u, far below the nominal %lu MHz, so times may "
+            "be longer than under an OS; choose a performance profile in firmware setup",
+            hz / 1000000, run->number, clock_rate() / 1000000);
+    }
+}
+
 void report_summary(const struct plan *plan, const struct window *window,
                     const struct verdict *verdict)
 {
@@ -130,6 +168,8 @@ void report_summary(const struct plan *plan, const struct window *window,
         add_outcome(&line, plan, verdict);
         summary_add("  %s", buffer);
     }
+    if (window->ticks)
+        add_state(run, window->stamps);
     if (run->number < TABLE_LIMIT && window->opened)
         add_table(window->stamps);
 
@@ -138,8 +178,6 @@ void report_summary(const struct plan *plan, const struct window *window,
         summary_add("  A reload cannot be verified, and need not take as long as an upgrade.");
         reload_explained = true;
     }
-    if (window->times.smis)
-        log_warning("smi",
-                    "SMIs fell inside the window of run %u, or just beside it: %u on one CPU",
-                    run->number, window->times.smis);
+    if (window->ticks)
+        warn_of_disturbances(run, window->stamps);
 }

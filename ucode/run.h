@@ -45,6 +45,7 @@ struct run {
     enum mode mode;
     struct choice_request request;
     uint32_t width;
+    enum state state;
     bool flush, dirty_cache, nmi, stage;
 };
 
@@ -82,7 +83,7 @@ struct window {
     bool staged;
     uint64_t floor; /* 0 until it is measured */
     bool opened;
-    struct rendezvous_times times; /* all zero if the window never closed */
+    uint64_t ticks; /* the freeze; 0 if the window never closed */
     /* Each has an entry for every CPU. */
     struct stamps *stamps;
     struct cpu_result *cpus;
@@ -98,6 +99,7 @@ struct verdict {
     enum outcome outcome; /* the worst CPU's */
     const char *kind;     /* "upgrade", "reload", "empty", "inspect" or "none" */
     size_t writes;
+    size_t guests_failed; /* whose work came out wrong */
     struct cpu_verdict *cpus;
 };
 

@@ -141,19 +141,21 @@ void window_run(const struct plan *plan, struct window *window)
         .read_back = read_back,
         .flush = run->flush,
     };
-    struct rendezvous rendezvous = {plan->strategy, .in_nmi = run->nmi};
+    struct rendezvous rendezvous = {plan->strategy, .state = run->state, .in_nmi = run->nmi};
 
     if (run->stage)
         window->staged = staging_run(plan);
     if (run->dirty_cache)
         dirty_cache_prepare();
     announce(run);
+    if (run->state == STATE_SPIN && !run->is_baseline)
+        states_warm_up();
     if (mode_loads(run->mode)) {
         /* The floor is the same rendezvous with no job. */
         if (!run->is_baseline)
-            window->floor = rendezvous_run(&rendezvous, floor_stamps).ticks;
+            window->floor = rendezvous_run(&rendezvous, floor_stamps);
         rendezvous.job = &job;
     }
     window->opened = true;
-    window->times = rendezvous_run(&rendezvous, window->stamps);
+    window->ticks = rendezvous_run(&rendezvous, window->stamps);
 }

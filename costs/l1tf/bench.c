@@ -3,9 +3,7 @@
 
 #include "costs/working_set.h"
 #include "kernel/cpu/clock.h"
-#include "kernel/ending.h"
-#include "kernel/memory.h"
-#include "smp/apic.h"
+#include "smp/guests.h"
 #include "smp/watchdog.h"
 
 enum {
@@ -17,7 +15,6 @@ enum {
     /* A measured rate is a little low, by the time of an entry and an exit. */
     TOLERANCE_PARTS = 4,
     WATCHDOGS_PER_TIMEOUT = 4,
-    LEAVE_LIMIT_MS = 100,
 };
 
 struct bench bench;
@@ -67,21 +64,13 @@ static void measure_timer(unsigned thread, void *context)
         bench.timer_hz = measured;
 }
 
-static void end_of_interrupt(void)
-{
-    apic_acknowledge(cpus_self());
-}
-
 static void open_thread(unsigned index, void *context)
 {
     (void)context;
     struct bench_thread *thread = &bench.threads[index];
     if (index == THREAD_LEAD)
         bench.controls = controls_read();
-    thread->guest.end_of_interrupt = end_of_interrupt;
-    thread->unavailable = vmx_enable(&thread->guest.support);
-    if (!thread->unavailable)
-        thread->unavailable = guest_open(&thread->guest);
+    thread->unavailable = guests_open(&thread->guest);
     if (thread->unavailable)
         return;
     counters_open(&thread->counters);
@@ -96,41 +85,11 @@ static void close_thread(unsigned index, void *context)
     guest_close(&bench.threads[index].guest);
 }
 
-static void leave_vmx(void)
-{
-    for (unsigned i = 0; i < bench.core.thread_count; i++) {
-        if (bench.core.threads[i] == cpus_self())
-            guest_close(&bench.threads[i].guest);
-    }
-}
-
-/* A CPU in VMX operation ignores INIT, by which many machines reboot. */
-static void leave_vmx_everywhere(void)
-{
-    leave_vmx();
-    uint64_t deadline = clock_deadline_ms(LEAVE_LIMIT_MS);
-    for (unsigned i = 0; i < bench.core.thread_count; i++) {
-        struct percpu *other = &bench.core.threads[i]->percpu;
-        if (!bench.threads[i].guest.is_open)
-            continue;
-        other->nmi_work = leave_vmx;
-        apic_send(cpus_self(), other->apic_id, APIC_NMI);
-        while (bench.threads[i].guest.is_open && !clock_has_passed(deadline))
-            hardware_relax();
-    }
-}
-
 const char *bench_open(void)
 {
-    static uint8_t *pages;
-    if (!pages)
-        pages = memory_pages(THREAD_LIMIT * GUEST_PAGES * PAGE_SIZE, "the guest");
     working_set_create();
     bench = (struct bench){.core = core_choose()};
-    for (unsigned i = 0; i < THREAD_LIMIT; i++)
-        bench.threads[i].guest.pages = pages + i * GUEST_PAGES * PAGE_SIZE;
-
-    ending_on_abort(leave_vmx_everywhere);
+    guests_create();
     core_run(&bench.core, bench.core.thread_count, "guest", open_thread, NULL);
     for (unsigned i = 0; i < bench.core.thread_count; i++) {
         if (bench.threads[i].unavailable) {

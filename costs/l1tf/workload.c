@@ -1,7 +1,6 @@
 /* Plans the workloads, cuts them into slices, and computes their expected checksums. */
 #include "costs/l1tf/workload.h"
 
-#include "kernel/guest/guest_layout.h"
 #include "kernel/lib/bytes.h"
 
 #define GOLDEN_FRACTION UINT32_C(0x9E3779B9)
@@ -80,11 +79,6 @@ uint32_t workload_next_slice(struct workload_cursor *cursor)
     return cursor->steps - start;
 }
 
-static uint64_t rotate(uint64_t value, unsigned bits)
-{
-    return value << bits | value >> (64 - bits);
-}
-
 struct workload_outcome workload_expect(const struct workload *workload, unsigned share)
 {
     struct workload_outcome outcome = {0};
@@ -94,11 +88,7 @@ struct workload_outcome workload_expect(const struct workload *workload, unsigne
     for (uint32_t slice; (slice = workload_next_slice(&cursor)); outcome.reads++) {
         outcome.steps += slice;
         sums[2] ^= slice;
-        for (; slice; slice--, line = line->next) {
-            sums[0] = rotate(sums[0] + line->value, ROTATE_FIRST);
-            sums[1] = rotate(sums[1] ^ sums[0], ROTATE_SECOND);
-            sums[2] = rotate(sums[2] + sums[1], ROTATE_THIRD);
-        }
+        line = guest_expect_steps(line, slice, sums);
     }
     return outcome;
 }

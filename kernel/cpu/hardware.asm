@@ -97,6 +97,18 @@ function hardware_sleep
     cli
     ret
 
+; MONITOR is armed on this CPU's own stack, which nobody writes meanwhile, so an interrupt ends it.
+function hardware_mwait
+    mov rax, rsp
+    xor ecx, ecx
+    xor edx, edx
+    monitor
+    mov eax, edi
+    sti
+    mwait
+    cli
+    ret
+
 function hardware_halt
     cli
 .again:

@@ -34,6 +34,8 @@ void hardware_fence(void);
 void hardware_relax(void);
 /* Sleeps until an interrupt; interrupts are off at all other times. */
 void hardware_sleep(void);
+/* The same by MWAIT, in the C-state of that hint. It may also end for no reason. */
+void hardware_mwait(uint32_t hint);
 _Noreturn void hardware_halt(void);
 _Noreturn void hardware_triple_fault(void);
 

@@ -99,11 +99,6 @@ uint32_t processor_initial_apic_id(void)
     return bit_field(processor_leaf(LEAF_FEATURES, 0).ebx, 31, 24);
 }
 
-bool processor_smi_count(uint64_t *count)
-{
-    return hardware_msr_read(MSR_SMI_COUNT, count);
-}
-
 unsigned processor_model(uint32_t signature)
 {
     unsigned model = bit_field(signature, 7, 4);

@@ -28,9 +28,6 @@ struct cpuid processor_leaf(uint32_t leaf, uint32_t subleaf);
 /* The low byte of the APIC ID at reset: enough to name a CPU whose APIC is not started yet. */
 uint32_t processor_initial_apic_id(void);
 
-/* Intel's count of system management interrupts. No CPUID bit announces it: false on a #GP. */
-bool processor_smi_count(uint64_t *count);
-
 static inline unsigned processor_family(uint32_t signature)
 {
     unsigned family = bit_field(signature, 11, 8);

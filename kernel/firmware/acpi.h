@@ -3,6 +3,7 @@
 
 #include "kernel/drivers/device.h"
 #include "kernel/lib/bytes.h"
+#include "kernel/memory.h"
 
 enum {
     ACPI_LENGTH = 4,
@@ -43,3 +44,8 @@ struct power_devices acpi_power(const struct acpi *acpi);
 
 /* `table` is a DSDT or SSDT. False unless it names _S5 as a package of constants. */
 bool acpi_sleep_types(struct bytes table, uint8_t types[static 2]);
+
+/* srat.c. False if the table does not list that CPU. */
+bool srat_cpu_node(struct bytes srat, uint32_t apic_id, uint32_t *node);
+/* Walks a node's ordinary memory. Start with *cursor at 0. */
+bool srat_next_range(struct bytes srat, uint32_t node, size_t *cursor, struct memory_range *range);

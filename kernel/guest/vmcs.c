@@ -13,7 +13,6 @@ enum {
     /* Entries and exits load TR from the VMCS and not from the GDT, but forbid selector 0. */
     SELECTOR_TASK = 0x18,
     TASK_STATE_SIZE = 104,
-    DR7_AT_RESET = 0x400,
     GUEST_VPID = 1,
 };
 

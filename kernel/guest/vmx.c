@@ -14,18 +14,6 @@
 
 #define CR4_VMX BIT(13)
 
-#define LIES_AT(type, member, offset) _Static_assert(offsetof(struct type, member) == (offset), "")
-LIES_AT(line, next, LINE_NEXT);
-LIES_AT(line, value, LINE_VALUE);
-LIES_AT(line, scratch, LINE_SCRATCH);
-LIES_AT(guest_registers, answer, SAVED_RAX);
-LIES_AT(guest_registers, steps_left, SAVED_RCX);
-LIES_AT(guest_registers, port, SAVED_RDX);
-LIES_AT(guest_registers, line, SAVED_RSI);
-LIES_AT(guest_registers, progress, SAVED_RDI);
-LIES_AT(guest_registers, checksum, SAVED_R8);
-LIES_AT(guest_registers, steps_done, SAVED_R11);
-
 /* An instruction that takes the physical address of a VMX page; `accepted` says how it went. */
 #define ON_PAGE(instruction, page, accepted)                                                       \
     __asm__ volatile(instruction " %1" : "=@cca"(accepted) : "m"(page) : "memory")
@@ -37,17 +25,11 @@ enum {
     REASON_MACHINE_CHECK_ON_ENTRY = 41,
     REASON_TIMER = 52,
 
-    /* IF is set so that a halted guest wakes; no interrupt is ever delivered to it. */
-    FLAGS_AT_START = 0x202,
     ACTIVITY_RUNNING = 0,
     INVVPID_ALL_CONTEXTS = 2,
-    /* No access reaches it. It is the port that Linux may use for a delay, as nothing is there. */
-    GUEST_PORT = 0xED,
-    /* CR8: only vectors from 0xF0 up get through, so firmware's timer and devices stay quiet. */
-    PRIORITY_WHILE_OPEN = 14,
 };
 
-extern const char guest_code_work[], guest_code_idle[], guest_code_exit[];
+extern const char guest_code_exit[];
 /* False if VMLAUNCH or VMRESUME itself fails. */
 bool guest_code_enter(struct guest_registers *registers, bool is_launched);
 
@@ -94,7 +76,14 @@ static void restore_registers(const struct guest *guest)
     descriptors_load();
 }
 
-const char *guest_open(struct guest *guest)
+static void vmx_close(struct guest *guest)
+{
+    void *vmcs = vmx_page(guest, 1);
+    __asm__ volatile("vmclear %0; vmxoff" : : "m"(vmcs) : "cc", "memory");
+    restore_registers(guest);
+}
+
+static const char *vmx_open(struct guest *guest)
 {
     guest->earlier_cr4 = control_read_cr4();
     control_write_cr0(with_fixed(control_read_cr0(), guest->support.cr0));
@@ -107,43 +96,15 @@ const char *guest_open(struct guest *guest)
         restore_registers(guest);
         return "the CPU refuses VMXON";
     }
-    guest->is_open = true;
     guest->is_launched = false;
     if (!load_vmcs(guest)) {
-        guest_close(guest);
+        vmx_close(guest);
         return "the CPU refuses the VMCS";
     }
     if (guest->support.has_vpid)
         flush_tagged_tlb();
-    control_write_cr8(PRIORITY_WHILE_OPEN);
+    control_write_cr8(GUEST_TASK_PRIORITY);
     return NULL;
-}
-
-void guest_close(struct guest *guest)
-{
-    if (!atomic_exchange(&guest->is_open, false))
-        return;
-    void *vmcs = vmx_page(guest, 1);
-    __asm__ volatile("vmclear %0; vmxoff" : : "m"(vmcs) : "cc", "memory");
-    restore_registers(guest);
-}
-
-struct guest_state guest_working(const struct line *ring, _Atomic uint64_t *progress,
-                                 uint32_t first_slice)
-{
-    return (struct guest_state){
-        .registers = {.answer = first_slice,
-                      .port = GUEST_PORT,
-                      .line = ring,
-                      .progress = progress},
-        .instruction = (uintptr_t)guest_code_work,
-        .flags = FLAGS_AT_START,
-    };
-}
-
-struct guest_state guest_idle(void)
-{
-    return (struct guest_state){.instruction = (uintptr_t)guest_code_idle, .flags = FLAGS_AT_START};
 }
 
 static _Noreturn void fail(bool entered)
@@ -179,7 +140,7 @@ static _Noreturn void fail_on_exit(uint64_t reason, const struct guest_state *st
     fail(true);
 }
 
-enum guest_exit guest_enter(struct guest *guest, struct guest_state *state)
+static enum guest_exit vmx_enter(struct guest *guest, struct guest_state *state)
 {
     vmcs_write(VMCS_GUEST_RIP, state->instruction);
     vmcs_write(VMCS_GUEST_RFLAGS, state->flags);
@@ -205,9 +166,11 @@ enum guest_exit guest_enter(struct guest *guest, struct guest_state *state)
     case REASON_TIMER:
         return GUEST_TIMER;
     case REASON_INTERRUPT:
-        guest->end_of_interrupt();
+        guest->apic->acknowledge();
         return exit_vector() == GUEST_KICK_VECTOR ? GUEST_KICKED : GUEST_INTERRUPTED;
     default:
         fail_on_exit(reason, state);
     }
 }
+
+const struct guest_ops vmx_ops = {vmx_open, vmx_close, vmx_enter};

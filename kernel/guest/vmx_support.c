@@ -84,12 +84,8 @@ static bool choose_controls(struct vmx_support *support, uint64_t basic)
 const char *vmx_enable(struct vmx_support *support)
 {
     *support = (struct vmx_support){0};
-    if (!(processor_leaf(LEAF_FEATURES, 0).ecx & CPUID_1_ECX_VMX)) {
-        enum vendor vendor = processor_vendor();
-        return vendor == VENDOR_AMD || vendor == VENDOR_HYGON
-                   ? "the CPU has no VMX, and there is no guest for AMD's SVM"
-                   : "the CPU has no VMX";
-    }
+    if (!(processor_leaf(LEAF_FEATURES, 0).ecx & CPUID_1_ECX_VMX))
+        return "the CPU has no VMX";
     uint64_t features;
     if (!hardware_msr_read(MSR_FEATURE_CONTROL, &features))
         return "CPUID announces VMX, but IA32_FEATURE_CONTROL cannot be read";

@@ -122,12 +122,26 @@ void hardware_sleep(void)
     struct fake_cpu *self = fake_self;
     fake_act(0);
     fake_require_quiet_core("HLT beside a loading sibling");
-    while (!self->wake_pending || self->in_service) {
+    const struct fake_quirk *never = fake_quirk(self, QUIRK_NEVER_WAKES);
+    bool is_deaf = never && !strcmp(never->phase, self->phase);
+    while (!self->wake_pending || self->in_service || is_deaf) {
         fake_stop(CPU_SLEEPS);
         fake_act(0);
     }
     self->wake_pending = false;
     self->in_service = true;
+    if (fake_quirk(self, QUIRK_WAKE_TICKS)) {
+        /* Until then it still counts as asleep beside a sibling. */
+        self->is_waking = true;
+        fake_spend(fake_quirk_value(self, QUIRK_WAKE_TICKS, 0));
+        self->is_waking = false;
+    }
+}
+
+void hardware_mwait(uint32_t hint)
+{
+    fake.trace->mwait_hint = hint + 1;
+    hardware_sleep();
 }
 
 void hardware_halt(void)

@@ -11,7 +11,6 @@
 #define POOL_ADDRESS (4 * MIB)
 /* Loaders promise no alignment. */
 #define MODULES_ADDRESS (8 * MIB + 4)
-#define FREE_ADDRESS (16 * MIB)
 
 enum {
     MADT_WAKEUP = 0x10,
@@ -69,10 +68,21 @@ static uint32_t place_spcr(uint64_t address)
     return place();
 }
 
+static uint32_t place_srat(void)
+{
+    table_srat(&table, 3);
+    for (size_t i = 0; i < fake.cpu_count; i++)
+        table_srat_cpu(&table, fake.cpus[i].apic_id, fake.cpus[i].package, TABLE_CPU_ENABLED);
+    uint64_t size = fake.machine.memory_size / fake.machine.nodes;
+    for (uint32_t node = 0; node < fake.machine.nodes; node++)
+        table_srat_memory(&table, FAKE_FREE_ADDRESS + node * size, size, node, 1);
+    return place();
+}
+
 static uint64_t place_acpi(void)
 {
     static const char sleep_state_5[] = "\x08_S5_\x12\x08\x04\x0A\x07\x0A\x07\x00";
-    uint64_t listed[4];
+    uint64_t listed[5];
     size_t count = 0;
     table_aml(&table, "DSDT", sleep_state_5, sizeof(sleep_state_5));
     table_fadt(&table, place());
@@ -84,6 +94,8 @@ static uint64_t place_acpi(void)
     }
     if (fake.machine.has_spcr)
         listed[count++] = place_spcr(fake.machine.spcr_address);
+    if (fake.machine.nodes)
+        listed[count++] = place_srat();
     table_root(&table, 8, listed, count);
     table_rsdp(&table, 0, place());
     return place();
@@ -146,7 +158,7 @@ void fake_firmware(struct boot_info *info)
     info->image = (struct memory_range){IMAGE_ADDRESS, POOL_ADDRESS};
     info->page_table_pool = POOL_ADDRESS;
     boot_info_add_options(info, machine->options);
-    memory_map_add(&info->free_memory, FREE_ADDRESS, machine->memory_size);
+    memory_map_add(&info->free_memory, FAKE_FREE_ADDRESS, machine->memory_size);
     if (!machine->no_low_memory)
         memory_map_add(&info->free_memory, 0, 639 * KIB);
     if (machine->has_screen)

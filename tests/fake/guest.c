@@ -1,5 +1,5 @@
 /*
- * The fake machine's side of kernel/guest/guest.h; the real guest is tested in Bochs. Its
+ * The fake machine's side of VMX and SVM; the real guest is tested in Bochs. Its
  * preemption timer counts half as fast as it claims. Each counter runs at a fixed multiple of the
  * clock.
  */
@@ -11,6 +11,7 @@
 #include "tests/fake/state.h"
 
 #define LEAF_1_ECX_VMX BIT(5)
+#define EXTENDED_ECX_SVM BIT(2)
 #define FOUR_COUNTERS_OF_VERSION_1 0x07300401
 #define ANY_CONTROLS UINT64_C(0xFFFFFFFF00000000)
 
@@ -31,7 +32,6 @@ enum {
     EXIT_TICKS = 30000,
     KICK_TICKS = 100000,
     NAP_TICKS = STEPS_PER_TURN * STEP_TICKS,
-    WORKING = 1,
 };
 
 static struct {
@@ -49,6 +49,8 @@ void fake_vmx_cpuid(uint32_t leaf, uint32_t subleaf, struct cpuid *answer)
     (void)subleaf;
     if (leaf == 1)
         answer->ecx |= LEAF_1_ECX_VMX;
+    if (leaf == 0x80000001 && fake.machine.amd)
+        answer->ecx |= EXTENDED_ECX_SVM;
     if (leaf == 0xA)
         answer->eax = FOUR_COUNTERS_OF_VERSION_1;
 }
@@ -85,27 +87,21 @@ bool fake_vmx_msr(uint32_t msr, bool write, uint64_t *value)
     return true;
 }
 
-const char *guest_open(struct guest *guest)
+const char guest_code_work[1], guest_code_idle[1], guest_code_tenant[1];
+
+static const char *open_guest(struct guest *guest)
 {
-    guest->is_open = true;
+    fake_require_quiet_core("an MSR access beside a loading sibling");
+    if (!guest->pages)
+        fake_break("a guest without pages");
+    fake.trace->open_guests++;
     return NULL;
 }
 
-void guest_close(struct guest *guest)
+static void close_guest(struct guest *guest)
 {
-    guest->is_open = false;
-}
-
-struct guest_state guest_working(const struct line *ring, _Atomic uint64_t *progress,
-                                 uint32_t first_slice)
-{
-    return (struct guest_state){{.answer = first_slice, .line = ring, .progress = progress},
-                                .instruction = WORKING};
-}
-
-struct guest_state guest_idle(void)
-{
-    return (struct guest_state){0};
+    (void)guest;
+    fake.trace->open_guests--;
 }
 
 static uint64_t rotate(uint64_t value, unsigned bits)
@@ -144,7 +140,7 @@ static enum guest_exit run(struct guest_state *state)
         }
         if (!state->timer)
             return GUEST_TIMER;
-        if (state->instruction != WORKING) {
+        if (state->instruction != (uintptr_t)guest_code_work) {
             spend(state, NAP_TICKS);
             continue;
         }
@@ -160,14 +156,48 @@ static enum guest_exit run(struct guest_state *state)
     }
 }
 
-enum guest_exit guest_enter(struct guest *guest, struct guest_state *state)
+static void run_tenant_batch(struct guest_registers *registers, struct guest_clock *clock)
+{
+    registers->steps_left = TENANT_BATCH_STEPS;
+    while (registers->steps_left)
+        take_step(registers);
+    uint64_t now = hardware_tsc();
+    clock->longest_gap = larger(clock->longest_gap, now - clock->last_tsc);
+    clock->last_tsc = now;
+}
+
+/* With no end to its work, it only pretends to run until the interrupt, which saves many turns. */
+static enum guest_exit run_tenant(struct guest *guest, struct guest_registers *registers)
+{
+    struct guest_clock *clock = (struct guest_clock *)registers->progress;
+    fake_require_quiet_core("a guest beside a loading sibling");
+    if (fake_self->core->updated && fake_quirk(fake_self, QUIRK_CORRUPTS_GUEST))
+        registers->checksum[1]++;
+    if (clock->batches_left > UINT32_MAX) {
+        run_tenant_batch(registers, clock);
+        hardware_sleep();
+        clock->last_tsc = hardware_tsc();
+        guest->apic->acknowledge();
+        return GUEST_INTERRUPTED;
+    }
+    for (; clock->batches_left; clock->batches_left--)
+        run_tenant_batch(registers, clock);
+    return GUEST_READ;
+}
+
+static enum guest_exit enter_guest(struct guest *guest, struct guest_state *state)
 {
     if (!guest->is_open)
         fake_break("a VM entry outside VMX operation");
     if (++SELF.entries == fake_vmx_hang.entry && fake_self->apic_id == fake_vmx_hang.apic_id)
         fake_stop(CPU_HUNG);
+    if (state->instruction == (uintptr_t)guest_code_tenant)
+        return run_tenant(guest, &state->registers);
     enum guest_exit exit = run(state);
     fake_act(0);
     fake_spend(EXIT_TICKS);
     return exit;
 }
+
+const struct guest_ops vmx_ops = {open_guest, close_guest, enter_guest};
+const struct guest_ops svm_ops = {open_guest, close_guest, enter_guest};

@@ -1,4 +1,4 @@
-/* VMX and performance counters for the fake machine, as its `cpuid` and `msr` hooks. */
+/* VMX, SVM and performance counters for the fake machine, as its `cpuid` and `msr` hooks. */
 #pragma once
 
 #include "tests/fake/machine.h"

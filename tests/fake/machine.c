@@ -40,6 +40,9 @@ static __attribute__((constructor)) void remember_handlers(void)
 void fake_end(enum fake_ending ending)
 {
     fake.trace->ending = ending;
+    uint64_t half = fake.machine.memory_size / 2;
+    for (size_t i = 0; fake.machine.nodes && i < 2; i++)
+        fake.trace->node_dirty_bytes[i] = fake_dirty_bytes(FAKE_FREE_ADDRESS + i * half, half);
     fake.trace->ticks = fake.now - FIRMWARE_TICKS;
     for (;;)
         syscall(SYS_exit_group, 0);

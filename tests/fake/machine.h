@@ -52,6 +52,9 @@ enum fake_quirk_kind {
     QUIRK_IGNORES_LOAD,
     QUIRK_REVISION_MINUS_ONE,
     QUIRK_KEEPS_FEATURES,
+    QUIRK_WAKE_TICKS,     /* from an interrupt to the end of a sleep or a guest, are `value` */
+    QUIRK_NEVER_WAKES,    /* in `phase`, from a sleep or a guest */
+    QUIRK_CORRUPTS_GUEST, /* once its core is updated */
     /* Events. Each strikes once, in `phase`, after `value` calls of the seam in that phase. */
     EVENT_HANG,
     EVENT_SMI, /* of a millisecond */
@@ -139,6 +142,7 @@ struct fake_machine {
     enum fake_staging staging;
 
     enum fake_tables tables;
+    unsigned nodes; /* in the SRAT: node n has package n and an equal part of RAM, if n < nodes */
     bool no_low_memory;
     uint64_t memory_size; /* 0 for plenty */
     bool no_pm_timer, no_hpet, no_pit, pm_timer_doubled;
@@ -191,7 +195,9 @@ struct fake_trace {
     enum fake_ending ending;
     char broken_rule[200];
     uint64_t ticks; /* from the hand-over to the ending */
-    unsigned events, inits, sipis, nmis;
+    unsigned events, inits, sipis, nmis, open_guests;
+    uint32_t mwait_hint;          /* the last; plus 1, so that 0 is none */
+    uint64_t node_dirty_bytes[2]; /* of the two halves of free RAM, at the ending */
     size_t load_count;
     struct fake_load loads[2 * FAKE_CPU_LIMIT];
     char screen[FAKE_SCREEN_ROWS][FAKE_SCREEN_COLUMNS + 1];

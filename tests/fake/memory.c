@@ -33,12 +33,12 @@ void fake_memory_unmap(void)
     protect(2 * MIB, FAKE_RAM_SIZE, PROT_NONE);
 }
 
-uint64_t fake_dirty_bytes(void)
+uint64_t fake_dirty_bytes(uint64_t start, uint64_t size)
 {
     static unsigned char pages[FAKE_RAM_SIZE / PAGE_SIZE];
     mincore(fake.ram, FAKE_RAM_SIZE, pages);
     uint64_t count = 0;
-    for (size_t i = 0; i < COUNT_OF(pages); i++) {
+    for (size_t i = start / PAGE_SIZE; i < (start + size) / PAGE_SIZE; i++) {
         if (unmapped[i])
             continue;
         const uint64_t *words = (const uint64_t *)(fake.ram + i * PAGE_SIZE);

@@ -53,7 +53,8 @@ static void occupy_core(struct fake_core *core)
 {
     fake_require_quiet_core("two siblings loading at once");
     for (unsigned i = 0; i < core->thread_count; i++) {
-        if (core->threads[i].state == CPU_SLEEPS || core->threads[i].state == CPU_HALTED)
+        if (core->threads[i].state == CPU_SLEEPS || core->threads[i].state == CPU_HALTED ||
+            core->threads[i].is_waking)
             fake_break("HLT beside a loading sibling");
     }
     core->loader = fake_self;
@@ -74,7 +75,7 @@ static struct fake_load *record(struct bytes update)
         .flushed = self->flushed,
         .in_nmi = self->in_nmi,
         .staged = fake_is_staged(self->package, update),
-        .dirty_bytes = load == fake.trace->loads ? fake_dirty_bytes() : 0,
+        .dirty_bytes = load == fake.trace->loads ? fake_dirty_bytes(0, FAKE_RAM_SIZE) : 0,
     };
     self->last_load = load;
     self->last_update = update;

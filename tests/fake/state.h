@@ -9,6 +9,7 @@
 #define FAKE_STAGING_ADDRESS UINT64_C(0xE0000000) /* a page for each package */
 #define FAKE_SCREEN_ADDRESS UINT64_C(0xB8000)
 #define FAKE_MAILBOX_ADDRESS (MIB + 512 * KIB)
+#define FAKE_FREE_ADDRESS (16 * MIB)
 #define FAKE_RAM_SIZE (256 * MIB)
 #define FAKE_PORT_COUNT 0x10000
 
@@ -51,7 +52,7 @@ struct fake_cpu {
     struct fake_load *last_load;
     struct bytes last_update;
 
-    bool x2apic, apic_enabled, apic_busy, wake_pending, in_service, lost_a_sipi;
+    bool x2apic, apic_enabled, apic_busy, wake_pending, is_waking, in_service, lost_a_sipi;
     uint32_t destination;
     uint64_t init_time;
 };
@@ -119,7 +120,7 @@ bool fake_is_staged(uint32_t package, struct bytes update);
 void fake_memory_create(void);
 void fake_memory_unmap(void);
 bool fake_device_is_mapped(uint64_t address);
-uint64_t fake_dirty_bytes(void);
+uint64_t fake_dirty_bytes(uint64_t start, uint64_t size);
 
 /* firmware.c */
 void fake_firmware(struct boot_info *info);

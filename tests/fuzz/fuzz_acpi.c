@@ -45,6 +45,15 @@ static void read_tables(const struct acpi *acpi)
     }
 }
 
+static void check_srat(struct bytes srat)
+{
+    uint32_t node = 0;
+    srat_cpu_node(srat, 300, &node);
+    struct memory_range range;
+    for (size_t cursor = 0; srat_next_range(srat, node, &cursor, &range);)
+        assert(range.start < range.end && cursor <= srat.size);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     physical_memory_put(EBDA_POINTER, &(uint16_t){BASE >> 4}, 2);
@@ -54,6 +63,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct acpi acpi;
     acpi_open(&acpi, physical_memory_read, BASE);
     read_tables(&acpi);
+    check_srat(acpi_find(&acpi, "SRAT", 0));
     assert(physical_memory_largest_read() <= ACPI_TABLE_LIMIT);
     physical_memory_clear();
     return 0;
@@ -70,7 +80,7 @@ static uint32_t place(void)
 static void seed(size_t entry_size, const char *sleep_table)
 {
     static const char sleep[] = "\x08\\_S5_\x12\x08\x04\x0A\x07\x0A\x07\x00\x00";
-    uint64_t addresses[5];
+    uint64_t addresses[6];
     image.size = RSDP_ROOM;
 
     table_aml(&table, sleep_table, sleep, sizeof(sleep) - 1);
@@ -89,6 +99,12 @@ static void seed(size_t entry_size, const char *sleep_table)
     table_madt_entry(&table, 5, 12);
     table_madt_entry(&table, 0x10, 16);
     addresses[4] = place();
+
+    table_srat(&table, 3);
+    table_srat_cpu(&table, 0, 1, TABLE_CPU_ENABLED);
+    table_srat_cpu(&table, 300, 1, TABLE_CPU_ENABLED);
+    table_srat_memory(&table, GIB, GIB, 1, 1);
+    addresses[5] = place();
 
     table_root(&table, entry_size, addresses, COUNT_OF(addresses));
     uint32_t root = place();

@@ -152,7 +152,7 @@ static const struct scenario modes[] = {
     {"nmi by x2APIC", {"nmi=on apic=x2apic", UPDATE}, {ALL_8_UPDATED}, 4, 4, .check = loads_in_nmi},
     {"dirty caches",
      {"cache=dirty", UPDATE},
-     {"result cache=dirty", "1 warning", "warning code=cache-dirty-remote"},
+     {"result cache=dirty", "0 warning"},
      4,
      .check = has_dirtied_every_cache},
     {"clean caches", {UPDATE}, {"result cache=clean"}, 4, .check = has_left_caches_clean},

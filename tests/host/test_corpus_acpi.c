@@ -92,10 +92,26 @@ static void check_timers_and_power(const struct acpi *acpi, const char *machine)
     sheet_close(&sheet);
 }
 
+static void check_nodes(const struct acpi *acpi, const char *machine)
+{
+    struct sheet sheet = sheet_open("acpi", "expected-srat");
+    size_t row = sheet_find(&sheet, 0, machine);
+    struct bytes srat = acpi_find(acpi, "SRAT", 0);
+    assert_int_equal(srat.size != 0, row < sheet.rows);
+    char *pair = srat.size ? (char *)sheet_cell(&sheet, row, "apic_id:domain") : NULL;
+    for (size_t left = pair ? sheet_number(&sheet, row, "enabled_cpus") : 0; left; left--, pair++) {
+        uint32_t node;
+        assert_true(srat_cpu_node(srat, (uint32_t)strtoul(pair, &pair, 10), &node));
+        assert_int_equal(node, strtoul(pair + 1, &pair, 10));
+    }
+    sheet_close(&sheet);
+}
+
 static void test_machine(void **state)
 {
     struct acpi acpi = open_machine(*state);
     check_cpus(&acpi, *state);
+    check_nodes(&acpi, *state);
     check_console(&acpi, *state);
     check_timers_and_power(&acpi, *state);
 }

@@ -134,6 +134,37 @@ void table_madt_x2apic(struct table *table, uint32_t id, uint32_t flags)
     set_balanced(table, entry + 8, 4, flags);
 }
 
+void table_srat(struct table *table, uint8_t revision)
+{
+    table_acpi(table, "SRAT", revision, 48);
+}
+
+void table_srat_cpu(struct table *table, uint32_t id, uint32_t node, uint32_t flags)
+{
+    if (id < UINT8_MAX) {
+        size_t entry = table_madt_entry(table, 0, 16);
+        table_set(table, entry + 2, 1, node & 0xFF);
+        table_set(table, entry + 3, 1, id);
+        table_set(table, entry + 9, 3, node >> 8);
+        table_acpi_set(table, entry + 4, 4, flags);
+    } else {
+        size_t entry = table_madt_entry(table, 2, 24);
+        table_set(table, entry + 4, 4, node);
+        table_set(table, entry + 8, 4, id);
+        table_acpi_set(table, entry + 12, 4, flags);
+    }
+}
+
+void table_srat_memory(struct table *table, uint64_t base, uint64_t size, uint32_t node,
+                       uint32_t flags)
+{
+    size_t entry = table_madt_entry(table, 1, 40);
+    table_set(table, entry + 2, 4, node);
+    table_set(table, entry + 8, 8, base);
+    table_set(table, entry + 16, 8, size);
+    table_acpi_set(table, entry + 28, 4, flags);
+}
+
 void table_fadt(struct table *table, uint32_t dsdt)
 {
     table_acpi(table, "FACP", 6, 276);

@@ -43,6 +43,12 @@ size_t table_madt_entry(struct table *table, uint8_t type, uint8_t length);
 void table_madt_apic(struct table *table, uint8_t id, uint32_t flags);
 void table_madt_x2apic(struct table *table, uint32_t id, uint32_t flags);
 
+void table_srat(struct table *table, uint8_t revision);
+/* An entry of type 0 where the ID fits it, else of type 2. */
+void table_srat_cpu(struct table *table, uint32_t id, uint32_t node, uint32_t flags);
+void table_srat_memory(struct table *table, uint64_t base, uint64_t size, uint32_t node,
+                       uint32_t flags);
+
 /* Revision 6: SMI port 0xB2, PM1a control 0x604, a 24-bit timer at 0x608, reset by 6 to 0xCF9. */
 void table_fadt(struct table *table, uint32_t dsdt);
 /* A DSDT or SSDT that holds this AML. */

@@ -1,0 +1,72 @@
+/* Gives each guest its pages and its APIC, and takes every CPU out of VMX or SVM in an abort. */
+#include "smp/guests.h"
+
+#include "kernel/cpu/clock.h"
+#include "kernel/ending.h"
+#include "smp/apic.h"
+#include "smp/numa.h"
+
+#define CLOSE_LIMIT_MS 100
+
+/* By CPU index. */
+static struct guest *_Atomic *guests;
+static const struct numa_block *pages;
+
+static bool is_in_service(unsigned vector)
+{
+    return apic_is_in_service(cpus_self(), vector);
+}
+
+static void acknowledge(void)
+{
+    apic_acknowledge(cpus_self());
+}
+
+static bool is_open(size_t index)
+{
+    return guests[index] && guests[index]->is_open;
+}
+
+static void close_own(void)
+{
+    size_t index = cpus_self()->index;
+    if (guests[index])
+        guest_close(guests[index]);
+}
+
+/* A CPU in VMX operation ignores INIT, by which many machines reboot. */
+static void close_all(void)
+{
+    close_own();
+    for (size_t i = 0; i < cpus.count; i++) {
+        struct percpu *other = &cpus.all[i].percpu;
+        if (!is_open(i))
+            continue;
+        other->nmi_work = close_own;
+        apic_send(cpus_self(), other->apic_id, APIC_NMI);
+    }
+    uint64_t deadline = clock_deadline_ms(CLOSE_LIMIT_MS);
+    for (size_t i = 0; i < cpus.count; i++) {
+        while (is_open(i) && !clock_has_passed(deadline))
+            hardware_relax();
+    }
+}
+
+void guests_create(void)
+{
+    if (guests)
+        return;
+    pages = numa_allocate(GUEST_PAGES * PAGE_SIZE, GUEST_PAGES * PAGE_SIZE, "the guests");
+    guests = memory_allocate(cpus.count * sizeof(*guests), "the guests");
+    ending_on_abort(close_all);
+}
+
+const char *guests_open(struct guest *guest)
+{
+    static const struct guest_apic apic = {is_in_service, acknowledge};
+    size_t index = cpus_self()->index;
+    guest->pages = pages[index].data;
+    guest->apic = &apic;
+    guests[index] = guest;
+    return guest_open(guest);
+}

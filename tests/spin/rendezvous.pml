@@ -4,6 +4,8 @@
  *
  * Package 0 has two cores and package 1 has one. CPUS is 4, which gives the boot CPU a sibling, or
  * 5, which gives the next core one too.
+ * With AWAY set, each AP sleeps or runs a guest until an IPI brings it back; the model does not tell
+ * the two apart. An older interrupt may be pending, and the guest resumes once its AP has checked out.
  * Every thread loads, as on AMD, which is the harder case. Two things are assumed: memory is
  * sequentially consistent, and a time-out is longer than any healthy step, so that the clock
  * advances only when no CPU can move.
@@ -12,7 +14,7 @@
 #define PAIRS (CPUS - CORES)
 #define GROUPS 2
 #define BOOT 0
-#define NO_ONE 255
+#define NONE 255
 #define has_sibling(cpu) ((cpu) < 2 * PAIRS)
 #define core_of(cpu) (has_sibling(cpu) -> (cpu) / 2 : (cpu) - PAIRS)
 #define group_of(cpu) ((cpu) == CPUS - 1)
@@ -29,31 +31,32 @@
 #define COMPLETED(cpu) (GROUPS + 2 + CPUS + (cpu))
 byte signal[GROUPS + 2 + 2 * CPUS];
 byte group_missing[GROUPS * OUT], machine_missing[OUT];
-byte awaited[CPUS] = NO_ONE, awaited_value[CPUS];
-bool parked[CPUS];
-byte claimant = NO_ONE;
+byte awaited[CPUS] = NONE, awaited_value[CPUS];
+bool parked[CPUS], awaits_ipi[CPUS];
+byte claimant = NONE;
 
 /* The strategy. */
 byte width, predecessor[CPUS];
+bool interrupts_sent = !AWAY;
 bool lead, lane_is_package;
 
 /* The world, which the kernel cannot see. */
-byte victim = NO_ONE, quiet_looks, reports;
-bool loading[CPUS], loaded[CPUS];
+byte victim = NONE, quiet_checks, reports;
+bool loading[CPUS], loaded[CPUS], away[CPUS], pending[CPUS];
 
 /* The properties. Each is named, so that a violation says which one it is. */
-hidden byte siblings_load_apart, width_is_respected, leader_goes_alone, no_deadlock;
-hidden byte exactly_one_reports, blame_is_right, reporter_is_apart, loads_have_ended, all_load;
+hidden byte siblings_are_back, siblings_load_apart, width_is_respected, leader_goes_alone, no_deadlock;
+hidden byte exactly_one_reports, right_cpu_is_named, reporter_is_apart, loads_have_ended, all_load;
 hidden byte i, rank, count, last_thread_of_rank[CORES];
 #define require(property, condition) property = (condition); assert(property)
 
 #define is_idle(cpu) ((cpu) != BOOT && signal[COMPLETED(cpu)])
 #define is_working(cpu) \
-    (!is_idle(cpu) && (awaited[cpu] == NO_ONE || signal[awaited[cpu]] >= awaited_value[cpu]))
+    (!is_idle(cpu) && (awaited[cpu] == NONE || signal[awaited[cpu]] >= awaited_value[cpu]))
 #define sibling_is_working(cpu) (has_sibling(cpu) && is_working((cpu) ^ 1))
-#define LONGEST_PATIENCE 3
-#define patience(cpu) ((cpu) == BOOT -> 1 : (sibling_is_working(cpu) -> LONGEST_PATIENCE : 2))
-#define has_stopped(cpu) ((cpu) == victim || parked[cpu] || is_idle(cpu))
+#define LONGEST_LIMIT 3
+#define check_limit(cpu) ((cpu) == BOOT -> 1 : (sibling_is_working(cpu) -> LONGEST_LIMIT : 2))
+#define has_stopped(cpu) ((cpu) == victim || parked[cpu] || awaits_ipi[cpu] || is_idle(cpu))
 
 inline strategy_order() {
     for (i : 0 .. CPUS - 1) {
@@ -63,7 +66,7 @@ inline strategy_order() {
             rank = (i == 0 || (lane_is_package && group_of(i) != group_of(i - 1)) -> 0 : rank + 1);
             if
             :: width && rank >= width -> predecessor[i] = last_thread_of_rank[rank - width]
-            :: else -> predecessor[i] = (lead && rank -> last_thread_of_rank[0] : NO_ONE)
+            :: else -> predecessor[i] = (lead && rank -> last_thread_of_rank[0] : NONE)
             fi
         fi;
         last_thread_of_rank[rank] = i
@@ -73,11 +76,11 @@ inline strategy_order() {
 
 inline report_hang() {
     d_step {
-        require(no_deadlock, victim != NO_ONE);
+        require(no_deadlock, victim != NONE);
         reports++;
         require(exactly_one_reports, reports == 1);
         for (i : 0 .. CPUS - 1) {
-            require(blame_is_right, is_working(i) == (i == victim))
+            require(right_cpu_is_named, is_working(i) == (i == victim))
         }
         require(reporter_is_apart, me == BOOT || core_of(me) != core_of(victim))
     }
@@ -92,9 +95,9 @@ inline watchdog_wait(which, value) {
         awaited_value[me] = value;
         awaited[me] = which;
         if
-        :: signal[which] >= value -> awaited[me] = NO_ONE; awaited_value[me] = 0
-        :: signal[which] < value && claimant != NO_ONE -> goto park
-        :: quiet_looks >= patience(me) -> goto give_up
+        :: signal[which] >= value -> awaited[me] = NONE; awaited_value[me] = 0
+        :: signal[which] < value && claimant != NONE -> goto park
+        :: quiet_checks >= check_limit(me) -> goto expire
         fi
     }
 }
@@ -108,7 +111,7 @@ inline barrier_signal(value) {
     signal[1] = value
 }
 
-inline meet(nth) {
+inline wait_for_all(nth) {
     if
     :: count_off_as_early(GROUP_MISSING(nth)); watchdog_wait(group_of(me), nth)
     :: count_off_as_last(GROUP_MISSING(nth));
@@ -119,7 +122,7 @@ inline meet(nth) {
     fi
 }
 
-inline report_to_boot_cpu(nth) {
+inline tell_boot_cpu(nth) {
     if
     :: count_off_as_early(GROUP_MISSING(nth))
     :: count_off_as_last(GROUP_MISSING(nth));
@@ -134,6 +137,7 @@ inline load() {
     d_step {
         count = 1;
         for (i : 0 .. CPUS - 1) {
+            require(siblings_are_back, !(away[i] && core_of(i) == core_of(me)));
             require(siblings_load_apart, !(loading[i] && core_of(i) == core_of(me)));
             count = count + (loading[i] && (!lane_is_package || group_of(i) == group_of(me)))
         }
@@ -145,26 +149,67 @@ inline load() {
     atomic { loading[me] = false; loaded[me] = true }
 }
 
+inline await_ipi() {
+    atomic { awaited_value[me] = READY; awaited[me] = group_of(me); awaits_ipi[me] = true }
+    do
+    :: away[me] = true;
+        atomic { pending[me] -> pending[me] = false; away[me] = false }
+        if
+        :: signal[group_of(me)] >= READY -> break
+        :: else
+        fi
+    od;
+    atomic { awaits_ipi[me] = false; awaited[me] = NONE; awaited_value[me] = 0 }
+}
+
+inline interrupt_aps() {
+    pending[1] = true;
+    pending[2] = true;
+    atomic { pending[3] = true; pending[CPUS - 1] = true; interrupts_sent = true }
+}
+
+inline resume_guest() {
+    d_step {
+        for (i : 0 .. CPUS - 1) {
+            require(siblings_are_back, !(loading[i] && core_of(i) == core_of(me)))
+        }
+        away[me] = true
+    }
+    away[me] = false
+}
+
 /* Process numbers count from `init`. A victim takes no further step. */
 proctype thread(byte me) provided (_pid - 1 != victim) {
-    report_to_boot_cpu(READY);
+    tell_boot_cpu(READY);
     if
-    :: atomic { me == BOOT -> watchdog_wait(BOOT_SIGNAL, READY) } barrier_signal(READY)
+    :: atomic { me == BOOT -> watchdog_wait(BOOT_SIGNAL, READY) }
+#if AWAY
+        barrier_signal(READY); interrupt_aps()
+    :: me != BOOT -> await_ipi()
+#else
+        barrier_signal(READY)
     :: atomic { me != BOOT -> watchdog_wait(group_of(me), READY) }
+#endif
     fi;
 
-    meet(GATHERED);
+    wait_for_all(GATHERED);
     if
-    :: atomic { predecessor[me] != NO_ONE -> watchdog_wait(DONE(predecessor[me]), 1) }
-    :: predecessor[me] == NO_ONE
+    :: atomic { predecessor[me] != NONE -> watchdog_wait(DONE(predecessor[me]), 1) }
+    :: predecessor[me] == NONE
     fi;
     if
-    :: claimant == NO_ONE -> load()
+    :: claimant == NONE -> load()
     :: else
     fi;
     signal[DONE(me)] = 1;
-    meet(FINISHED);
-    report_to_boot_cpu(OUT);
+    wait_for_all(FINISHED);
+    tell_boot_cpu(OUT);
+#if AWAY
+    if
+    :: me != BOOT -> resume_guest()
+    :: else
+    fi;
+#endif
 
     if
     :: atomic { me == BOOT -> watchdog_wait(BOOT_SIGNAL, OUT) }
@@ -179,10 +224,10 @@ proctype thread(byte me) provided (_pid - 1 != victim) {
     fi;
     atomic { signal[COMPLETED(me)] = 1; goto out }
 
-give_up:
+expire:
     if
-    :: atomic { claimant == NO_ONE -> claimant = me } report_hang()
-    :: claimant != NO_ONE
+    :: atomic { claimant == NONE -> claimant = me } report_hang()
+    :: claimant != NONE
     fi;
 park:
     parked[me] = true;
@@ -202,8 +247,9 @@ inline report_trap() {
     }
 }
 
-/* The APs watch the boot CPU until it lets them go; a hang of its own after that is silent. */
-#define is_watched(cpu) (!signal[((cpu) == BOOT -> BOOT_CPU_DONE : COMPLETED(cpu))])
+/* APs notice a hang of the boot CPU only while they are awake: from their IPI until it lets them go. */
+#define is_watched(cpu) \
+    ((cpu) == BOOT -> interrupts_sent && !signal[BOOT_CPU_DONE] : !signal[COMPLETED(cpu)])
 
 inline strike() {
     if
@@ -215,7 +261,7 @@ inline strike() {
     fi
 }
 
-proctype fate() {
+proctype fault() {
     if
     :: atomic { strike() }
     :: atomic { strike(); report_trap() }
@@ -232,6 +278,12 @@ init {
         :: lead = true
         :: width = 1; lane_is_package = true  /* package */
         fi;
+#if AWAY
+        if
+        :: pending[1] = true
+        :: skip
+        fi;
+#endif
         d_step {
             strategy_order();
             for (i : 0 .. OUT - 1) {
@@ -244,16 +296,16 @@ init {
         for (i : 0 .. CPUS - 1) {
             run thread(i)
         }
-        run fate()
+        run fault()
     }
     do
-    :: atomic { timeout && quiet_looks < LONGEST_PATIENCE -> quiet_looks++ }
-    :: timeout && quiet_looks == LONGEST_PATIENCE -> break
+    :: atomic { timeout && quiet_checks < LONGEST_LIMIT -> quiet_checks++ }
+    :: timeout && quiet_checks == LONGEST_LIMIT -> break
     od;
     atomic {
-        require(exactly_one_reports, reports == (victim != NO_ONE));
+        require(exactly_one_reports, reports == (victim != NONE));
         for (i : 0 .. CPUS - 1) {
-            require(all_load, victim != NO_ONE || (loaded[i] && signal[COMPLETED(i)]))
+            require(all_load, victim != NONE || (loaded[i] && signal[COMPLETED(i)]))
         }
         skip
     }

@@ -57,6 +57,7 @@ static const struct cmdline_option table[] = {
     {"ucode", FIELD(ucode), parse_paths, .expected = "a comma list of files or folders"},
     NUMBER("timeout", timeout_ms, 1, 3600000),
     NUMBER("ask", ask_seconds, 0, 3600),
+    NUMBER("linger", linger_seconds, 0, 3600),
     CHOICE("then", then, then_names),
     CHOICE("apic", x2apic, apic_names),
     {0},

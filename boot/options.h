@@ -11,6 +11,7 @@ struct options {
     struct cmdline_list steps; /* rows of boot/steps.h */
     uint32_t timeout_ms;
     uint32_t ask_seconds;
+    uint32_t linger_seconds;
     uint32_t then;
     uint32_t x2apic;
     struct uart_config console; /* its base is absent if not given */

@@ -11,6 +11,7 @@
 #include "kernel/firmware/machine.h"
 #include "kernel/log.h"
 #include "kernel/memory.h"
+#include "kernel/summary.h"
 #include "ucode/run.h"
 
 static void take_cpu_and_memory(struct boot_info *info)
@@ -52,7 +53,7 @@ static bool configure_ending(const struct boot *boot)
         power = acpi_power(&boot->acpi);
         power_open(&power);
     }
-    ending_configure(then, &power);
+    ending_configure(then, boot->options.linger_seconds, &power);
     return then != THEN_POWEROFF || power_can_turn_off(&power);
 }
 
@@ -71,7 +72,7 @@ void setup_take_over(struct boot *boot)
     options_set_defaults(&boot->options);
     options_parse(&boot->options, info->options);
     /* Before any trap can be taken, and again once ACPI has named the power controls. */
-    ending_configure(boot->options.then, &(struct power_devices){0});
+    ending_configure(boot->options.then, 0, &(struct power_devices){0});
     take_cpu_and_memory(info);
     uefi_tables_find(paging_read, info);
     acpi_open(&boot->acpi, paging_read, info->rsdp);
@@ -81,7 +82,11 @@ void setup_take_over(struct boot *boot)
     log_record("begin", "version=%s loader=%s options=%s image=%lu", VERSION, info->loader,
                info->options, info->image.start);
     screen_open(&info->screen);
-    screen_announce("ucodebench " VERSION " is starting. The full log goes to the serial port.");
+    screen_announce(console_port_count() ? "ucodebench " VERSION
+                                           " is starting. The full log goes to the serial port."
+                                         : "ucodebench " VERSION
+                                           " is starting. It has found no serial port.");
+    summary_add("Options: %s", info->options[0] ? info->options : "none");
     machine_identify(info->smbios, &boot->acpi);
     warn_of_missing_devices(boot, has_console, can_end);
 }
@@ -98,6 +103,7 @@ static void take_answer(struct boot *boot)
         log_error("option",
                   "ucode= cannot be part of an answer: files are read before the question");
 
+    summary_add("Options that came by serial port: %s", answer);
     options_parse(&boot->options, answer);
     bool has_console = asked.console.base.space == REGISTER_ABSENT || open_console(boot);
     warn_of_missing_devices(boot, has_console, configure_ending(boot));

@@ -1,6 +1,7 @@
 /* Ends a boot, whether it ran to its end or was aborted. docs/architecture.md has the protocol. */
 #include "kernel/ending.h"
 
+#include "kernel/cpu/clock.h"
 #include "kernel/drivers/console.h"
 #include "kernel/drivers/power.h"
 #include "kernel/log.h"
@@ -15,12 +16,14 @@ enum {
 };
 
 static enum then final_action;
+static uint32_t linger;
 static struct power_devices power_devices;
 static void (*_Atomic hooks[HOOK_LIMIT])(void);
 
-void ending_configure(enum then then, const struct power_devices *power)
+void ending_configure(enum then then, uint32_t linger_seconds, const struct power_devices *power)
 {
     final_action = then;
+    linger = then == THEN_HALT ? 0 : linger_seconds;
     power_devices = *power;
 }
 
@@ -42,6 +45,23 @@ void ending_abort(void)
     ending_finish();
 }
 
+static void say_what_comes_next(void)
+{
+    static const char *const actions[] = {
+        [THEN_REBOOT] = "Rebooting",
+        [THEN_WARM_REBOOT] = "Rebooting (warm)",
+        [THEN_POWEROFF] = "Powering off",
+        [THEN_EXIT] = "Exiting QEMU (anywhere else, halting)",
+    };
+    if (final_action == THEN_HALT ||
+        (final_action == THEN_POWEROFF && !power_can_turn_off(&power_devices)))
+        summary_say("Halted. Reset the machine, or cycle its power to undo a load.");
+    else if (linger)
+        summary_say("%s in %u s.", actions[final_action], linger);
+    else
+        summary_say("%s.", actions[final_action]);
+}
+
 static void print_ending(void)
 {
     const char *failure = log_first_error();
@@ -50,10 +70,10 @@ static void print_ending(void)
         summary_say("Verdict: FAIL. %s.", failure);
     else
         summary_say("Verdict: PASS. Every step ended as it should.");
-    if (final_action == THEN_REBOOT || final_action == THEN_WARM_REBOOT)
-        summary_say("Rebooting.");
-    if (final_action == THEN_POWEROFF)
-        summary_say("Powering off.");
+    if (!console_port_count())
+        summary_say(
+            "No serial port was found, so the log went nowhere. This screen is all there is.");
+    say_what_comes_next();
     log_end();
 }
 
@@ -70,6 +90,7 @@ void ending_leave(void)
 {
     reporter_release_parked();
     console_drain();
+    clock_delay_us(linger * UINT64_C(1000000));
     if (final_action == THEN_EXIT)
         hardware_port_write(QEMU_EXIT_PORT, 1, log_first_error() ? QEMU_EXIT_FAIL : QEMU_EXIT_PASS);
     else if (final_action == THEN_REBOOT || final_action == THEN_WARM_REBOOT)

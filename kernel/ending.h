@@ -11,7 +11,7 @@ enum then {
     THEN_EXIT,
 };
 
-void ending_configure(enum then then, const struct power_devices *power);
+void ending_configure(enum then then, uint32_t linger_seconds, const struct power_devices *power);
 
 /* Finishes the log, unless that is done already, and leaves. */
 _Noreturn void ending_finish(void);

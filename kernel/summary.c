@@ -10,10 +10,11 @@ enum {
     LINE_SIZE = 640,
 };
 
-/* Lines, each ending in NUL. */
-static char lines[16384];
-static size_t used;
-static bool overflowed;
+static struct part {
+    char lines[16384]; /* each ending in NUL */
+    size_t used;
+    bool overflowed;
+} lead, details;
 
 /* A file name must not steer the terminal, nor pass for a record with its checksum. */
 static void keep_plain(struct text *text, char character)
@@ -39,21 +40,33 @@ static void print_line(const char *line)
     screen_print(line);
 }
 
-void summary_add(const char *format, ...)
+static void add_line(struct part *part, const char *format, va_list arguments)
 {
     char line[LINE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
     size_t size = format_line(line, format, arguments) + 1;
-    va_end(arguments);
-
     reporter_enter();
-    overflowed |= size > sizeof(lines) - used;
-    if (!overflowed) {
-        memcpy(lines + used, line, size);
-        used += size;
+    part->overflowed |= size > sizeof(part->lines) - part->used;
+    if (!part->overflowed) {
+        memcpy(part->lines + part->used, line, size);
+        part->used += size;
     }
     reporter_leave();
+}
+
+void summary_lead(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    add_line(&lead, format, arguments);
+    va_end(arguments);
+}
+
+void summary_add(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    add_line(&details, format, arguments);
+    va_end(arguments);
 }
 
 void summary_gap(void)
@@ -61,16 +74,23 @@ void summary_gap(void)
     summary_add("%s", "");
 }
 
+static void print_part(const struct part *part)
+{
+    for (size_t offset = 0; offset < part->used; offset += strlen(part->lines + offset) + 1)
+        print_line(part->lines + offset);
+    if (part->overflowed)
+        print_line("The summary is cut here; the records hold the rest.");
+    print_line("");
+}
+
 void summary_print(void)
 {
     reporter_enter();
     screen_clear();
     console_write("\r\n", 2);
-    for (size_t offset = 0; offset < used; offset += strlen(lines + offset) + 1)
-        print_line(lines + offset);
-    if (overflowed)
-        print_line("The summary is cut here; the records hold the rest.");
-    print_line("");
+    print_part(&lead);
+    screen_pin();
+    print_part(&details);
     reporter_leave();
 }
 

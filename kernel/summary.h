@@ -3,7 +3,10 @@
 
 #include "kernel/lib/text.h"
 
-/* Adds one line. */
+/* Adds one line to the results, which come first and stay on the screen. */
+void summary_lead(const char *format, ...) PRINTF_LIKE(1);
+
+/* Adds one line to the details that follow them. */
 void summary_add(const char *format, ...) PRINTF_LIKE(1);
 void summary_gap(void);
 void summary_print(void);

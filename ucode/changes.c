@@ -69,7 +69,7 @@ void survey_log_changes(unsigned run, const struct survey *before)
     const char *gained = comparison.changed[GAINED].text.data;
     const char *lost = comparison.changed[LOST].text.data;
     if (gained)
-        summary_add("  Gained: %s", gained);
+        summary_lead("  Gained: %s", gained);
     if (lost)
         log_warning("feature-lost",
                     "LOST in run %u: %s; running software that uses them would fault", run, lost);

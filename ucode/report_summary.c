@@ -149,7 +149,7 @@ void report_summary(const struct plan *plan, const struct window *window,
 {
     const struct run *run = &plan->run;
     if (run->is_baseline) {
-        summary_add("Baseline 0x%x: %s", run->request.revision, outcome_names[verdict->outcome]);
+        summary_lead("Baseline 0x%x: %s", run->request.revision, outcome_names[verdict->outcome]);
         return;
     }
     char buffer[LINE_SIZE];
@@ -159,23 +159,24 @@ void report_summary(const struct plan *plan, const struct window *window,
     text_add(&line, ".");
     if (window->opened)
         add_time(&line, plan, window, verdict);
-    if (run->number < TABLE_LIMIT)
-        summary_gap();
-    summary_add("%s", buffer);
+    summary_lead("%s", buffer);
 
     line = text_in(buffer, sizeof(buffer));
     if (verdict->outcome != OUTCOME_DONE) {
         add_outcome(&line, plan, verdict);
-        summary_add("  %s", buffer);
+        summary_lead("  %s", buffer);
     }
-    if (window->ticks)
-        add_state(run, window->stamps);
-    if (run->number < TABLE_LIMIT && window->opened)
+    if (run->number < TABLE_LIMIT && window->opened) {
+        summary_gap();
+        summary_add("Phases of run %u:", run->number);
         add_table(window->stamps);
+        if (window->ticks)
+            add_state(run, window->stamps);
+    }
 
     static bool reload_explained;
     if (verdict->outcome == OUTCOME_RELOADED && !reload_explained) {
-        summary_add("  A reload cannot be verified, and need not take as long as an upgrade.");
+        summary_lead("  A reload cannot be verified, and need not take as long as an upgrade.");
         reload_explained = true;
     }
     if (window->ticks)

@@ -19,10 +19,10 @@ enum {
     PINNED_ROWS = 2,
 };
 
-static const char shortened[] = "ucodebench, shortened to fit. The serial log has all of it.";
+static const char shortened[] = "ucodebench, shortened to fit. A serial log has all of it.";
 
 static struct screen_config screen;
-static size_t columns, rows, scale, next_row;
+static size_t columns, rows, scale, next_row, pinned_rows;
 /* Video memory is slow, and slower to read: only cells that change are written. */
 static char wanted[ROW_LIMIT][COLUMN_LIMIT];
 static char shown[ROW_LIMIT][COLUMN_LIMIT];
@@ -60,6 +60,12 @@ void screen_clear(void)
 {
     memset(wanted, ' ', sizeof(wanted));
     next_row = 0;
+    pinned_rows = PINNED_ROWS;
+}
+
+void screen_pin(void)
+{
+    pinned_rows = larger(PINNED_ROWS, smaller(next_row, rows / 2));
 }
 
 /* Only a table has a gap between two words. */
@@ -78,14 +84,14 @@ static bool is_table_row(size_t row)
 /* Gives up the oldest table, so that every run's outcome and total stay; else the oldest line. */
 static void make_room(void)
 {
-    size_t first = PINNED_ROWS;
+    size_t first = pinned_rows;
     while (first < rows && !is_table_row(first))
         first++;
     size_t end = first;
     while (end < rows && is_table_row(end))
         end++;
     if (first == end) {
-        first = PINNED_ROWS;
+        first = pinned_rows;
         end = first + 1;
     }
     memmove(wanted + first, wanted + end, (rows - end) * sizeof(wanted[0]));

@@ -1,6 +1,6 @@
 /*
  * Lines of text on a VGA text screen or a framebuffer. There may be neither. When they do not fit,
- * tables go first, then the oldest lines, and the top line says so.
+ * tables go first, then the oldest lines that are not pinned, and the top line says so.
  */
 #pragma once
 
@@ -26,6 +26,8 @@ void screen_open(const struct screen_config *config);
 void screen_clear(void);
 /* Adds a line, wrapped at spaces. Nothing is drawn until screen_show. */
 void screen_print(const char *line);
+/* The lines so far are the last to go, as far as they fit in half of the screen. */
+void screen_pin(void);
 void screen_show(void);
 
 /* Both at once, for progress on a machine without serial. */

@@ -41,7 +41,7 @@ def picture_text(guest, **display):
 def final_screen(read):
     def has_verdict():
         time.sleep(0.5)
-        return VERDICT in read()
+        return any(line.startswith("Halted.") for line in read())
 
     wait_until(has_verdict)
     return read()
@@ -55,7 +55,7 @@ def check_summary(lines):
     inspected = lines[lines.index("Run 1, mode=inspect.") + 1]
     assert re.match(f"  Would load 0x.* -> {TARGET:#x} on ", inspected)
     # Nothing of firmware's or GRUB's screen is left.
-    assert [line for line in lines if line][-1] == VERDICT and "¿" not in "".join(lines)
+    assert [line for line in lines if line][-3] == VERDICT and "¿" not in "".join(lines)
 
 
 def test_vga_text_keeps_every_total_when_the_tables_do_not_fit(tmp_path):

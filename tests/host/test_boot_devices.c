@@ -183,6 +183,22 @@ static const struct scenario consoles[] = {
      {"0 warning"}},
 };
 
+static void lingered_for_7_seconds(const struct fake_trace *trace)
+{
+    assert_in_range(trace->ticks, 7 * FAKE_HZ, 8 * FAKE_HZ);
+}
+
+static void screen_stands_alone(const struct fake_trace *trace)
+{
+    assert_non_null(strstr(trace->screen[1], "Run 0, mode=serial. Freeze (upgrade): 40."));
+    size_t size = sizeof(trace->screen);
+    static const char *const lines[] = {"Updated 0x200003a -> 0x200005e",
+                                        "Options: mode=serial,empty,empty", "the log went nowhere",
+                                        "Halted."};
+    for (size_t i = 0; i < COUNT_OF(lines); i++)
+        assert_non_null(memmem(trace->screen, size, lines[i], strlen(lines[i])));
+}
+
 static const struct scenario endings[] = {
     {"exit on a pass", {"then=exit"}, .ending = ENDING_EXIT_PASS},
     {"exit on a failure",
@@ -191,10 +207,24 @@ static const struct scenario endings[] = {
      .ending = ENDING_EXIT_FAIL,
      .fails = true},
     {"reboot is cold", {"then=reboot"}, {"say Rebooting."}, .ending = ENDING_COLD_RESET},
-    {"warm-reboot is warm", {"then=warm-reboot"}, {"say Rebooting."}, .ending = ENDING_WARM_RESET},
+    {"warm-reboot is warm",
+     {"then=warm-reboot"},
+     {"say Rebooting (warm)."},
+     .ending = ENDING_WARM_RESET},
     {"warm-reboot without ACPI or a keyboard controller",
      {"then=warm-reboot", .tables = TABLES_MP, .no_keyboard_reset = true},
      .ending = ENDING_WARM_RESET},
+    {"the screen stays before a reboot",
+     {"then=reboot linger=7"},
+     {"say Rebooting in 7 s."},
+     .ending = ENDING_COLD_RESET,
+     .check = lingered_for_7_seconds},
+    {"a halt says so", {"linger=7"}, {"say Halted."}},
+    {"the screen leads with the freeze, and says that there is no log",
+     {"mode=serial,empty,empty", UPDATE, .no_uart = true, .has_screen = true},
+     .loads = 4,
+     .log_is_lost = true,
+     .check = screen_stands_alone},
     {"reboot without ACPI", {"then=reboot", .tables = TABLES_MP}, .ending = ENDING_COLD_RESET},
     {"reboot by the keyboard controller",
      {"then=reboot", .no_chipset_reset = true},

@@ -1,5 +1,8 @@
 # `make help` lists the targets.
 
+# Users' text, which must never be expanded. From make 4.4 on, $(shell) would export and expand it.
+unexport UCODE ARGS
+
 BUILD := build
 VERSION := $(file <VERSION)
 # Debian's python3-* packages belong to this interpreter, whichever is first on PATH.

@@ -3,7 +3,6 @@
 .PHONY: iso
 
 # These reach the command through the environment, unexpanded, so that they stay text.
-unexport UCODE ARGS
 iso: export ISO_UCODE := $(value UCODE)
 iso: export ISO_ARGS := $(value ARGS)
 iso: all ## Build build/ucodebench.iso: make iso [UCODE=path] [ARGS="options"]

@@ -95,14 +95,21 @@ static void deliver_sipi(struct fake_cpu *cpu, uint64_t page)
         start(cpu, page);
 }
 
+void fake_take_nmi(void)
+{
+    fake.trace->nmis++;
+    fake_self->in_nmi = true;
+    trap_handle(&(struct trap){.vector = VECTOR_NMI});
+    fake_self->in_nmi = false;
+}
+
 static void deliver_nmi(struct fake_cpu *cpu)
 {
     if (cpu != fake_self)
         fake_break("an NMI to another CPU");
-    cpu->in_nmi = true;
-    fake.trace->nmis++;
-    trap_handle(&(struct trap){.vector = VECTOR_NMI});
-    cpu->in_nmi = false;
+    cpu->calls_until_nmi = fake_quirk_value(cpu, QUIRK_NMI_IS_LATE, 0);
+    if (!cpu->calls_until_nmi)
+        fake_take_nmi();
 }
 
 static void send(uint32_t apic_id, uint32_t command)

@@ -84,6 +84,8 @@ void fake_observe(uint64_t ticks)
             strike(quirk->kind);
         }
     }
+    if (self->calls_until_nmi && !--self->calls_until_nmi)
+        fake_take_nmi();
     if (self->machine_check_pending) {
         self->machine_check_pending = false;
         take_trap(VECTOR_MACHINE_CHECK);

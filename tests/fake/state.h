@@ -54,6 +54,7 @@ struct fake_cpu {
 
     bool x2apic, apic_enabled, apic_busy, wake_pending, is_waking, in_service, lost_a_sipi;
     uint32_t destination;
+    uint64_t calls_until_nmi; /* 0 if none is on its way */
     uint64_t init_time;
 };
 
@@ -107,6 +108,7 @@ void fake_require_closed_window(void);
 bool fake_apic_msr(uint32_t msr, bool write, uint64_t *value);
 void fake_apic_register(unsigned offset, bool write, uint32_t *value);
 void fake_serve_mailbox(void);
+void fake_take_nmi(void);
 
 /* uart.c: false if no UART has that address. */
 bool fake_uart_access(uint64_t address, unsigned width, bool write, uint32_t *value);

@@ -62,7 +62,8 @@ $(BUILD)/ucodebench.efi: $(BUILD)/image/efi.so
 	$(call step,EFI) $(to_efi) && $(declare_no_execute)
 
 .PHONY: debug
+debug: export DEBUG_ARGS := $(value ARGS)
 debug: all ## Boot in QEMU with ARGS, stopped until GDB attaches
 	@echo "In another terminal: gdb $(BUILD)/ucodebench.elf -ex 'target remote $(BUILD)/gdb.socket'"
 	qemu-system-x86_64 -nographic -nic none -smp 4 -kernel $(BUILD)/ucodebench.bin \
-		-append "$$ARGS" -S -gdb unix:$(BUILD)/gdb.socket,server=on,wait=off
+		-append "$$DEBUG_ARGS" -S -gdb unix:$(BUILD)/gdb.socket,server=on,wait=off

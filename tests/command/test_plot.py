@@ -62,3 +62,12 @@ def test_a_long_label_keeps_its_settings_and_its_time():
     settings = dict(width=16, flush="on", cache="dirty", nmi="on", stage="on")
     title = drawn(boot(result=settings), "timeline")[0].get_title()
     assert title == "parallel width=16 flush=on cache=dirty nmi=on stage=on: 10.00 ms"
+
+
+def test_each_cpu_starts_at_its_wake():
+    log = boot(result={"state": "idle"}, cpu=lambda apic: {"wake": apic * MS})
+    spin, idle = drawn(boot() + log, "timeline")
+    assert idle.get_title() == "parallel state=idle: 10.00 ms"
+    starts = [[path.get_extents().x0 for path in axes.collections[0].get_paths()]
+              for axes in (spin, idle)]
+    assert starts == [[0, 0, 0, 0], [0, 1, 2, 3]] and idle.get_xlim()[1] >= 13

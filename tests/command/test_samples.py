@@ -37,3 +37,10 @@ def test_version_1_l1tf():
     rows = report("ucb1-bochs-l1tf.log")["l1tf"]
     (gang,) = [row for row in rows if (row["workload"], row["policy"]) == ("pio", "gang")]
     assert len(rows) == 66 and gang["slowdown"] == pytest.approx(543375 / 194060, abs=1e-3)
+
+
+def test_version_1_states():
+    (idle,) = report("ucb1-modelled-idle.log")["states"]
+    (guest,) = report("ucb1-modelled-guest.log")["states"]
+    assert (idle["state"], idle["sleep"], guest["verified"]) == ("idle", "hlt", True)
+    assert (idle["wake"], guest["stolen"]) == pytest.approx((5456 / 1000, 2022720 / 1000), rel=1e-4)

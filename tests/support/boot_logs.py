@@ -10,7 +10,7 @@ PHASES = ("gather", "wait", "flush", "load", "siblings", "release")
 REBOOT_NOTICE = b"Rebooting.\r\n"
 
 
-def run_records(number, mode, ticks, threads, kind, outcome, before, target, result):
+def run_records(number, mode, ticks, threads, kind, outcome, before, target, result, cpu):
     cores = max(1, threads // 2)
     load = ticks * 97 // 100 // (cores if mode == "serial" else 1)
     gather = ticks // 100
@@ -26,7 +26,7 @@ def run_records(number, mode, ticks, threads, kind, outcome, before, target, res
         cpus.append(times + [max(0, ticks - sum(times))])
         yield "cpu", dict(run=number, apic=apic, package=0, core=core, thread=thread,
                           before=before, after=after, outcome=outcome,
-                          **dict(zip(PHASES, cpus[-1])))
+                          **dict(zip(PHASES, cpus[-1]))) | cpu(apic)
     for index, name in enumerate(PHASES):
         span = max(sum(cpu[:index + 1]) for cpu in cpus) - min(sum(cpu[:index]) for cpu in cpus)
         column = [cpu[index] for cpu in cpus]
@@ -38,8 +38,11 @@ def run_records(number, mode, ticks, threads, kind, outcome, before, target, res
 
 def lines(mode="parallel", ticks=10 * MS, *, threads=4, kind="upgrade", outcome="updated", hz=HZ,
           before="0x43", target="0x5e", machine={}, result={}, early=(), late=(), options=None,
-          marked=True):
-    """One boot, a record to a line. `ticks` may be a list, for as many runs."""
+          marked=True, cpu=lambda apic: {}):
+    """One boot, a record to a line. `ticks` may be a list, for as many runs.
+
+    `machine` and `result` hold further keys for those records, and `cpu` gives them for each CPU.
+    """
     seed = random.Random(repr((mode, ticks)))
     mark = {"boot": seed.randrange(1 << 40)} if marked else {}
     runs = ticks if isinstance(ticks, list) else [ticks]
@@ -54,7 +57,7 @@ def lines(mode="parallel", ticks=10 * MS, *, threads=4, kind="upgrade", outcome=
         *early,
     ]
     for number, time in enumerate(runs):
-        body += run_records(number, mode, time, threads, kind, outcome, before, target, result)
+        body += run_records(number, mode, time, threads, kind, outcome, before, target, result, cpu)
     body += late
     passed = outcome in ("updated", "reloaded", "current", "done") and "error" not in dict(body)
     log = [records.encode(seq, kind, keys | mark) for seq, (kind, keys) in enumerate(body)]

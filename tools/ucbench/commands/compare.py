@@ -13,7 +13,7 @@ from ucbench.report.verdict import Verdict
 from ucbench.study import Problem, Study
 
 _EXAMPLES = """\
-Like is compared with like: the same machine type, mode, kind and settings.
+Like is compared with like: the same machine type, mode, state, kind and settings.
 It passes only if each is within the limit with 95% confidence. That takes at
 least three boots on each side, or two on one side and five on the other, and
 more if the times vary. Too few boots to tell is not a pass.

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ucbench import units
+from ucbench.report.document import Table
 
 Row = dict[str, Any]
 
@@ -31,6 +32,17 @@ def words(row: Row, names: list[str]) -> list[str]:
 
 def times(row: Row, names: list[str]) -> list[str]:
     return [units.show(row[name], row["unit"]) for name in names]
+
+
+def yes_or_no(value: bool | None) -> str:
+    return "-" if value is None else "yes" if value else "no"
+
+
+def without_empty_columns(table: Table) -> Table:
+    """Drops the columns that hold only dashes."""
+    kept = [i for i in range(len(table.header)) if any(row[i] != "-" for row in table.rows)]
+    header, *rows = ([row[i] for i in kept] for row in (table.header, *table.rows))
+    return Table(table.title, sum(i < table.labels for i in kept), header, rows)
 
 
 def without_repeats(rows: list[list[str]], columns: int) -> list[list[str]]:

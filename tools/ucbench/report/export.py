@@ -53,6 +53,9 @@ def _trace_events(process: int, run: Run) -> Iterator[Row]:
     key = run.key
     name = f"{key.strategy} {key.kind} ({run.outcome}), {key.revisions}, {key.machine}"
     yield {"ph": "M", "name": "process_name", "pid": process, "args": {"name": name}}
+    facts = {"sleep": run.sleep, "mhz": run.mhz, "verified": _cell(run.verified)}
+    if labels := ",".join(f"{name}={value}" for name, value in facts.items() if value):
+        yield {"ph": "M", "name": "process_labels", "pid": process, "args": {"labels": labels}}
     for row, cpu in enumerate(run.cpus(), 1):
         # Perfetto takes a thread ID to be unique across processes.
         thread = {"pid": process, "tid": process + row}
@@ -61,12 +64,13 @@ def _trace_events(process: int, run: Run) -> Iterator[Row]:
         yield {"ph": "M", "name": "thread_sort_index", **thread, "args": {"sort_index": row}}
         # Whole nanoseconds, as Perfetto keeps them: rounding must not make slices overlap.
         start, elapsed = 0, 0.0
-        for phase, time in zip(PHASES, cpu.phases):
+        stolen = {"args": {"stolen_us": _rounded(cpu.stolen)}} if cpu.stolen else {}
+        for phase, time in zip(("wake", *PHASES), (cpu.wake, *cpu.phases)):
             elapsed += time
             end = round(elapsed * 1000)
             if end > start:
                 yield {"ph": "X", "name": phase, **thread, "ts": start / 1000,
-                       "dur": (end - start) / 1000}
+                       "dur": (end - start) / 1000, **stolen}
             start = end
 
 

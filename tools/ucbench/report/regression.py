@@ -72,6 +72,7 @@ def _row(key: Key, old_key: Key | None, old: list[float], new: list[float], limi
         "change_low": bounds and bounds[0],
         "change_high": bounds and bounds[1],
         "verdict": verdict,
+        "state": key.state,
     }
 
 

@@ -1,4 +1,4 @@
-"""The `load` step: how long each run froze the machine, by mode and by phase."""
+"""The `load` step: how long each run froze the machine, by mode, state and phase."""
 
 import statistics
 import textwrap
@@ -7,15 +7,19 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import groupby
 from typing import Any
 
 from ucbench import units
 from ucbench.report import cells
 from ucbench.report.cells import SPREAD, Row
 from ucbench.report.document import Table
-from ucbench.steps.runs import CPU_COLUMNS, FREEZES, GOOD_OUTCOMES, PHASES, Cpu, Group, Key, Run
+from ucbench.steps.runs import (
+    CPU_COLUMNS, FREEZES, GOOD_OUTCOMES, PHASES, STATE_COLUMNS, STATES, Cpu, Group, Key, Run,
+)
 from ucbench.steps.step import (
     UNKNOWN, Fields, Machine, Picture, Section, Source, Status, Step, listed, number,
+    optional_number,
 )
 from ucbench.terminal import printable
 
@@ -37,6 +41,7 @@ class _Parts:
     targets: set[str] = field(default_factory=set)
     phases: list[Fields] = field(default_factory=list)
     cpus: "array[int]" = field(default_factory=lambda: array("Q"))
+    longest: dict[str, int] = field(default_factory=dict)  # By name in STATE_COLUMNS.
 
     def add(self, record_type: str, fields: Fields, keep_cpus: bool) -> None:
         if record_type == "phase":
@@ -49,8 +54,12 @@ class _Parts:
             # This shows the target even if its `update` record was lost.
             if fields.get("outcome") in ("updated", "reloaded") and "after" in fields:
                 self.targets.add(fields["after"])
+            for name in STATE_COLUMNS:
+                if name in fields:
+                    self.longest[name] = max(self.longest.get(name, 0), number(fields, "cpu", name))
             if keep_cpus:
                 self.cpus.extend(number(fields, "cpu", name) for name in CPU_COLUMNS)
+                self.cpus.extend(int(fields.get(name, 0)) for name in STATE_COLUMNS)
 
 
 def key_of(machine: Machine, result: Fields, before: str = UNKNOWN, target: str = UNKNOWN) -> Key:
@@ -63,6 +72,7 @@ def key_of(machine: Machine, result: Fields, before: str = UNKNOWN, target: str 
         settings=" ".join(f"{name}={result[name]}" for name in changed),
         mode=mode,
         width="" if width == _DEFAULT_WIDTH.get(mode, "0") else width,
+        state=result.get("state", "spin"),
     )
 
 
@@ -77,6 +87,12 @@ def _parse(source: Source) -> list[Run]:
         key = key_of(source.machine, result, listed(own.before), listed(own.targets))
         run = Run(key, result.get("outcome", UNKNOWN), tick=tick)
         run.time = number(result, "result", "ticks") * tick or None
+        run.floor = (optional_number(result, "result", "floor") or 0) * tick or None
+        run.wake, run.stolen = (
+            own.longest[name] * tick if name in own.longest else None for name in STATE_COLUMNS
+        )
+        run.mhz, run.sleep = optional_number(result, "result", "mhz"), result.get("sleep")
+        run.verified = result["verified"] == "yes" if "verified" in result else None
         for phase in own.phases:
             name = phase.get("name", UNKNOWN)
             run.longest[name] = number(phase, "phase", "max") * tick
@@ -104,6 +120,8 @@ def _pool(groups: dict[Key, Group], runs: list[Run], status: Status) -> None:
         group.boots += 1
         group.failures += bool(failed)
         group.damaged += status.damaged
+        checks = {group.verified, *(run.verified for run in alike)} - {None}
+        group.verified = all(checks) if checks else None
         if not status.trusted or key.kind not in (*FREEZES, "empty"):
             continue
         if failed and not group.failed_example:
@@ -119,9 +137,10 @@ _LABELS = ["revisions", "kind", "mode"]
 
 
 def ordered(groups: Groups) -> list[tuple[Key, Group]]:
-    """By machine and revisions, with serial first because the others are compared with it."""
+    """Serial is first, since the others are compared with it. A mode's states are neighbours."""
     def order(key: Key) -> tuple[object, ...]:
-        return key.load, key.settings, key.mode != "serial", key.mode, len(key.width), key.width
+        mode = key.mode != "serial", key.mode, len(key.width), key.width
+        return key.load, key.settings, mode, [key.state != state for state in STATES], key.state
 
     return [(key, groups[key]) for key in sorted(groups, key=order)]
 
@@ -155,6 +174,7 @@ def _group_rows(groups: Groups) -> Iterator[Row]:
             "damaged": group.damaged,
             "runs": len(group.runs),
             **cells.summarise(group.times),
+            "state": key.state,
         }
 
 
@@ -165,14 +185,44 @@ def _group_table(rows: list[Row]) -> Table:
     return Table(title, 3, _LABELS + counts + SPREAD, body)
 
 
+def _state_rows(groups: Groups) -> Iterator[Row]:
+    for key, group in ordered(groups):
+        medians = {name: group.median_of(name) for name in ("floor", "wake", "stolen", "mhz")}
+        if key.state != "spin" or any(medians.values()):
+            yield {
+                **identify(key),
+                "state": key.state,
+                "sleep": ",".join(sorted({run.sleep for run in group.runs if run.sleep})) or None,
+                "median": group.median_of("time"),
+                **medians,
+                "verified": group.verified,
+            }
+
+
+def _state_table(rows: list[Row]) -> Table:
+    times = ["median", "floor", "wake", "stolen"]
+    body = []
+    for row in rows:
+        revisions, kind, mode = run_labels(row)
+        body.append([
+            revisions, kind, mode.removesuffix(f" state={row['state']}"),
+            row["state"] + (f" ({row['sleep']})" if row["sleep"] else ""),
+            *cells.times(row, times), f"{row['mhz']:.0f}" if row["mhz"] else UNKNOWN,
+            cells.yes_or_no(row["verified"]),
+        ])
+    header = [*_LABELS, "state", *times, "MHz", "verified"]
+    title = "By what the CPUs were doing when the order came"
+    return cells.without_empty_columns(Table(title, 4, header, cells.without_repeats(body, 3)))
+
+
 def _speedup_rows(groups: Groups) -> Iterator[Row]:
     medians = {key: statistics.median(group.times) for key, group in freezes(groups)}
     serial = defaultdict(list)
     for key in medians:
         if key.is_plain_serial:
-            serial[key.machine, key.settings].append(key)
+            serial[key.machine, key.settings, key.state].append(key)
     for key, median in medians.items():
-        alike = [] if key.is_plain_serial else serial[key.machine, key.settings]
+        alike = [] if key.is_plain_serial else serial[key.machine, key.settings, key.state]
         same = [other for other in alike if other.load == key.load]
         for other in same or [o for o in alike if o.follows(key) or key.follows(o)]:
             yield {
@@ -181,6 +231,7 @@ def _speedup_rows(groups: Groups) -> Iterator[Row]:
                 "serial": medians[other],
                 "serial_revisions": other.revisions,
                 "speedup": medians[other] / median,
+                "state": key.state,
             }
 
 
@@ -203,6 +254,7 @@ def _phase_rows(groups: Groups) -> Iterator[Row]:
                     "phase": phase,
                     **cells.summarise([run.longest[phase] for run in runs]),
                     "span": statistics.median(run.spans[phase] for run in runs),
+                    "state": key.state,
                 }
 
 
@@ -217,6 +269,7 @@ def _phase_table(rows: list[Row]) -> Table:
 
 # Idle phases are pale, so that work stands out.
 _COLOURS = ("#56b4e9", "#d9dce1", "#e69f00", "#d55e00", "#0072b2", "#bfe3d6")
+_WAKE_COLOUR = "#e8cfe0"
 _MOST_ROW_LABELS = 16
 _MOST_SEPARATE_ROWS = 32  # Gaps between thinner rows would only shimmer.
 _MAGNIFY_BELOW = 1 / 8
@@ -243,9 +296,19 @@ def _pictures(groups: Groups) -> Iterator[Picture]:
         key = runs[0].key
         revisions = ", then ".join(dict.fromkeys(run.key.revisions for run in runs))
         title = f"{key.machine}: {key.kind} {revisions}"
-        for start in range(0, len(runs), _MOST_PANELS):
-            panels = partial(draw, runs[start:start + _MOST_PANELS])
-            yield Picture("timeline", title, bool(key.machine.virtual), panels)
+        for panels in _panels(runs):
+            yield Picture("timeline", title, bool(key.machine.virtual), partial(draw, panels))
+
+
+def _panels(runs: list[Run]) -> list[list[Run]]:
+    """Divides the runs among pictures, keeping the states of a mode in one."""
+    pictures: list[list[Run]] = [[]]
+    for _, same_mode in groupby(runs, lambda run: run.key._replace(state="")):
+        states = list(same_mode)
+        if pictures[-1] and len(pictures[-1]) + len(states) > _MOST_PANELS:
+            pictures.append([])
+        pictures[-1] += states
+    return pictures
 
 
 def draw(runs: list[Run], figure: Any) -> None:
@@ -273,11 +336,13 @@ def draw(runs: list[Run], figure: Any) -> None:
     panels[0].set_yticks(labelled, [str(most[row].apic) for row in labelled])
     panels[0].set_ylabel("CPU (APIC ID)")
     keys = [Patch(color=colour, label=name) for name, colour in zip(PHASES, _COLOURS)]
+    if any(run.wake for run in runs):
+        keys.insert(0, Patch(color=_WAKE_COLOUR, label="wake"))
     panels[-1].legend(handles=keys, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
 
 
 def _length(cpus: list[Cpu]) -> float:
-    return max(sum(cpu.phases) for cpu in cpus)
+    return max(cpu.wake + sum(cpu.phases) for cpu in cpus)
 
 
 def _bars(axes: Any, cpus: list[Cpu], extent: float, unit: str) -> str:
@@ -290,19 +355,22 @@ def _bars(axes: Any, cpus: list[Cpu], extent: float, unit: str) -> str:
         shapes = []
         for row, cpu in enumerate(cpus):
             if time := cpu.phases[index]:
-                left = sum(cpu.phases[:index]) / size
+                left = (cpu.wake + sum(cpu.phases[:index])) / size
                 right = left + max(time, extent * _THINNEST_LOAD * (phase == "load")) / size
                 top, bottom = row - half, row + half
                 shapes.append([(left, top), (right, top), (right, bottom), (left, bottom)])
         axes.add_collection(PolyCollection(
             shapes, color=colour, linewidth=0, antialiased=False, zorder=1 + (phase == "load")
         ))
+    if any(wakes := [cpu.wake / size for cpu in cpus]):
+        axes.barh(range(len(cpus)), wakes, 2 * half, color=_WAKE_COLOUR, antialiased=False)
     axes.set(xlim=(0, extent / size * 1.01), ylim=(len(cpus) - 0.5, -0.5))
     return name
 
 
 STEP = Step("load", _parse, {
     "groups": Section(_group_rows, _group_table),
+    "states": Section(_state_rows, _state_table),
     "speedups": Section(_speedup_rows, _speedup_table),
     "phases": Section(_phase_rows, _phase_table),
 }, {"timeline": _pictures}, _pool)

@@ -10,7 +10,9 @@ from ucbench.steps.step import UNKNOWN, Machine
 PHASES = ("gather", "wait", "flush", "load", "siblings", "release")
 GOOD_OUTCOMES = {"updated", "reloaded", "ready", "current", "done"}
 FREEZES = {"upgrade", "reload"}
+STATES = ("spin", "idle", "guest")
 CPU_COLUMNS = ("apic", "package", "core", *PHASES)
+STATE_COLUMNS = ("wake", "stolen")  # A CPU has these only in some states.
 
 
 class Key(NamedTuple):
@@ -23,6 +25,7 @@ class Key(NamedTuple):
     settings: str
     mode: str
     width: str
+    state: str = "spin"
 
     @property
     def load(self) -> tuple[Machine, str, str, str]:
@@ -45,7 +48,8 @@ class Key(NamedTuple):
 
     @property
     def strategy(self) -> str:
-        words = (self.mode, self.width and f"width={self.width}", self.settings)
+        state = f"state={self.state}" if self.state != "spin" else ""
+        words = (self.mode, self.width and f"width={self.width}", self.settings, state)
         return " ".join(word for word in words if word)
 
 
@@ -54,6 +58,8 @@ class Cpu(NamedTuple):
     package: int
     core: int
     phases: list[float]
+    wake: float = 0.0  # From the order until its first phase begins.
+    stolen: float = 0.0
 
 
 @dataclass(slots=True)
@@ -67,12 +73,21 @@ class Run:
     spans: dict[str, float] = field(default_factory=dict)
     tick: float = 1.0
     packed_cpus: "array[int] | None" = None
+    floor: float | None = None
+    wake: float | None = None  # This and `stolen` are the longest of any CPU.
+    stolen: float | None = None
+    mhz: int | None = None
+    sleep: str | None = None
+    verified: bool | None = None
 
     def cpus(self) -> list[Cpu]:
         """In the order of the topology, so that siblings are neighbours."""
-        packed, size = self.packed_cpus or array("Q"), len(CPU_COLUMNS)
+        packed, size = self.packed_cpus or array("Q"), len(CPU_COLUMNS + STATE_COLUMNS)
         rows = (packed[start:start + size] for start in range(0, len(packed), size))
-        cpus = (Cpu(row[0], row[1], row[2], [t * self.tick for t in row[3:]]) for row in rows)
+        cpus = []
+        for apic, package, core, *ticks in rows:
+            *phases, wake, stolen = (count * self.tick for count in ticks)
+            cpus.append(Cpu(apic, package, core, phases, wake, stolen))
         return sorted(cpus, key=lambda cpu: (cpu.package, cpu.core, cpu.apic))
 
 
@@ -85,6 +100,8 @@ class Group:
     timed: list[list[Run]] = field(default_factory=list)
     # A failed run, to draw if there is nothing better.
     failed_example: Run | None = None
+    # Whether every guest's work came out right, in failed boots too. None if none was checked.
+    verified: bool | None = None
 
     @property
     def runs(self) -> list[Run]:
@@ -97,6 +114,11 @@ class Group:
     @property
     def boot_medians(self) -> list[float]:
         return [statistics.median(_times(runs)) for runs in self.timed]
+
+    def median_of(self, name: str) -> float | None:
+        """Of a figure that only some runs have, such as `floor`."""
+        values = [value for run in self.runs if (value := getattr(run, name)) is not None]
+        return statistics.median(values) if values else None
 
     @property
     def typical(self) -> Run | None:

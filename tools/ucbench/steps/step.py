@@ -30,6 +30,10 @@ def number(fields: Fields, record_type: str, name: str) -> int:
     raise Malformed(f"a {record_type} record has no valid {name}")
 
 
+def optional_number(fields: Fields, record_type: str, name: str) -> int | None:
+    return number(fields, record_type, name) if name in fields else None
+
+
 def listed(revisions: Iterable[str]) -> str:
     """Hexadecimal numbers as a comma list, lowest first."""
     return ",".join(sorted(revisions, key=lambda text: (len(text), text))) or UNKNOWN

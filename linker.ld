@@ -1,12 +1,12 @@
-/* The flat Multiboot image. It is position-independent; `qemu -kernel` puts it at LINK_ADDRESS. */
+/* The flat images. They relocate themselves; `qemu -kernel` puts the .bin at LINK_ADDRESS. */
 
-ENTRY(multiboot_entry)
+ENTRY(entry)
 
 SECTIONS
 {
     . = LINK_ADDRESS;
     .text : {
-        KEEP(*(.multiboot))
+        KEEP(*(.head))
         *(.text.privileged)
         *(.text .text.*)
     }

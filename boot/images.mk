@@ -13,7 +13,7 @@ EFI_LIBRARIES ?= /usr/lib
 objects = $(1:%=$(BUILD)/image/%.o)
 LAYOUTS := $(SHARED_HEADERS:%.h=$(BUILD)/image/%.inc)
 
-all: $(BUILD)/ucodebench.bin $(BUILD)/ucodebench.efi
+all: $(BUILD)/ucodebench.bin $(BUILD)/ucodebench.efi $(BUILD)/ucodebench.bzImage
 
 $(call objects,$(UEFI_SOURCES)): KERNEL_FLAGS += $(EFI_FLAGS)
 
@@ -24,20 +24,31 @@ $(BUILD)/image/%.c.o: %.c $(COMPILER) VERSION boot/images.mk
 $(BUILD)/image/%.inc: %.h
 	$(call step,GEN) sed -n 's/^#define/%define/p' $< >$@
 
-$(BUILD)/image/%.asm.o: %.asm kernel/cpu/symbols.inc $(LAYOUTS) VERSION boot/images.mk
-	$(call step,NASM) nasm -f elf64 -Werror -I. -I$(BUILD)/image -DLINK_ADDRESS=$(LINK_ADDRESS) \
-		-DVERSION='"$(VERSION)"' $< -o $@
+NASM_FLAGS := -Werror -I. -I$(BUILD)/image -DLINK_ADDRESS=$(LINK_ADDRESS) -DVERSION='"$(VERSION)"'
 
-# Both images relocate themselves, and know only the one kind of relocation.
+$(BUILD)/image/%.asm.o: %.asm kernel/cpu/symbols.inc boot/long_mode.inc $(LAYOUTS) VERSION \
+		boot/images.mk
+	$(call step,NASM) nasm -f elf64 $(NASM_FLAGS) $< -o $@
+
+# The images relocate themselves, and know only the one kind of relocation.
 check_relocations = ! readelf -rW $@ | grep R_X86_64 | grep -v R_X86_64_RELATIVE
 
-$(BUILD)/ucodebench.elf: $(call objects,$(COMMON_SOURCES) $(MULTIBOOT_SOURCES)) linker.ld
-	$(call step,LD) ld -pie --no-dynamic-linker --hash-style=gnu -z text -z max-page-size=4096 \
-		--no-warn-rwx-segments --defsym=LINK_ADDRESS=$(LINK_ADDRESS) -T linker.ld $(filter %.o,$^) -o $@ && \
-		$(check_relocations)
+link_flat = ld -pie --no-dynamic-linker --hash-style=gnu -z text -z max-page-size=4096 \
+	--no-warn-rwx-segments --defsym=LINK_ADDRESS=$(LINK_ADDRESS) -T linker.ld $(filter %.o,$^) -o $@
 
-$(BUILD)/ucodebench.bin: $(BUILD)/ucodebench.elf
+$(BUILD)/ucodebench.elf: $(call objects,$(COMMON_SOURCES) $(MULTIBOOT_SOURCES)) linker.ld
+	$(call step,LD) $(link_flat) && $(check_relocations)
+
+$(BUILD)/image/linux.elf: $(call objects,$(COMMON_SOURCES) $(LINUX_SOURCES)) linker.ld
+	$(call step,LD) $(link_flat) && $(check_relocations)
+
+$(BUILD)/ucodebench.bin $(BUILD)/image/linux.bin: %.bin: %.elf
 	$(call step,BIN) objcopy -O binary $< $@
+
+$(BUILD)/ucodebench.bzImage: boot/linux/setup.asm $(BUILD)/image/linux.bin $(LAYOUTS)
+	$(call step,NASM) nasm -f bin $(NASM_FLAGS) -DPAYLOAD='"$(BUILD)/image/linux.bin"' \
+		-DMEMORY_SIZE=0x$$(nm $(BUILD)/image/linux.elf | sed -n 's/ . image_end$$//p')-$(LINK_ADDRESS) \
+		$< -o $@
 
 # From gnu-efi 3.0.18 on, crt0 calls _entry, in a library that the kernel does not use.
 link_efi = ld -shared -Bsymbolic --no-undefined -z nocombreloc -z noexecstack -z text -o $@ \

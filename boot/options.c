@@ -63,7 +63,7 @@ static const struct cmdline_option table[] = {
     {0},
 };
 
-/* What GRUB, PXELINUX (by SYSAPPEND), iPXE and systemd-boot add to a Linux command line. */
+/* What GRUB, PXELINUX (by SYSAPPEND), iPXE, systemd-boot and kexec add to a Linux command line. */
 static const char *const loader_words[] = {
     "BOOT_IMAGE",  "initrd",
     "BOOTIF",      "ip",
@@ -76,6 +76,7 @@ static const char *const loader_words[] = {
     "MBVERSION",   "MBSERIAL",
     "MBASSET",     "BIOSVENDOR",
     "BIOSVERSION", "systemd.machine_id",
+    "acpi_rsdp",
 };
 
 static bool is_loader_word(struct word word)

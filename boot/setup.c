@@ -24,10 +24,14 @@ static void take_cpu_and_memory(struct boot_info *info)
     processor_apply_quirks();
 
     memory_start(&info->free_memory);
-    if (info->page_table_pool)
-        paging_start(info->page_table_pool, info->image);
-    else
+    struct memory_range pool = {info->page_table_pool, info->page_table_pool + PAGING_POOL_SIZE};
+    if (!pool.start) {
         boot_info_fail(info, "memory", "the loader left no memory below 4 GiB for page tables");
+        /* Enough to reach ACPI, the console and the screen, so that `then=` still works. */
+        static _Alignas(PAGE_SIZE) uint8_t spare[32 * PAGE_SIZE];
+        pool = (struct memory_range){(uintptr_t)spare, (uintptr_t)spare + sizeof(spare)};
+    }
+    paging_start(pool, info->image);
     if (!info->efi_system_table)
         memory_reserve_bios_area(firmware_ebda(paging_read));
 }

@@ -2,7 +2,7 @@
 
 PREFIX ?= /usr/local
 INSTALLED_BUILD := $(addprefix $(BUILD)/,ucodebench.bin ucodebench.elf ucodebench.efi \
-	libucodebench.so model.bin)
+	ucodebench.bzImage libucodebench.so model.bin)
 HOST_MODULES := $(sort $(shell cd tools && find ucbench -name '*.py'))
 DEB := $(BUILD)/ucodebench_$(VERSION)_amd64.deb
 DEB_FOLDER := $(BUILD)/deb

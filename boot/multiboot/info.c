@@ -2,15 +2,11 @@
 #include "boot/multiboot/info.h"
 
 #include "boot/uefi/tables.h"
-#include "kernel/cpu/paging.h"
 #include "kernel/memory.h"
 
 #define INFORMATION_LIMIT (4 * MIB)
 
 enum {
-    /* Longer than the options may be, so that too long a line is refused rather than cut. */
-    STRING_LIMIT = 4 * CMDLINE_SIZE,
-    MEMORY_AVAILABLE = 1,
     FRAMEBUFFER_RGB = 1,
     FRAMEBUFFER_TEXT = 2,
 };
@@ -48,11 +44,8 @@ enum {
     TAG_HEAD_SIZE = 8,
 };
 
-/* Both versions lay out a memory map's entry and a framebuffer alike. */
+/* Both versions lay out a framebuffer alike. */
 enum {
-    RANGE_SIZE = 8,
-    RANGE_TYPE = 16,
-    RANGE_ENTRY_SIZE = 20,
     FRAMEBUFFER_PITCH = 8,
     FRAMEBUFFER_WIDTH = 12,
     FRAMEBUFFER_HEIGHT = 16,
@@ -61,26 +54,10 @@ enum {
     FRAMEBUFFER_SIZE = 22,
 };
 
-static const struct screen_config vga_text = {SCREEN_VGA_TEXT, 0xB8000, 80, 25, 160, 2};
-
-static size_t string_length(physical_reader read, uint64_t address, size_t limit)
-{
-    size_t length = 0;
-    while (address && length < limit && bytes_u8(read(address + length, 1), 0))
-        length++;
-    return length;
-}
-
 static void take_command_line(physical_reader read, uint64_t address, size_t limit,
                               struct boot_info *info)
 {
-    static char line[STRING_LIMIT + 1];
-    struct bytes text = read(address, string_length(read, address, smaller(limit, STRING_LIMIT)));
-    if (text.size == STRING_LIMIT)
-        boot_info_fail(info, "option", "the command line is longer than %d bytes",
-                       STRING_LIMIT - 1);
-    text_format(line, sizeof(line), "%.*s", (int)text.size, (const char *)text.data);
-    boot_info_add_options(info, cmdline_skip_path(line));
+    boot_info_add_options(info, cmdline_skip_path(boot_info_read_line(read, address, limit, info)));
 }
 
 static void take_module(struct bytes bounds, uint64_t name, size_t name_length,
@@ -92,16 +69,6 @@ static void take_module(struct bytes bounds, uint64_t name, size_t name_length,
         boot_info_fail(info, "loader", "the loader gave a module that ends before it starts");
     else
         boot_info_add_module(info, (struct boot_module){start, end - start, name, name_length});
-}
-
-/* In two passes, so that where entries overlap, the one that forbids wins. */
-static void take_memory_range(struct bytes entry, bool available, struct boot_info *info)
-{
-    if (entry.size < RANGE_ENTRY_SIZE ||
-        (bytes_u32(entry, RANGE_TYPE) == MEMORY_AVAILABLE) != available)
-        return;
-    (available ? memory_map_add : memory_map_remove)(&info->free_memory, bytes_u64(entry, 0),
-                                                     bytes_u64(entry, RANGE_SIZE));
 }
 
 static struct screen_config screen_of(struct bytes framebuffer)
@@ -142,7 +109,7 @@ static void take_v1_memory(physical_reader read, struct bytes head, struct boot_
                                     bytes_u32(head, V1_MEMORY_MAP_SIZE), info);
     for (int available = 1; available >= 0; available--) {
         for (size_t at = 0; at < map.size; at += 4 + (size_t)bytes_u32(map, at))
-            take_memory_range(bytes_part(map, at + 4, bytes_u32(map, at)), available, info);
+            boot_info_add_e820(info, bytes_part(map, at + 4, bytes_u32(map, at)), available);
     }
 }
 
@@ -151,7 +118,7 @@ static void parse_v1(physical_reader read, uint32_t address, struct boot_info *i
     struct bytes head = read_bounded(read, address, V1_SIZE, info);
     uint32_t flags = bytes_u32(head, 0);
     if (flags & V1_HAS_COMMAND_LINE)
-        take_command_line(read, bytes_u32(head, V1_COMMAND_LINE), STRING_LIMIT, info);
+        take_command_line(read, bytes_u32(head, V1_COMMAND_LINE), SIZE_MAX, info);
     take_v1_memory(read, head, info);
 
     uint64_t count = flags & V1_HAS_MODULES ? bytes_u32(head, V1_MODULE_COUNT) : 0;
@@ -159,20 +126,20 @@ static void parse_v1(physical_reader read, uint32_t address, struct boot_info *i
         read_bounded(read, bytes_u32(head, V1_MODULES), count * V1_MODULE_SIZE, info);
     for (size_t at = 0; at < modules.size; at += V1_MODULE_SIZE) {
         uint32_t name = bytes_u32(modules, at + 8);
-        take_module(bytes_part(modules, at, 8), name, string_length(read, name, BOOT_NAME_LIMIT),
-                    info);
+        take_module(bytes_part(modules, at, 8), name,
+                    boot_info_string_length(read, name, BOOT_NAME_LIMIT), info);
     }
     info->screen = flags & V1_HAS_FRAMEBUFFER
                        ? screen_of(bytes_part(head, V1_FRAMEBUFFER, FRAMEBUFFER_SIZE))
-                       : vga_text;
+                       : boot_info_text_screen(info);
 }
 
 static void take_v2_memory(struct bytes body, struct boot_info *info)
 {
     size_t step = bytes_u32(body, 0);
-    for (int available = 1; step >= RANGE_ENTRY_SIZE && available >= 0; available--) {
+    for (int available = 1; step >= BOOT_E820_SIZE && available >= 0; available--) {
         for (size_t at = 8; at < body.size; at += step)
-            take_memory_range(bytes_part(body, at, step), available, info);
+            boot_info_add_e820(info, bytes_part(body, at, step), available);
     }
 }
 
@@ -182,7 +149,8 @@ static void take_tag(physical_reader read, uint32_t type, struct bytes body, uin
     if (type == TAG_COMMAND_LINE)
         take_command_line(read, address, body.size, info);
     else if (type == TAG_MODULE && body.size >= 8)
-        take_module(body, address + 8, string_length(read, address + 8, body.size - 8), info);
+        take_module(body, address + 8, boot_info_string_length(read, address + 8, body.size - 8),
+                    info);
     else if (type == TAG_MEMORY_MAP)
         take_v2_memory(body, info);
     else if (type == TAG_FRAMEBUFFER)
@@ -217,8 +185,8 @@ static void parse_v2(physical_reader read, uint32_t address, struct boot_info *i
         uefi_memory_take(bytes_part(efi_map, 8, efi_map.size - 8), bytes_u32(efi_map, 0), info);
     }
     memory_map_remove(&info->free_memory, address, tags.size);
-    if (info->screen.kind == SCREEN_NONE && !info->efi_system_table)
-        info->screen = vga_text;
+    if (info->screen.kind == SCREEN_NONE)
+        info->screen = boot_info_text_screen(info);
 }
 
 void multiboot_parse(physical_reader read, uint32_t magic, uint32_t address, struct boot_info *info)
@@ -231,6 +199,5 @@ void multiboot_parse(physical_reader read, uint32_t magic, uint32_t address, str
     else
         boot_info_fail(info, "loader", "the loader's magic number 0x%x is not Multiboot's", magic);
 
-    boot_info_reserve_own(info);
-    info->page_table_pool = memory_map_take(&info->free_memory, PAGING_POOL_SIZE, MEMORY_32_BIT);
+    boot_info_take_page_tables(info);
 }

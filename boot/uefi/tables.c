@@ -84,7 +84,9 @@ void uefi_tables_find(physical_reader read, struct boot_info *info)
         return;
     struct bytes system = read(info->efi_system_table, SYSTEM_TABLE_SIZE);
     size_t count = smaller(bytes_u64(system, SYSTEM_TABLE_ENTRY_COUNT), ENTRY_LIMIT);
-    struct bytes entries = read(bytes_u64(system, SYSTEM_TABLE_ENTRIES), count * ENTRY_SIZE);
+    uint64_t address = info->efi_configuration_table ? info->efi_configuration_table
+                                                     : bytes_u64(system, SYSTEM_TABLE_ENTRIES);
+    struct bytes entries = read(address, count * ENTRY_SIZE);
     fill(&info->rsdp, entries, acpi_2);
     fill(&info->rsdp, entries, acpi_1);
     fill(&info->smbios, entries, smbios_3);

@@ -69,11 +69,11 @@ static bool map_range(uint64_t base, uint64_t address, uint64_t size, uint64_t c
     return true;
 }
 
-void paging_start(uint64_t pool, struct memory_range image)
+void paging_start(struct memory_range pool, struct memory_range image)
 {
     unsigned address_bits = bit_field(processor_leaf(LEAF_SIZES, 0).eax, 5, 0);
     physical_limit = smaller(BIT(address_bits ? address_bits : 36), PAGING_LIMIT);
-    spare_tables = (struct memory_range){pool, pool + PAGING_POOL_SIZE};
+    spare_tables = pool;
     level_four = new_table();
 
     /* Five levels can be switched off only with paging off, so firmware's choice is kept. */
@@ -86,7 +86,7 @@ void paging_start(uint64_t pool, struct memory_range image)
 
     map_range(0, PAGE_SIZE, MIB - PAGE_SIZE, 0);
     map_range(FIRST_MIB_ALIAS, 0, MIB, 0);
-    map_range(0, pool, PAGING_POOL_SIZE, 0);
+    map_range(0, pool.start, pool.end - pool.start, 0);
     map_range(0, image.start, image.end - image.start, 0);
     control_write_cr3((uintptr_t)root);
     /* Firmware's global pages would outlive the switch. */

@@ -11,7 +11,7 @@
 #define PAGING_LIMIT BIT(46)
 
 /* Leaves the loader's tables. The pool lies below 4 GiB, where a starting AP can reach it. */
-void paging_start(uint64_t pool, struct memory_range image);
+void paging_start(struct memory_range pool, struct memory_range image);
 
 /* Cached; NULL on failure. Anything under 2 MiB gets 4 KiB pages. */
 void *paging_map(uint64_t address, uint64_t size);

@@ -52,9 +52,9 @@ uint64_t fake_dirty_bytes(uint64_t start, uint64_t size)
     return count * LINE_SIZE;
 }
 
-void paging_start(uint64_t pool, struct memory_range image)
+void paging_start(struct memory_range pool, struct memory_range image)
 {
-    if (pool + PAGING_POOL_SIZE > 4 * GIB || image.start >= image.end)
+    if (pool.end > 4 * GIB || image.start >= image.end)
         fake_break("page tables that an AP cannot use");
 }
 

@@ -37,13 +37,14 @@ enum {
 
 enum fake_quirk_kind {
     QUIRK_NONE,
-    QUIRK_SIGNATURE,    /* is `value` */
-    QUIRK_PLATFORM,     /* its ID is `value` */
-    QUIRK_REVISION,     /* is `value` at reset */
-    QUIRK_TSC_OFFSET,   /* is `value` */
-    QUIRK_MSR_FAULTS,   /* #GP on MSR `value`, from `window` on */
-    QUIRK_MSR_DIFFERS,  /* firmware set MSR `value` otherwise */
-    QUIRK_X2APIC_IS_ON, /* at reset */
+    QUIRK_SIGNATURE,     /* is `value` */
+    QUIRK_PLATFORM,      /* its ID is `value` */
+    QUIRK_REVISION,      /* is `value` at reset */
+    QUIRK_TSC_OFFSET,    /* is `value` */
+    QUIRK_MSR_FAULTS,    /* #GP on MSR `value`, from `window` on */
+    QUIRK_MSR_READ_ONLY, /* #GP on a write to MSR `value` */
+    QUIRK_MSR_DIFFERS,   /* firmware set MSR `value` otherwise */
+    QUIRK_X2APIC_IS_ON,  /* at reset */
     QUIRK_UNLISTED,
     QUIRK_SILENT,
     QUIRK_LOSES_FIRST_SIPI,

@@ -104,7 +104,7 @@ static bool access_msr(uint32_t msr, bool write, uint64_t *value)
     fake_maybe_preempt();
     fake_self->fenced = fenced;
     fake_require_quiet_core("an MSR access beside a loading sibling");
-    if (has_quirk_on(QUIRK_MSR_FAULTS, msr))
+    if (has_quirk_on(QUIRK_MSR_FAULTS, msr) || (write && has_quirk_on(QUIRK_MSR_READ_ONLY, msr)))
         return false;
     return (fake.machine.msr && fake.machine.msr(msr, write, value)) ||
            fake_apic_msr(msr, write, value) ||

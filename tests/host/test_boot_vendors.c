@@ -1,5 +1,6 @@
 /* AMD's sequence, Intel's newer controls, guards, and what an update changed. */
 #include "tests/fake/scenario.h"
+#include "tests/fake/state.h"
 
 #define ROME .amd = true, .signature = 0x830F10, .revision = 0x08301055
 #define ROME_UPDATE .updates = {{0x0830107A}}
@@ -32,7 +33,31 @@ static void flushes_no_page(const struct fake_trace *trace)
     every_load_has_ends_flushed(trace, 0);
 }
 
+static bool forbid_intels_msrs(uint32_t msr, bool write, uint64_t *value)
+{
+    (void)write, (void)value;
+    if (msr == 0x7B || msr == 0x7C || msr == 0x1406 ||
+        (fake.machine.amd && (msr == 0x17 || msr == 0x34)))
+        fake_break("an MSR that the CPU does not announce");
+    return false;
+}
+
+static bool siblings_have_a_stale_status(uint32_t msr, bool write, uint64_t *value)
+{
+    if (msr != 0x7C || write)
+        return false;
+    *value = fake_self->apic_id % 2;
+    return true;
+}
+
 static const struct scenario amd[] = {
+    {"AMD is not asked for Intel's MSRs",
+     {ROME, ROME_UPDATE, .msr = forbid_intels_msrs},
+     .loads = 8},
+    {"an AMD package that is current need not write",
+     {ROME, ROME_UPDATE, .quirks = {{QUIRK_REVISION, FAKE_PACKAGE(1), 0x0830107A}}},
+     {"4 cpu package=1 outcome=current"},
+     4},
     {"Zen 2 loads on every thread, then INVLPG",
      {ROME, ROME_UPDATE},
      {"machine vendor=AuthenticAMD", "8 cpu after=0x830107a outcome=updated", "result writes=8"},
@@ -58,7 +83,8 @@ static const struct scenario amd[] = {
      .fails = true},
     {"a sibling that never loaded is not called updated",
      {ROME, ROME_UPDATE, .quirks = {{QUIRK_REVISION_MINUS_ONE, 0}, {QUIRK_LOAD_TICKS, 0, FAKE_MS}}},
-     {"cpu apic=2 outcome=updated", "cpu apic=3 after=0x830107a outcome=not-reached"},
+     {"cpu apic=2 outcome=updated", "cpu apic=3 after=0x830107a outcome=not-reached",
+      "cpu apic=1 outcome=mismatch"},
      4,
      .fails = true},
 };
@@ -88,6 +114,15 @@ static const struct scenario scopes[] = {
      {"0 uniform", "result writes=2", "8 cpu outcome=updated"},
      2,
      1},
+    {"a scope that is not announced, under lead",
+     {"mode=lead", UPDATE, .reach = REACH_PACKAGE},
+     {"8 cpu outcome=updated"},
+     3},
+    {"a scope without uniform loading",
+     {UPDATE, .enumeration = UNIFORM_PACKAGE & ~1},
+     {"uniform scope=core needed=4"},
+     4,
+     4},
     {"a scope that is announced but not kept",
      {UPDATE, .enumeration = UNIFORM_PACKAGE},
      {"result writes=4", "8 cpu outcome=updated"},
@@ -117,13 +152,30 @@ static const struct scenario scopes[] = {
     {"MSR 0x7C only reports a late load",
      {UPDATE, .enumeration = 1, .quirks = {{QUIRK_LOAD_STATUS, FAKE_EVERY_CPU, 8}}},
      .loads = 4},
+    {"MSR 0x7C is read only after a write",
+     {UPDATE, .enumeration = 1, .msr = siblings_have_a_stale_status},
+     .loads = 4},
+    {"controls that are not announced are not read",
+     {UPDATE, .msr = forbid_intels_msrs},
+     .loads = 4},
+    {"a revision that cannot be cleared is not trusted",
+     {UPDATE, .quirks = {{QUIRK_MSR_READ_ONLY, 3, 0x8B}}},
+     {"error code=faulted apic=3 phase=survey"},
+     .fails = true},
+    {"locked loads refuse a reload",
+     {"reload=on", UPDATE, .revision = FAKE_NEW, .loads_locked = true},
+     {"result outcome=refused"},
+     .fails = true},
+    {"locked loads do not matter to a current CPU",
+     {UPDATE, .revision = FAKE_NEW, .loads_locked = true},
+     {"result outcome=current"}},
     {"locked loads",
      {UPDATE, .loads_locked = true},
      {"1 error code=loads-locked", "result outcome=refused", "update live=no"},
      .fails = true},
     {"locked loads, forced",
      {"force=on", UPDATE, .loads_locked = true},
-     {"warning code=loads-locked", "result outcome=ignored force=on"},
+     {"warning code=loads-locked message~tries all the same", "result outcome=ignored force=on"},
      4,
      .fails = true},
 };

@@ -44,6 +44,7 @@ all: ## Build the kernel images and the host library
 
 setup: ## Install the Debian packages for every command, test and linter
 	@tools/setup.sh $$(sed 's/#.*//' packages.txt)
+	@tests/fetch_linux.sh $(BUILD)/debian-linux || echo 'setup: the kexec tests will skip' >&2
 
 setup-run: ## Install only the packages that `make run` needs
 	@tools/setup.sh $$(sed '/^$$/q; s/#.*//' packages.txt) $(filter clang,$(CC))

@@ -27,39 +27,43 @@ static bool parse_paths(const struct cmdline_option *option, struct word value, 
     return value.length;
 }
 
-#define FIELD(member) offsetof(struct options, member)
-#define CHOICE(name, member, names)                                                                \
-    {                                                                                              \
-        name, FIELD(member), cmdline_choice, .choices = (names)                                    \
-    }
-#define NUMBER(name, member, low, high)                                                            \
-    {                                                                                              \
-        name, FIELD(member), cmdline_number, .lowest = (low), .highest = (high)                    \
-    }
+#define OPTION(key, member, parser, text)                                                          \
+    .name = (key), .field = offsetof(struct options, member), .parse = (parser), .help = (text)
+#define CHOICE(key, member, names, text)                                                           \
+    OPTION(key, member, cmdline_choice, text), .choices = (names)
+#define NUMBER(key, member, low, high, text)                                                       \
+    OPTION(key, member, cmdline_number, text), .lowest = (low), .highest = (high)
+#define LIST(key, member, length, text) OPTION(key, member, cmdline_list, text), .highest = (length)
 
-static const struct cmdline_option table[] = {
-    {"mode", FIELD(load.modes), cmdline_list, mode_names, .highest = CMDLINE_LIST_LIMIT},
-    NUMBER("width", load.width, 1, 65535),
-    {"revision", FIELD(load.revisions), cmdline_list, .highest = CMDLINE_LIST_LIMIT,
+const struct cmdline_option options_table[] = {
+    {LIST("mode", load.modes, CMDLINE_LIST_LIMIT, "one run for each; parallel if not given"),
+     .choices = mode_names},
+    {NUMBER("width", load.width, 1, 65535, "how many cores load at once")},
+    {LIST("revision", load.revisions, CMDLINE_LIST_LIMIT,
+          "the target of each run; the highest if not given"),
      .expected = "hexadecimal revisions such as 0x200005e"},
-    {"baseline", FIELD(load.baseline), cmdline_list, .highest = 1,
+    {LIST("baseline", load.baseline, 1, "load this first, untimed"),
      .expected = "one hexadecimal revision such as 0x200005e"},
-    CHOICE("state", load.state, state_names),
-    CHOICE("reload", load.reload, switch_names),
-    NUMBER("repeat", load.repeat, 1, 1000),
-    CHOICE("flush", load.flush, switch_names),
-    CHOICE("cache", load.dirty_cache, cache_names),
-    CHOICE("nmi", load.nmi, switch_names),
-    CHOICE("stage", load.stage, switch_names),
-    CHOICE("force", load.force, switch_names),
-    {"steps", FIELD(steps), cmdline_list, step_names, .highest = CMDLINE_LIST_LIMIT},
-    {"console", FIELD(console), parse_console, .expected = CONSOLE_OPTION_FORMS},
-    {"ucode", FIELD(ucode), parse_paths, .expected = "a comma list of files or folders"},
-    NUMBER("timeout", timeout_ms, 1, 3600000),
-    NUMBER("ask", ask_seconds, 0, 3600),
-    NUMBER("linger", linger_seconds, 0, 3600),
-    CHOICE("then", then, then_names),
-    CHOICE("apic", x2apic, apic_names),
+    {CHOICE("state", load.state, state_names, "what the APs are doing when the order comes")},
+    {CHOICE("reload", load.reload, switch_names, "write even if the CPU is at the target")},
+    {NUMBER("repeat", load.repeat, 1, 1000, "how often to go through the modes")},
+    {CHOICE("flush", load.flush, switch_names, "WBINVD before each write")},
+    {CHOICE("cache", load.dirty_cache, cache_names, "whether to dirty the caches first")},
+    {CHOICE("nmi", load.nmi, switch_names, "load from inside an NMI handler")},
+    {CHOICE("stage", load.stage, switch_names, "stage the update before the window")},
+    {CHOICE("force", load.force, switch_names, "load despite a known erratum or a lock")},
+    {LIST("steps", steps, CMDLINE_LIST_LIMIT, "what to measure, in order; load if not given"),
+     .choices = step_names},
+    {OPTION("console", console, parse_console, "the serial port"),
+     .expected = CONSOLE_OPTION_FORMS},
+    {OPTION("ucode", ucode, parse_paths, "the microcode, under UEFI"),
+     .expected = "a comma list of files or folders"},
+    {NUMBER("timeout", timeout_ms, 1, 3600000,
+            "milliseconds without progress that count as a hang")},
+    {NUMBER("ask", ask_seconds, 0, 3600, "seconds to wait for options on the serial port")},
+    {NUMBER("linger", linger_seconds, 0, 3600, "seconds to keep the last screen before then=")},
+    {CHOICE("then", then, then_names, "what to do at the end")},
+    {CHOICE("apic", x2apic, apic_names, "the APIC's mode")},
     {0},
 };
 
@@ -104,7 +108,7 @@ void options_parse(struct options *options, const char *line)
         if (is_loader_word(word))
             options->loader_words++;
         else
-            cmdline_apply(table, word, options, &options->problems);
+            cmdline_apply(options_table, word, options, &options->problems);
     }
 }
 

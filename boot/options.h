@@ -21,6 +21,8 @@ struct options {
     struct cmdline_problems problems;
 };
 
+extern const struct cmdline_option options_table[];
+
 void options_set_defaults(struct options *options);
 
 /* Applies every valid option of `line` on top of what is there. */

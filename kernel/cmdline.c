@@ -70,17 +70,22 @@ static void refuse_name(struct text text, const struct cmdline_option *table, st
         text_add(&text, "%s %s", i ? "," : "", table[i].name);
 }
 
+void cmdline_describe_values(struct text *text, const struct cmdline_option *option)
+{
+    if (option->expected)
+        text_add(text, "%s", option->expected);
+    else if (!option->choices)
+        text_add(text, "a number from %u to %u", option->lowest, option->highest);
+    for (size_t i = 0; option->choices && option->choices[i]; i++)
+        text_add(text, "%s%s", i ? ", " : "", option->choices[i]);
+    if (option->parse == cmdline_list && option->highest > 1)
+        text_add(text, ", in a comma list of up to %u", option->highest);
+}
+
 static void refuse_value(struct text text, const struct cmdline_option *option, struct word word)
 {
     text_add(&text, "bad option '%.*s'; %s= takes ", quoted_length(word), word.text, option->name);
-    if (option->expected)
-        text_add(&text, "%s", option->expected);
-    else if (!option->choices)
-        text_add(&text, "a number from %u to %u", option->lowest, option->highest);
-    for (size_t i = 0; option->choices && option->choices[i]; i++)
-        text_add(&text, "%s%s", i ? ", " : "", option->choices[i]);
-    if (option->parse == cmdline_list && option->highest > 1)
-        text_add(&text, ", in a comma list of up to %u", option->highest);
+    cmdline_describe_values(&text, option);
 }
 
 void cmdline_apply(const struct cmdline_option *table, struct word word, void *fields,

@@ -16,6 +16,7 @@ struct cmdline_list {
 /* A table ends with a row that has no name. */
 struct cmdline_option {
     const char *name;
+    const char *help;
     size_t field; /* its offset in the struct */
     /* Leaves the field alone if the value is bad. */
     bool (*parse)(const struct cmdline_option *option, struct word value, void *field);
@@ -38,6 +39,9 @@ struct cmdline_problems {
 
 /* Starts another message. Once the list is full, each new one replaces the last. */
 struct text cmdline_add_problem(struct cmdline_problems *problems);
+
+/* Adds what the option takes, in words. */
+void cmdline_describe_values(struct text *text, const struct cmdline_option *option);
 
 void cmdline_apply(const struct cmdline_option *table, struct word word, void *fields,
                    struct cmdline_problems *problems);

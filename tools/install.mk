@@ -12,7 +12,7 @@ root = $(DESTDIR)$(PREFIX)
 .PHONY: install uninstall deb
 
 $(BUILD)/ucodebench.1: tools/package/ucodebench.1.in tools/package/manual.py VERSION \
-		$(HOST_MODULES:%=tools/%)
+		$(HOST_MODULES:%=tools/%) $(BUILD)/libucodebench.so
 	$(call step,MAN) PYTHONPATH=tools $(PYTHON) -B tools/package/manual.py $< >$@
 
 install: all $(BUILD)/ucodebench.1 ## Install under PREFIX (/usr/local), staged in DESTDIR
@@ -22,7 +22,7 @@ install: all $(BUILD)/ucodebench.1 ## Install under PREFIX (/usr/local), staged 
 	@umask 022 && $(PYTHON) -m compileall -q --invalidation-mode checked-hash -s "$(DESTDIR)" -p / \
 		"$(root)/lib/ucodebench/ucbench"
 	@install -m 644 $(INSTALLED_BUILD) boot/grub.cfg VERSION "$(root)/lib/ucodebench"
-	@install -m 755 tools/ucodebench "$(root)/lib/ucodebench"
+	@install -m 755 tools/ucodebench tools/kexec.sh "$(root)/lib/ucodebench"
 	@install -d "$(root)/bin"
 	@ln -sf ../lib/ucodebench/ucodebench "$(root)/bin/ucodebench"
 	@install -D -m 644 -t "$(root)/share/man/man1" $(BUILD)/ucodebench.1

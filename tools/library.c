@@ -114,6 +114,17 @@ EXPORT const char *library_choose(struct library *library, bool is_intel, uint32
     return outcomes[choice.decision];
 }
 
+/* Announces each kernel option's name, what it is for, and what it takes. */
+EXPORT void library_list_options(void (*on_option)(const char *, const char *, const char *))
+{
+    for (const struct cmdline_option *option = options_table; option->name; option++) {
+        char values[200];
+        struct text text = text_in(values, sizeof(values));
+        cmdline_describe_values(&text, option);
+        on_option(option->name, option->help, values);
+    }
+}
+
 static void report_if_error(void *context, const struct finding *finding)
 {
     if (finding->severity == SEVERITY_ERROR)

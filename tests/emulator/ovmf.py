@@ -71,6 +71,7 @@ class Guest:
         self._process = process
         self._monitor = monitor
         self._negotiated = False
+        self.events = {}
 
     @property
     def output(self):
@@ -97,6 +98,7 @@ class Guest:
         self._monitor.flush()
         while "return" not in (reply := json.loads(self._monitor.readline())):
             assert "error" not in reply, reply
+            self.events[reply.get("event")] = reply.get("data")
         return reply["return"]
 
     def first(self, record_type):

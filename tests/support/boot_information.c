@@ -61,3 +61,45 @@ void loader_multiboot_2(struct table *image, const char *command_line)
     memcpy(map + 1, ranges, sizeof(ranges));
     loader_tag(image, 6, map, sizeof(map));
 }
+
+static void set_e820(struct table *image, size_t offset, uint64_t base, uint64_t size,
+                     uint32_t type)
+{
+    table_set(image, offset, 8, base);
+    table_set(image, offset + 8, 8, size);
+    table_set(image, offset + 16, 4, type);
+}
+
+void loader_linux(struct table *image, const char *command_line)
+{
+    enum {
+        MORE_E820 = 4096,
+        EFI_DATA = MORE_E820 + 40,
+        LINE = EFI_DATA + 112,
+    };
+    memset(image->data, 0, LINE);
+    image->size = LINE;
+    table_append(image, command_line, strlen(command_line) + 1);
+    memcpy(image->data + 0x202, "HdrS", 4);
+    table_set(image, 0x228, 4, LOADER_BASE + LINE);
+    table_set(image, 0x70, 8, 0x7FB7E014);
+    table_set(image, 0x218, 4, 0x1000);
+    table_set(image, 0xC0, 4, 1);
+    table_set(image, 0x21C, 4, 5000);
+
+    table_set(image, 0x1E8, 1, 2);
+    set_e820(image, 0x2D0, 64 * MIB, MIB, 2);
+    set_e820(image, 0x2D0 + 20, MIB, 127 * MIB, 1);
+    table_set(image, 0x250, 8, LOADER_BASE + MORE_E820);
+    table_set(image, MORE_E820, 8, LOADER_BASE + EFI_DATA);
+    table_set(image, MORE_E820 + 8, 4, 1);
+    table_set(image, MORE_E820 + 12, 4, 20);
+    set_e820(image, MORE_E820 + 16, 4 * GIB, GIB, 1);
+
+    memcpy(image->data + 0x1C0, "EL64", 4);
+    table_set(image, 0x1C4, 4, 0x7F9EC018);
+    table_set(image, EFI_DATA + 8, 4, 4);
+    table_set(image, EFI_DATA + 12, 4, 96);
+    table_set(image, EFI_DATA + 16 + 16, 8, 0x7F9EBC98);
+    table_set(image, EFI_DATA + 16 + 24, 8, 0x7F922000);
+}

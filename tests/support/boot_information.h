@@ -18,3 +18,6 @@ void loader_multiboot_1(struct table *image, const char *command_line);
 void loader_multiboot_2(struct table *image, const char *command_line);
 /* Adds a tag before the end tag, and returns the offset of its body. */
 size_t loader_tag(struct table *image, uint32_t type, const void *body, size_t size);
+
+/* boot_params with a command line, two E820 entries, an initrd and kexec's data for UEFI. */
+void loader_linux(struct table *image, const char *command_line);

@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from ucbench import cli, paths
+from ucbench import cli, kernel_options, paths
 
 
 def _roff(text: str) -> str:
@@ -17,5 +17,5 @@ parsers = cli.build_parsers(cli.COMMANDS)
 commands = "\n".join(
     f".SS {name}\n.nf\n{_roff(parsers[name].format_help())}\n.fi" for name in cli.COMMANDS
 )
-template = Path(sys.argv[1]).read_text()
+template = Path(sys.argv[1]).read_text().replace("@OPTIONS@", _roff(kernel_options.describe()))
 print(template.replace("@VERSION@", paths.version()).replace("@COMMANDS@", commands), end="")

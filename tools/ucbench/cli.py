@@ -15,7 +15,7 @@ COMMANDS = {
     "run": "compare a serial and a parallel load on the CPU model in QEMU",
     "inspect": "list the updates in microcode files",
     "plan": "say what each server type would load, and whether it may do so live",
-    "image": "build an ISO, a UEFI folder or an iPXE folder that boots the kernel",
+    "image": "build an ISO, or a folder for UEFI, iPXE or kexec, that boots the kernel",
     "capture": "record one boot from a serial port, a socket or serial-over-LAN",
     "campaign": "power-cycle a server and record many boots, alternating the modes",
     "report": "turn logs into statistics, and check them against a budget",
@@ -28,20 +28,31 @@ _EPILOG = """\
 Exit status: 0 pass; 1 failed run, damaged log or over budget; 2 wrong usage."""
 
 
+class _MainParser(argparse.ArgumentParser):
+    def format_help(self) -> str:
+        """The library is loaded only here, since `report` must work without it."""
+        try:
+            options = importlib.import_module("ucbench.kernel_options").describe()
+        except Failure as failure:
+            options = f"  {failure}"
+        return f"{super().format_help()}\nkernel options, for --args and --options:\n{options}\n"
+
+
 def build_parsers(wanted: Collection[str]) -> dict[str, argparse.ArgumentParser]:
     """The main parser, under "", and those of the `wanted` commands.
 
     Only those are imported, so that no command pays for another's libraries.
     """
     layout = argparse.RawDescriptionHelpFormatter
-    parser = argparse.ArgumentParser(
+    parser = _MainParser(
         prog="ucodebench",
         description="Measure how long a microcode update freezes an x86-64 machine.",
         epilog=_EPILOG,
         formatter_class=layout,
     )
     parser.add_argument("--version", action="version", version=f"ucodebench {paths.version()}")
-    subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND",
+                                       parser_class=argparse.ArgumentParser)
     parsers = {"": parser}
     for name, summary in COMMANDS.items():
         subparser = subparsers.add_parser(

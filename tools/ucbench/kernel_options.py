@@ -1,6 +1,7 @@
 """The kernel's `key=value` options, as the host passes them on."""
 
 import re
+import textwrap
 from argparse import ArgumentTypeError
 
 from ucbench import library, terminal
@@ -22,6 +23,14 @@ def checked(text: str) -> Options:
     if problems := library.option_problems(" ".join(text.split())):
         raise ArgumentTypeError("\n".join(map(terminal.printable, problems)))
     return split(text)
+
+
+def describe() -> str:
+    """A list for --help and the manual page, from the kernel's own table."""
+    return "\n".join(
+        textwrap.fill(f"  {name + '=':<11}{meaning}: {values}", 73, subsequent_indent=" " * 13)
+        for name, meaning, values in library.list_options()
+    )
 
 
 def has_load_step(options: Options) -> bool:

@@ -15,6 +15,7 @@ FindingCallback = CFUNCTYPE(None, c_char_p, c_char_p, c_char_p)
 UpdateCallback = CFUNCTYPE(
     None, c_void_p, c_bool, *[c_uint32] * 5, c_size_t, c_size_t, c_void_p, c_size_t
 )
+OptionCallback = CFUNCTYPE(None, c_char_p, c_char_p, c_char_p)
 AliasCallback = CFUNCTYPE(None, c_uint32, c_uint32)
 MemberCallback = CFUNCTYPE(None, c_char_p, c_size_t, c_size_t)
 
@@ -28,6 +29,7 @@ _FUNCTIONS: dict[str, tuple[type | None, list[type]]] = {
         c_char_p,
         [c_void_p, c_bool, *[c_uint32] * 3, c_uint64, c_bool, POINTER(c_void_p), POINTER(c_char_p)],
     ),
+    "library_list_options": (None, [OptionCallback]),
     "library_check_boot": (None, [c_char_p, c_bool, c_bool, FindingCallback]),
     "library_check_options": (None, [c_char_p, FindingCallback]),
     "library_cpio_members": (None, [c_char_p, c_size_t, MemberCallback]),
@@ -68,6 +70,13 @@ def address_of(data: bytearray) -> int:
 def size_limit() -> int:
     """For all files together, once unpacked."""
     return int(load().library_size_limit())
+
+
+def list_options() -> list[tuple[str, ...]]:
+    """The name of each kernel option, what it is for, and what it takes."""
+    rows: list[tuple[bytes, ...]] = []
+    load().library_list_options(OptionCallback(lambda *row: rows.append(row)))
+    return [tuple(text.decode() for text in row) for row in rows]
 
 
 def _problems(check: str, line: str, *context: bool) -> list[str]:

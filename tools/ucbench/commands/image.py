@@ -13,6 +13,7 @@ _KINDS = {
     "iso": (iso.build, "ucodebench.iso"),
     "uefi": (folders.build_uefi, "ucodebench-uefi"),
     "ipxe": (folders.build_ipxe, "ucodebench-ipxe"),
+    "kexec": (folders.build_kexec, "ucodebench-kexec"),
 }
 
 _EXAMPLES = """\
@@ -20,6 +21,8 @@ kinds:
   iso    one file for BIOS and UEFI, CD and USB stick, with a menu
   uefi   a folder to copy onto a FAT stick or an EFI system partition
   ipxe   a folder to serve by TFTP or HTTP; chain its ucodebench.ipxe
+  kexec  a folder to copy to a running Linux host; run its kexec.sh. It ends
+         with linger=120 then=reboot, unless --args says otherwise
 
 examples:
   ucodebench image iso --ucode intel-ucode/ --args "mode=parallel"
@@ -29,14 +32,15 @@ examples:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = _EXAMPLES
     parser.add_argument("kind", choices=_KINDS, nargs="?", default="iso", metavar="KIND",
-                        help="iso, uefi or ipxe (default: %(default)s)")
+                        help="iso, uefi, ipxe or kexec (default: %(default)s)")
     parser.add_argument("-o", "--output", type=Path, metavar="PATH",
                         help="default: ucodebench.iso, or the folder ucodebench-KIND")
     parser.add_argument("--ucode", type=paths.existing, action="extend", nargs="+", metavar="PATH",
                         help="microcode files or folders (default: that of /lib/firmware)")
     parser.add_argument("--args", type=kernel_options.checked, default={}, metavar="TEXT",
                         help="the kernel options to boot unattended (default: mode=inspect); "
-                             "options without a mode= load the update")
+                             "options without a mode= load the update. "
+                             "`ucodebench --help` lists them")
 
 
 def _check_output(kind: str, output: Path) -> None:
@@ -52,7 +56,7 @@ def _check_output(kind: str, output: Path) -> None:
 def _check_boots(kind: str, options: Options, microcode: bytes) -> None:
     """Puts each boot that the image can make through the kernel's own check of its options."""
     problems = []
-    if kind != "iso":
+    if kind in ("uefi", "ipxe"):
         line = folders.uefi_options(options, microcode)
         problems += library.image_option_problems(line, bool(microcode), reads_files=True)
     if kind != "uefi":
@@ -97,6 +101,8 @@ def run(arguments: argparse.Namespace) -> int:
         microcode, updates = payload.pack(sources)
         contents = f"{terminal.count(updates, 'update')} from {', '.join(map(str, sources))}"
     options = arguments.args or {"mode": "inspect"}
+    if arguments.kind == "kexec":
+        options = folders.kexec_options(options)
     _check_boots(arguments.kind, options, microcode)
     if microcode:
         _check_revisions(options, microcode)

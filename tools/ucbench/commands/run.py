@@ -1,16 +1,19 @@
-"""`ucodebench run`: a serial and a parallel load on the CPU model, side by side."""
+"""`ucodebench run`: a serial and a parallel load on the CPU model, or the l1tf step in Bochs."""
 
 import argparse
 import re
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from ucbench import logs, output, paths, table, terminal, units
+from ucbench import kernel_options, logs, output, paths, table, terminal, units
 from ucbench.errors import Failure, UsageError
+from ucbench.kernel_options import Options
 from ucbench.measurements import PHASES
-from ucbench.microcode import files
-from ucbench.model import qemu, updates
+from ucbench.microcode import cpu_values, files
+from ucbench.microcode.catalog import Update
+from ucbench.model import bochs, qemu, updates
 from ucbench.model.processor import Identity, Processor
 
 _MODES = ("serial", "parallel")
@@ -21,6 +24,10 @@ _LOAD_TICKS = 23_400_000
 _MOST_LOAD_TICKS = 200_000_000
 # 16 ticks an instruction keeps a serial run short, and the engine's own share near 1%.
 _SHIFT = 4
+_SMP_2019 = "72,sockets=2,threads=2"
+_PUBLISHED_TICKS = {"serial": 842_898_034, "parallel": 29_889_604}
+# Fast enough for the whole sweep of exit rates.
+_BOCHS = bochs.Machine("tigerlake", ips=13_000_000, timeout=1800)
 
 _EXAMPLES = """\
 The model charges every load the same time, which is its input. The result shows that the
@@ -28,7 +35,9 @@ image works and how little the engine adds; it is not a measurement of any proce
 
 examples:
   ucodebench run
-  ucodebench run --smp 8,threads=2 --ucode /lib/firmware/intel-ucode/06-55-04 --logs modelled"""
+  ucodebench run --smp 8,threads=2 --ucode /lib/firmware/intel-ucode/06-55-04 --logs modelled
+  ucodebench run --smp 8,threads=2 --cpu 0xa00f11 --options "state=guest"
+  ucodebench run --l1tf"""
 
 
 @dataclass(frozen=True)
@@ -37,27 +46,61 @@ class _Trial:
     processor: Processor
 
 
+def _signature(text: str) -> int:
+    try:
+        return cpu_values.signature(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = _EXAMPLES
-    parser.add_argument("--smp", default="72,sockets=2,threads=2", metavar="SHAPE",
+    parser.add_argument("--smp", default=_SMP_2019, metavar="SHAPE",
                         help="the machine, as QEMU's -smp takes it (default: %(default)s)")
     parser.add_argument("--ucode", type=paths.existing, action="extend", nargs="+", metavar="PATH",
                         help="microcode files or a folder (default: a generated update)")
+    parser.add_argument("--cpu", type=_signature, metavar="SIGNATURE",
+                        help="the modelled CPU, as 0x50654 or 06-55-04 (default: that one, or "
+                             "one that --ucode has an update for)")
+    parser.add_argument("--options", type=kernel_options.checked, default={}, metavar="TEXT",
+                        help="kernel options for both boots; `ucodebench --help` lists them")
+    parser.add_argument("--l1tf", action="store_true",
+                        help="instead, run the l1tf step in Bochs and print its table")
     parser.add_argument("--load-ticks", type=units.positive, default=_LOAD_TICKS, metavar="N",
                         help="what the model charges for one load (default: %(default)s)")
     parser.add_argument("--logs", type=Path, metavar="FOLDER",
-                        help="keep the two logs there, as serial.log and parallel.log")
+                        help="keep the two logs there, as serial.log and parallel.log, "
+                             "or l1tf.log")
 
 
-def _microcode(sources: list[Path] | None) -> tuple[list[bytes], Identity]:
-    """The modules, and a CPU that is one revision behind one of their updates."""
-    usual = Identity()
-    if not sources:
-        return [updates.intel(usual.signature, _GENERATED_REVISION)], usual
-    modules, catalog = files.read_modules(sources)
-    update = max(catalog.updates, key=lambda one: (one.signature == usual.signature, one.date))
-    platform = next((bit for bit in range(8) if update.platforms >> bit & 1), 0)
-    identity = Identity(update.vendor, update.signature, platform, max(update.revision - 1, 0))
+def _generated(signature: int) -> tuple[list[bytes], Identity]:
+    family = cpu_values.family_of(signature)
+    if family in updates.ZEN_PATCH_SIZES:
+        revision = updates.zen_revision(signature, 2)
+        return [updates.zen(signature, revision)], Identity("amd", signature, 0, revision - 1)
+    if family != 6:
+        raise UsageError(f"no update can be generated for family {family:#x}: name one with --ucode")
+    return [updates.intel(signature, _GENERATED_REVISION)], Identity(signature=signature)
+
+
+def _microcode(arguments: argparse.Namespace) -> tuple[list[bytes], Identity]:
+    """The modules, and a CPU that is one revision behind the first update that it is to load."""
+    wanted = arguments.cpu or Identity().signature
+    if not arguments.ucode:
+        return _generated(wanted)
+    modules, catalog = files.read_modules(arguments.ucode)
+
+    def targets(update: Update) -> dict[int, int]:
+        return dict([*update.extended, (update.signature, update.platforms)])
+
+    update = max(catalog.updates, key=lambda one: (wanted in targets(one), one.date))
+    if arguments.cpu and wanted not in targets(update):
+        raise UsageError(f"the files hold no update for --cpu {wanted:#x}")
+    signature = wanted if wanted in targets(update) else update.signature
+    platform = next((bit for bit in range(8) if targets(update)[signature] >> bit & 1), 0)
+    named = arguments.options.get("baseline") or arguments.options.get("revision")
+    first = int(named.strip('"'), 16) if named else update.revision
+    identity = Identity(update.vendor, signature, platform, max(first - 1, 0))
     return [data for _, data in modules], identity
 
 
@@ -67,9 +110,10 @@ def _boot(
     processor = Processor(identity, arguments.load_ticks)
     version = qemu.major_version()
     has_x2apic = version >= qemu.X2APIC_VERSION
-    machine = qemu.Machine(f"mode={mode}", modules, arguments.smp, identity.qemu_cpu(), _SHIFT,
+    options = kernel_options.join({"mode": mode, **arguments.options})
+    machine = qemu.Machine(options, modules, arguments.smp, identity.qemu_cpu(), _SHIFT,
                            extra=qemu.X2APIC_BOARD if has_x2apic else (), time_limit=1800)
-    terminal.say(f"Booting the model with mode={mode} ...")
+    terminal.say(f"Booting the model with {options} ...")
     try:
         ending = qemu.boot(machine, processor, qemu.Form.RESIDENT)
     except qemu.Refused as error:
@@ -95,6 +139,11 @@ def _log_path(folder: Path, mode: str) -> Path:
     return folder / f"{mode}.log"
 
 
+def _is_like_2019(machine: dict[str, str], arguments: argparse.Namespace) -> bool:
+    shape = [machine[key] for key in ("signature", "packages", "cores", "threads")]
+    return shape == ["0x50654", "2", "36", "72"] and arguments.load_ticks == _LOAD_TICKS
+
+
 def _print_comparison(trials: list[_Trial], arguments: argparse.Namespace) -> None:
     rows = []
 
@@ -107,18 +156,33 @@ def _print_comparison(trials: list[_Trial], arguments: argparse.Namespace) -> No
     def slowest(trial: _Trial, name: str) -> int:
         return next(int(one["max"]) for one in trial.boot.all("phase") if one["name"] == name)
 
+    def stolen(trial: _Trial) -> int:
+        return max(int(cpu.get("stolen", 0)) for cpu in trial.boot.all("cpu") if cpu["run"] == "0")
+
     machine, update = trials[0].boot.first("machine"), trials[0].boot.first("update")
     print(f"MODELLED: QEMU, with every load charged {arguments.load_ticks:,} ticks. "
           "No time here is a processor's.")
+    print("The model's clock is 1 GHz, so a tick counts as a nanosecond in its logs.")
     print(f"Machine: threads {machine['threads']}, cores {machine['cores']}, "
-          f"packages {machine['packages']}, signature {machine['signature']}")
+          f"packages {machine['packages']}")
+    chosen = "as --cpu says" if arguments.cpu else (
+        "chosen to suit --ucode" if arguments.ucode else "a Skylake-SP, as in 2019")
+    print(f"CPU:     signature {machine['signature']}, platform ID {machine['platform']} ({chosen})")
+    if arguments.options:
+        print(f"Options: {kernel_options.join(arguments.options)}")
     print(f"Update:  {trials[0].boot.first('cpu')['before']} to {update['revision']}"
-          f"{'' if arguments.ucode else ' (generated)'}\n")
+          f"{'' if arguments.ucode else ' (generated)'}; the starting revision is invented\n")
     row("modelled ticks", lambda trial: trial.boot.first("result")["mode"])
     for name in PHASES:
         row(f"  {name}, slowest CPU", lambda trial: f"{slowest(trial, name):,}")
     row("freeze", lambda trial: f"{freeze(trial):,}")
     row("  in loads", lambda trial: f"{freeze(trial) / arguments.load_ticks:.3f}")
+    if _is_like_2019(machine, arguments):
+        published = [_PUBLISHED_TICKS[mode] for mode in _MODES]
+        rows.append(["published, real server, 2019", *(f"{ticks:,}" for ticks in published)])
+        rows.append(["  in the same loads", *(f"{one / _LOAD_TICKS:.3f}" for one in published)])
+    if arguments.options.get("state") == "guest":
+        row("stolen from a guest, at most", lambda trial: f"{stolen(trial):,}")
     row("writes", lambda trial: str(len(trial.processor.loads)))
     row("  at once, at most", lambda trial: str(trial.processor.peak_concurrency))
     row("outcome", lambda trial: trial.boot.first("result")["outcome"])
@@ -131,14 +195,50 @@ def _print_comparison(trials: list[_Trial], arguments: argparse.Namespace) -> No
           "how well loads overlap.")
 
 
-def run(arguments: argparse.Namespace) -> int:
+def _run_l1tf(arguments: argparse.Namespace) -> int:
+    if missing := bochs.missing_packages():
+        raise Failure(f"--l1tf needs the Debian packages {' '.join(missing)}")
+    words = [f"'{word}'" for word in kernel_options.join(arguments.options).replace("'", "").split()]
+    terminal.say("Booting Bochs with steps=l1tf, which takes about half a minute ...")
+    with tempfile.TemporaryDirectory() as name:
+        command = " ".join(["multiboot2 /ucodebench.bin steps=l1tf", *words])
+        bochs.build_cd(Path(name), [command], {})
+        log = bochs.boot(Path(name), _BOCHS)
+    if arguments.logs:
+        output.write(_log_path(arguments.logs, "l1tf"), log)
+    print("EMULATED: Bochs counts instructions, and has no caches. No figure here is a processor's.")
+    for line in log.decode("ascii", "replace").strip().splitlines():
+        if not line.startswith("UCB1 "):
+            print(terminal.printable(line))
+    return 0 if logs.parse(log)[0].passed else 1
+
+
+def _check_usage(arguments: argparse.Namespace) -> None:
+    options: Options = arguments.options
     if arguments.load_ticks > _MOST_LOAD_TICKS:
         raise UsageError(f"--load-ticks is limited to {_MOST_LOAD_TICKS}")
-    modules, identity = _microcode(arguments.ucode)
+    for key in ("mode", "then", "console", "ask", *["steps"] * arguments.l1tf):
+        if key in options:
+            raise UsageError(f"--options cannot have {key}=, which `run` sets itself")
+    if not kernel_options.has_load_step(options):
+        raise UsageError("--options must keep `load` among its steps=")
+    if "," in options.get("revision", ""):
+        raise UsageError("--options can name one revision=, since each boot has one mode")
+    if arguments.l1tf and (arguments.ucode or arguments.cpu or arguments.smp != _SMP_2019
+                           or arguments.load_ticks != _LOAD_TICKS):
+        raise UsageError("--l1tf runs one core of Bochs's own CPU, and takes none of --ucode, "
+                         "--cpu, --smp and --load-ticks")
+    for name in ("l1tf",) if arguments.l1tf else _MODES:
+        if arguments.logs and (path := _log_path(arguments.logs, name)).exists():
+            raise UsageError(f"{path} exists, and a log is never overwritten")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    _check_usage(arguments)
     if arguments.logs:
         arguments.logs.mkdir(parents=True, exist_ok=True)
-        for path in (_log_path(arguments.logs, mode) for mode in _MODES):
-            if path.exists():
-                raise UsageError(f"{path} exists, and a log is never overwritten")
+    if arguments.l1tf:
+        return _run_l1tf(arguments)
+    modules, identity = _microcode(arguments)
     _print_comparison([_boot(mode, arguments, modules, identity) for mode in _MODES], arguments)
     return 0

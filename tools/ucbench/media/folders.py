@@ -1,6 +1,8 @@
-"""Folders to copy onto an EFI system partition, or to serve to iPXE."""
+"""Folders to copy onto an EFI system partition, to serve to iPXE, or to kexec from."""
 
 import re
+import shlex
+from contextlib import suppress
 from pathlib import Path
 
 from ucbench import kernel_options, paths
@@ -10,6 +12,7 @@ from ucbench.media import payload
 from ucbench.output import Inputs, write_files
 
 _UEFI_FOLDER = "EFI/BOOT"
+KEXEC_SCRIPT = "kexec.sh"
 
 
 def _write(folder: Path, files: dict[str, bytes], marker: str, inputs: Inputs) -> None:
@@ -63,3 +66,24 @@ def build_ipxe(output: Path, options: Options, microcode: bytes, inputs: Inputs 
     for name in ("ucodebench.bin", "ucodebench.efi"):
         files[name] = paths.built_file(name).read_bytes()
     _write(output, files, "ucodebench.ipxe", inputs)
+
+
+def kexec_options(options: Options) -> Options:
+    """A halt would strand a rented server, and the screen must stay long enough to be read."""
+    if options.get("then") == "halt":
+        return options
+    return {**options, "linger": options.get("linger", "120"), "then": options.get("then", "reboot")}
+
+
+def build_kexec(output: Path, options: Options, microcode: bytes, inputs: Inputs = ()) -> None:
+    script = paths.source_file("tools/kexec.sh").read_text()
+    settings = f"options={shlex.quote(kernel_options.join(options))}\n"
+    settings += f"microcode={payload.NAME if microcode else ''}\n"
+    files = {
+        "ucodebench.bzImage": paths.built_file("ucodebench.bzImage").read_bytes(),
+        KEXEC_SCRIPT: script.replace("options=\nmicrocode=\n", settings).encode(),
+        payload.NAME: microcode,
+    }
+    _write(output, files, "ucodebench.bzImage", inputs)
+    with suppress(OSError):  # FAT has no modes, and `sh kexec.sh` works anyway.
+        (output / KEXEC_SCRIPT).chmod(0o755)

@@ -31,7 +31,7 @@ def _quote(text: str) -> str:
 
 def _entry(title: str, options: Options) -> str:
     words = " ".join(_quote(f"{key}={value}") for key, value in options.items())
-    return f"menuentry {_quote(title)} {{\n    start {words}\n}}\n"
+    return f"menuentry {_quote(f'ucodebench: {title}')} {{\n    start {words}\n}}\n"
 
 
 def entries(options: Options, has_microcode: bool) -> dict[str, Options]:
@@ -47,6 +47,7 @@ def entries(options: Options, has_microcode: bool) -> dict[str, Options]:
     found[_MENU["inspect"] + note] = {**inspect, "mode": "inspect"}
     for mode in ("serial", "parallel") if has_microcode else ():
         found[_MENU[mode]] = {**shared, "mode": mode}
+    found["Measure the L1TF mitigations, and load nothing"] = {**inspect, "steps": "l1tf"}
     return found
 
 

@@ -144,6 +144,12 @@ static void place_modules(struct boot_info *info)
             update->platforms = 0xFF;
         struct blob blob = build(update);
         fake.updates[i] = (struct bytes){blob.data, blob.size};
+        if (update->member) {
+            struct blob archive = {0};
+            build_cpio_member(&archive, update->member, blob);
+            build_cpio_trailer(&archive);
+            blob = archive;
+        }
         memcpy(fake.ram + address, blob.data, blob.size);
         fake.ram[address + blob.size / 2] ^= update->damaged;
         boot_info_add_module(info, (struct boot_module){address, .size = blob.size});

@@ -79,6 +79,7 @@ struct fake_update {
     uint32_t size;      /* 0 for the usual one */
     uint32_t minimum;
     bool damaged;
+    const char *member; /* its path in a cpio archive; NULL for a file of its own */
     uint32_t platforms; /* Intel's mask; 0 for all */
 };
 

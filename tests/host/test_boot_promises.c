@@ -185,7 +185,18 @@ static void serial_floor_is_higher(const struct fake_trace *trace)
                     FAKE_FLUSH_TICKS / 2);
 }
 
+static bool forbid_ipis_in_the_window(uint32_t msr, bool write, uint64_t *value)
+{
+    (void)value;
+    if (msr == 0x830 && write && fake_self->in_window)
+        fake_break("an IPI inside the window");
+    return false;
+}
+
 static const struct scenario measures[] = {
+    {"spinning CPUs are sent no interrupt",
+     {"apic=x2apic", UPDATE, .msr = forbid_ipis_in_the_window},
+     .loads = 4},
     {"the floor is taken in the NMI too",
      {"nmi=on", UPDATE},
      .loads = 4,

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "smp/cpus.h"
+#include "tests/fake/guest.h"
 #include "tests/fake/scenario.h"
 #include "tests/fake/state.h"
 
@@ -23,7 +24,7 @@ static const struct scenario records[] = {
     {"each run announces itself, and names only its own update",
      {"baseline=0x2000050 mode=serial", TWO_UPDATES},
      {"2 start", "start baseline=0x2000050", "start run=0 mode=serial", "1 update",
-      "0 update minimum=0x0"},
+      "0 update minimum=0x0", "0 update member~"},
      8},
     {"an update whose minimum is met is live",
      {"mode=inspect", .updates = {{FAKE_NEW, .minimum = FAKE_OLD}}},
@@ -33,6 +34,14 @@ static const struct scenario records[] = {
       .quirks = {{QUIRK_SIGNATURE, 1, 0x50657}}},
      {"update signature=0x50657", "result kind=upgrade writes=1"},
      1},
+    {"an update from an archive names its member",
+     {"mode=inspect", .updates = {{FAKE_NEW, .member = "kernel/06-55-04"}}},
+     {"update member=kernel/06-55-04"}},
+    {"a spoilt guest on the last CPU",
+     {"state=guest", UPDATE, FAKE_VMX, TWO_CPUS, .quirks = {{QUIRK_CORRUPTS_GUEST, 1}}},
+     {"1 error", "error code=guest-work apic=1"},
+     2,
+     .fails = true},
     {"an SMI on the last CPU",
      {UPDATE, .quirks = {{EVENT_SMI, 7, .phase = "siblings"}}},
      {"result smi=1"},

@@ -1,4 +1,5 @@
 /* Durations and totals from stamps that are set by hand. */
+#include "kernel/cpu/clock.h"
 #include "kernel/lib/bytes.h"
 #include "smp/stamps.h"
 #include "tests/support/unit.h"
@@ -8,7 +9,9 @@ static struct cpu three[3];
 static int list_cpus(void **state)
 {
     (void)state;
-    cpus.all = three;
+    for (size_t i = 0; i < COUNT_OF(three); i++)
+        three[i].index = i;
+    cpus.all = cpus.boot = three;
     cpus.count = COUNT_OF(three);
     return 0;
 }
@@ -44,12 +47,33 @@ static void no_stamp_outlives_its_run(void **state)
     assert_int_equal(all[2].at[PHASE_COUNT], 0);
 }
 
+static void the_core_clock_leaves_out_counters_that_were_reset(void **state)
+{
+    (void)state;
+    clock_set_rate(2000000000);
+    struct stamps all[] = {{.aperf = 100, .mperf = 100},
+                           {.aperf = -UINT64_C(5), .mperf = 100},
+                           {.aperf = UINT64_MAX / 10000, .mperf = UINT64_MAX / 20000}};
+    assert_int_equal(stamps_core_hz(all), 3000000000);
+}
+
+static void a_wake_up_is_never_negative_or_made_up(void **state)
+{
+    (void)state;
+    struct stamps all[COUNT_OF(three)] = {{.at = {100}}, {.at = {99}}};
+    assert_int_equal(stamps_wake(all, &three[1]), 0);
+    assert_int_equal(stamps_wake(all, &(struct cpu){.index = 2, .tsc_offset = -500}), 0);
+    assert_int_equal(stamps_wake(all, &(struct cpu){.index = 1, .tsc_offset = -500}), 499);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_phase_ends_at_the_next_stamp_that_was_taken),
         cmocka_unit_test(a_total_has_every_cpu_and_names_the_first_of_the_slowest),
         cmocka_unit_test(no_stamp_outlives_its_run),
+        cmocka_unit_test(the_core_clock_leaves_out_counters_that_were_reset),
+        cmocka_unit_test(a_wake_up_is_never_negative_or_made_up),
     };
     return cmocka_run_group_tests(tests, list_cpus, NULL);
 }

@@ -6,7 +6,10 @@
 #include "smp/apic.h"
 #include "smp/numa.h"
 
-#define CLOSE_LIMIT_MS 100
+enum {
+    CLOSE_LIMIT_MS = 100,
+    PIC_MASK_PORT = 0x21,
+};
 
 /* By CPU index. */
 static struct guest *_Atomic *guests;
@@ -56,6 +59,11 @@ void guests_create(void)
 {
     if (guests)
         return;
+    /*
+     * The task priority does not hold the 8259 back. Under SVM the host takes each interrupt
+     * itself, and a BIOS's timer would come as vector 8.
+     */
+    hardware_port_write(PIC_MASK_PORT, 1, 0xFF);
     pages = numa_allocate(GUEST_PAGES * PAGE_SIZE, GUEST_PAGES * PAGE_SIZE, "the guests");
     guests = memory_allocate(cpus.count * sizeof(*guests), "the guests");
     ending_on_abort(close_all);

@@ -3,7 +3,8 @@
 import pytest
 
 from emulator import bochs, qemu
-from ucbench.model.processor import Identity, Processor
+from ucbench.model import updates
+from ucbench.model.processor import Identity, Processor, Trap
 
 LOAD_TICKS = 2_000_000
 SERVER = "72,sockets=2,threads=2"
@@ -51,6 +52,25 @@ def test_svm_guests_in_the_nmi_handler(threads):
     run = qemu.boot("mode=empty state=guest nmi=on repeat=3", cpu=MILAN.qemu_cpu(), smp="3",
                     threads=threads)
     assert run.passed and run.values("result", "verified") == ["yes"] * 3
+
+
+def test_the_l1tf_step_runs_its_guests_by_svm_too():
+    """One of its two threads is the boot CPU, which the BIOS's timer interrupts."""
+    run = qemu.boot("steps=l1tf", cpu=MILAN.qemu_cpu(), smp="2,threads=2", shift=9)
+    assert run.passed and set(run.values("l1tf", "verified")) == {"yes"}, run.summary
+    assert all(int(one["pauses"]) for one in run.all("l1tf") if one["policy"] == "gang")
+
+
+def test_a_machine_check_in_a_load_ends_the_log_with_guests_open():
+    class Traps(Processor):
+        def start_load(self, load):
+            return Trap(18) if load.cpu == 2 else super().start_load(load)
+
+    update = updates.zen(MILAN.signature, 0xA0011D5)
+    run = qemu.boot("mode=serial state=guest", [update], Traps(MILAN), form=qemu.STEPPED,
+                    smp="4,threads=2", shift=8)
+    assert [(one["code"], one["apic"]) for one in run.all("error")] == [("machine-check", "2")]
+    assert run.values("cpu", "outcome") == ["updated", "updated", "faulted", "not-reached"]
 
 
 def test_without_vmx_nothing_is_loaded():

@@ -58,6 +58,12 @@ def read_shape(stub: Stub, processor: Processor) -> dict[str, int]:
     return shape
 
 
+def read_gate(stub: Stub, idt: int, vector: int) -> int:
+    """The address of the vector's handler."""
+    low, middle, high = struct.unpack("<H4xHI", stub.read(idt + 16 * vector, 12))
+    return int(high << 32 | middle << 16 | low)
+
+
 class Driver:
     """`symbols` are at the addresses where the kernel runs. `scratch` is two executable pages."""
 
@@ -155,6 +161,5 @@ class Driver:
         frame = [0] * (vector in _VECTORS_WITH_ERROR_CODE) + frame
         stack = (registers["rsp"] & ~15) - 8 * len(frame)
         self._stub.write(stack, struct.pack(f"<{len(frame)}Q", *frame))
-        gate = self._stub.read(self._symbols["gates"] + 16 * vector, 12)
-        low, middle, high = struct.unpack("<H4xHI", gate)
-        self._stub.set_registers(rsp=stack, rip=high << 32 | middle << 16 | low)
+        handler = read_gate(self._stub, self._symbols["gates"], vector)
+        self._stub.set_registers(rsp=stack, rip=handler)

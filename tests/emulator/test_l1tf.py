@@ -78,9 +78,14 @@ def check_adaptive(pairs, crossover):
 
 def check_adaptive_is_near_the_best_policy(pairs):
     """Bochs's ticks are instructions, so these ratios do not depend on the host."""
+    oracle = pairs[1000, "gang"]["ticks"] + pairs["pio", "smt-off"]["ticks"] / 2
+    assert pairs["burst", "adaptive"]["ticks"] / oracle <= 1.15
+    # Some compilers' code has the threads exit together. Bursts then cost gang little.
+    gang = pairs["pio", "gang"]
+    bursts_cost_gang = gang["pauses"] > 0.75 * gang["exits"]
     for workload in NAMED + RATES:
         best = min(pairs[workload, policy]["ticks"] for policy in ("gang", "smt-off"))
-        limit = 0.95 if workload == "burst" else 1.05
+        limit = 0.95 if workload == "burst" and bursts_cost_gang else 1.05
         assert pairs[workload, "adaptive"]["ticks"] / best <= limit, workload
 
 

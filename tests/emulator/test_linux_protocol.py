@@ -15,7 +15,8 @@ from ucbench.model import bochs
 
 DEBIAN = ROOT / "build/debian-linux"
 OPTIONS = "mode=inspect,empty then=exit"
-SYSLINUX = [Path("/usr/lib/PXELINUX/pxelinux.0"), Path("/usr/lib/syslinux/modules/bios/ldlinux.c32")]
+SYSLINUX = [Path("/usr/lib/PXELINUX/pxelinux.0"),
+            Path("/usr/lib/syslinux/modules/bios/ldlinux.c32")]
 
 
 def image():
@@ -71,13 +72,14 @@ def test_then_works_when_the_loader_leaves_no_memory(tmp_path):
     """The real-mode code's E820 call is spoilt, so that the map is empty."""
     call = b"\x66\xb8\x20\xe8\x00\x00"
     assert image().read_bytes()[:0x1400].count(call) == 1
-    (tmp_path / "spoilt").write_bytes(image().read_bytes().replace(call, b"\x66\xb8\x21\xe8\0\0", 1))
+    unknown_call = call.replace(b"\x20", b"\x21")
+    (tmp_path / "spoilt").write_bytes(image().read_bytes().replace(call, unknown_call, 1))
     run, reason = run_until_reset(tmp_path, "-kernel", "spoilt", "-append", "then=poweroff")
     assert (run.one("error")["code"], reason) == ("memory", "guest-shutdown")
 
 
 def linux_running(folder, commands):
-    """The arguments for Debian's Linux, with an initrd that holds `folder`/root and runs `commands`."""
+    """QEMU's arguments for Debian's Linux, whose initrd is `folder`/root and runs `commands`."""
     if not DEBIAN.is_dir():
         pytest.skip("Debian's Linux is not in build/: run `make setup`")
     ovmf.require("cpio")

@@ -1,4 +1,4 @@
-"""`ucodebench run` on the user's case, the kernel's options in --help, and the README's commands."""
+"""`ucodebench run` on the user's case, the options in --help, and the README's QEMU command."""
 
 import re
 import shlex
@@ -23,7 +23,8 @@ def test_options_and_an_amd_cpu_reach_both_boots(tmp_path):
     assert "published" not in output
     for mode in ("serial", "parallel"):
         result = logs.parse((tmp_path / f"{mode}.log").read_bytes())[0].first("result")
-        assert [result[key] for key in ("mode", "state", "nmi", "writes")] == [mode, "guest", "on", "4"]
+        found = [result[key] for key in ("mode", "state", "nmi", "writes")]
+        assert found == [mode, "guest", "on", "4"]
 
 
 def test_the_cpu_picks_among_the_files(tmp_path):

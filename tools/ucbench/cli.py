@@ -53,7 +53,7 @@ def build_parsers(wanted: Collection[str]) -> dict[str, argparse.ArgumentParser]
     parser.add_argument("--version", action="version", version=f"ucodebench {paths.version()}")
     subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND",
                                        parser_class=argparse.ArgumentParser)
-    parsers = {"": parser}
+    parsers: dict[str, argparse.ArgumentParser] = {"": parser}
     for name, summary in COMMANDS.items():
         subparser = subparsers.add_parser(
             name, help=summary, description=summary, formatter_class=layout

@@ -2,6 +2,7 @@
 
 import argparse
 import re
+import shlex
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -79,7 +80,7 @@ def _generated(signature: int) -> tuple[list[bytes], Identity]:
         revision = updates.zen_revision(signature, 2)
         return [updates.zen(signature, revision)], Identity("amd", signature, 0, revision - 1)
     if family != 6:
-        raise UsageError(f"no update can be generated for family {family:#x}: name one with --ucode")
+        raise UsageError(f"cannot generate an update for family {family:#x}: name one with --ucode")
     return [updates.intel(signature, _GENERATED_REVISION)], Identity(signature=signature)
 
 
@@ -167,7 +168,8 @@ def _print_comparison(trials: list[_Trial], arguments: argparse.Namespace) -> No
           f"packages {machine['packages']}")
     chosen = "as --cpu says" if arguments.cpu else (
         "chosen to suit --ucode" if arguments.ucode else "a Skylake-SP, as in 2019")
-    print(f"CPU:     signature {machine['signature']}, platform ID {machine['platform']} ({chosen})")
+    print(f"CPU:     signature {machine['signature']}, platform ID {machine['platform']}",
+          f"({chosen})")
     if arguments.options:
         print(f"Options: {kernel_options.join(arguments.options)}")
     print(f"Update:  {trials[0].boot.first('cpu')['before']} to {update['revision']}"
@@ -198,7 +200,7 @@ def _print_comparison(trials: list[_Trial], arguments: argparse.Namespace) -> No
 def _run_l1tf(arguments: argparse.Namespace) -> int:
     if missing := bochs.missing_packages():
         raise Failure(f"--l1tf needs the Debian packages {' '.join(missing)}")
-    words = [f"'{word}'" for word in kernel_options.join(arguments.options).replace("'", "").split()]
+    words = map(shlex.quote, kernel_options.join(arguments.options).split())
     terminal.say("Booting Bochs with steps=l1tf, which takes about half a minute ...")
     with tempfile.TemporaryDirectory() as name:
         command = " ".join(["multiboot2 /ucodebench.bin steps=l1tf", *words])
@@ -206,7 +208,7 @@ def _run_l1tf(arguments: argparse.Namespace) -> int:
         log = bochs.boot(Path(name), _BOCHS)
     if arguments.logs:
         output.write(_log_path(arguments.logs, "l1tf"), log)
-    print("EMULATED: Bochs counts instructions, and has no caches. No figure here is a processor's.")
+    print("EMULATED: Bochs counts instructions and has no caches. No figure here is a processor's.")
     for line in log.decode("ascii", "replace").strip().splitlines():
         if not line.startswith("UCB1 "):
             print(terminal.printable(line))

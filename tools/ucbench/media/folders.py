@@ -72,7 +72,8 @@ def kexec_options(options: Options) -> Options:
     """A halt would strand a rented server, and the screen must stay long enough to be read."""
     if options.get("then") == "halt":
         return options
-    return {**options, "linger": options.get("linger", "120"), "then": options.get("then", "reboot")}
+    defaults = {"linger": "120", "then": "reboot"}
+    return options | {key: value for key, value in defaults.items() if key not in options}
 
 
 def build_kexec(output: Path, options: Options, microcode: bytes, inputs: Inputs = ()) -> None:

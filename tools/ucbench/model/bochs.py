@@ -107,5 +107,5 @@ def boot(folder: Path, machine: Machine) -> bytes:
         process.wait()
     if not has_ended():
         tails = [path.read_text(errors="replace")[-1500:] for path in (serial, log, output)]
-        raise Failure("\n".join([f"the boot in Bochs did not end in {machine.timeout:g} s", *tails]))
+        raise Failure("\n".join([f"the log in Bochs did not end in {machine.timeout:g} s", *tails]))
     return serial.read_bytes()

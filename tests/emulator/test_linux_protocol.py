@@ -11,7 +11,6 @@ import pytest
 from emulator import ovmf, qemu
 from support.host_command import ROOT, ucodebench, wait_until
 from ucbench import paths
-from ucbench.model import bochs
 
 DEBIAN = ROOT / "build/debian-linux"
 OPTIONS = "mode=inspect,empty then=exit"
@@ -44,11 +43,18 @@ def test_qemu_kernel(tmp_path, firmware):
         check_passes(guest.finish())
 
 
-def test_grub_linux(tmp_path):
+@pytest.mark.parametrize("firmware", ["bios", "uefi"])
+def test_grub_linux(tmp_path, firmware):
     ovmf.require("grub-mkrescue", "xorriso")
-    bochs.build_cd(tmp_path, [f"linux /bzImage {OPTIONS}", "initrd /update"],
-                   {"bzImage": image().read_bytes(), "update": qemu.UPDATE})
-    with ovmf.running(tmp_path, "-cdrom", "boot.iso") as guest:
+    (tmp_path / "tree/boot/grub").mkdir(parents=True)
+    shutil.copy(image(), tmp_path / "tree")
+    (tmp_path / "tree/update").write_bytes(qemu.UPDATE)
+    (tmp_path / "tree/boot/grub/grub.cfg").write_text(
+        f"linux /ucodebench.bzImage {OPTIONS}\ninitrd /update\nboot\n")
+    subprocess.run(["grub-mkrescue", "--locales=", "--themes=", "--fonts=", "-o", "a.iso", "tree"],
+                   cwd=tmp_path, check=True, capture_output=True)
+    with ovmf.running(tmp_path, *(ovmf.firmware() if firmware == "uefi" else []),
+                      "-cdrom", "a.iso") as guest:
         check_passes(guest.finish())
 
 

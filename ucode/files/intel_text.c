@@ -7,6 +7,7 @@
 #define BYTE_ORDER_MARK 0xfeff
 #define NO_BREAK_SPACE 0xa0
 #define DOS_END_OF_FILE 0x1a
+#define HEADER_WORDS 12
 #define WORD_DIGITS 8
 #define WORD_LENGTH (2 + WORD_DIGITS)
 
@@ -142,6 +143,20 @@ enum detection intel_text_detect(struct bytes bytes)
     for (skip_filler(&second); words < 3 && take_word(&second, &word); skip_filler(&second))
         words++;
     return licensed || cut || words == 3 ? DETECT_WEAK : DETECT_NONE;
+}
+
+bool intel_text_is_update(struct bytes bytes)
+{
+    struct scanner scanner = scanner_for(bytes);
+    for (size_t i = 0; i <= HEADER_WORDS; i++) {
+        uint32_t word;
+        if (!take_word(&scanner, &word) || (i == 0 && word != 1))
+            return false;
+        /* Not comments: a caller that tries every offset would scan each of them many times. */
+        while (is_separator(peek(&scanner, 0)))
+            advance(&scanner);
+    }
+    return true;
 }
 
 bool intel_text_read(const struct source *source)

@@ -55,6 +55,8 @@ bool intel_file_next_alias(const struct update *update, size_t *cursor,
                            struct update_target *target);
 
 enum detection intel_text_detect(struct bytes bytes);
+/* Whether more words than a header has start right here, and the first is 1. */
+bool intel_text_is_update(struct bytes bytes);
 /* Decodes the text in place, and reads the result as a binary file. */
 bool intel_text_read(const struct source *source);
 

@@ -141,7 +141,8 @@ static bool is_named_for(const struct update *update, const struct ucode_cpu *cp
     if (!path.size)
         path = (struct bytes){(const uint8_t *)update->file, strlen(update->file)};
     size_t start = path.size;
-    while (start && path.data[start - 1] != '/' && path.data[start - 1] != '\\')
+    while (start && path.data[start - 1] != '/' && path.data[start - 1] != '\\' &&
+           path.data[start - 1] != ':')
         start--;
     return bytes_hold(path, start, strlen(name)) && !memcmp(path.data + start, name, strlen(name));
 }

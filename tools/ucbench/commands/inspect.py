@@ -12,7 +12,7 @@ _HEADING = ("vendor", "signature", "platforms", "revision", "date", "size", "min
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", type=paths.existing, metavar="PATH",
-                        help="a file, an initrd or a folder")
+                        help="a file, a download, an initrd or a folder")
     parser.add_argument("--format", choices=("text", "json"), default="text")
 
 

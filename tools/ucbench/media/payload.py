@@ -54,7 +54,8 @@ def _members(modules: list[tuple[str, bytes]], catalog: Catalog) -> Iterator[tup
         else:
             parts = [(file, data)]
         for name, content in parts:
-            yield "microcode/" + re.sub(r"[^\w.-]", "_", Path(name).name, flags=re.ASCII), content
+            base = re.split("[/:]", name)[-1]
+            yield "microcode/" + re.sub(r"[^\w.-]", "_", base, flags=re.ASCII), content
 
 
 def _padded(data: bytes) -> bytes:

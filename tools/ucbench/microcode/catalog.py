@@ -25,6 +25,7 @@ class Update:
     ) -> None:
         self.file = file
         self.member = member
+        self.download = ""  # If it came in one, `file` is this path, a colon and the path inside.
         self.vendor = "intel" if is_intel else "amd"
         self.signature = signature
         self.platforms = platforms

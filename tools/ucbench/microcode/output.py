@@ -28,9 +28,11 @@ def place(update: Update) -> str:
 
 
 def update_as_json(update: Update) -> dict[str, object]:
+    file = update.download or update.file
+    member = ":".join(filter(None, (update.file[len(file) + 1:], update.member)))
     return {
-        "file": update.file,
-        "member": update.member or None,
+        "file": file,
+        "member": member or None,
         "offset": update.offset,
         "vendor": update.vendor,
         "signature": hex(update.signature),

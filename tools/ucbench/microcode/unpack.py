@@ -1,4 +1,8 @@
-"""Replaces compressed streams, alone or between the archives of an initrd, by their contents."""
+"""Replaces compressed streams, alone or between the archives of an initrd, by their contents.
+
+libarchive cannot do this part: it checks no gzip CRC, which is all that guards an AMD patch, and it
+drops or refuses whatever follows a stream.
+"""
 
 import bz2
 import lzma

@@ -2,7 +2,7 @@
 
 BENCH := PYTHONPATH=tools:tests $(PYTHON) tests/bench
 
-.PHONY: bench bench-microcode bench-report
+.PHONY: bench bench-microcode bench-plan bench-report
 
 $(BUILD)/exit_only.bin: tests/bench/exit_only.asm
 	$(call step,NASM) nasm -f bin -Werror $< -o $@
@@ -12,6 +12,9 @@ bench: all $(BUILD)/exit_only.bin ## Measure our own overhead, and fail if a tar
 
 bench-microcode: all ## Time `ucodebench inspect`; UCODE=folder for real files
 	@$(BENCH)/microcode.py $(UCODE)
+
+bench-plan: all ## Check how `plan` grows with the number of hosts
+	@$(BENCH)/plan_scale.py
 
 bench-report: ## Check how `report` and `compare` grow with their input
 	@$(BENCH)/report_scale.py

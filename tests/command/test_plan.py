@@ -37,6 +37,19 @@ SAVED_FORMS = {
         f'notes,{HEADING}"19"" rack,\nrow 2, left, top",café,0x50654,7,0x200005a\n'
         '24" deep,milan,0xa00f11,,0xa0011d1'
     ).encode(),
+    "utf-16 without a mark": PLAIN.encode("utf-16-be"),
+    "decimal parts": (
+        "Host;CPU family;Model;Model name;Stepping;pf;Microcode\n"
+        "café;6;85,0;Xeon;4;0x80;0x200005a\nmilan;25;1;EPYC;1;;0xa0011d1\n"
+    ).encode(),
+    "hex parts": (
+        "host,family (hex),model (hex),stepping,platform,revision\n"
+        "café,06,55,04,7,0x200005a\nmilan,19,01,01,,0xa0011d1\n"
+    ).encode(),
+    "a dump in the notes": (
+        f'{HEADING[:-1]},notes\ncafé,0x50654,7,0x200005a,"microcode: sig=0x306a9, pf=0x10, '
+        'revision=0x1c"\nmilan,0xa00f11,,0xa0011d1\n'
+    ).encode(),
     "bare hex": (HEADING + 'café,="50654",07,200005Ah\nmilan,19-01-01,-,\'0a0011d1\n').encode(),
 }
 
@@ -75,9 +88,11 @@ def test_the_fleet_reads_however_it_was_saved(fleet, content):
         (HEADING + "a,0x50654,0,33554522", "line 2: .* decimal or hexadecimal"),
         (HEADING + "a,0x50654,0,0x100000000", "line 2: .* 32-bit"),
         (HEADING + "a,0x50654,0x80,0x1", "line 2: the platform ID '0x80' is not 0 to 7"),
-        (HEADING + "a,0x50654,,0x1", "line 2: the platform ID"),
+        ("host,family,model,stepping\na,06,55,04", "line 2: the model '55' may be decimal or hex"),
+        ("host,family,model,stepping\na,6,8f,8", "line 2: the model '8f' is not a decimal"),
         (PLAIN + "\na,0x50654", "line 5: expected type, signature"),
-        ("type,signature,revision\na,0x50654,0x1", "line 2: the platform ID is missing"),
+        ("host,family,model,stepping\na,6,85,", "line 2: the stepping"),
+        ('host,family,model,stepping,notes\na,6,85,4,"19\nb,6,85,7,24"', "line 2: a quote"),
         ("type,signature,pf,revision\na,0x50654,0xb7,0x1", "line 2: .* not one bit"),
         ("type,signature,platform,revision,microcode\n", "one revision column, found 2"),
         (HEADING + "a,06-55-04,0,33554522", "line 2: .* write 0x200005a or 0x33554522"),

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 _FIRST_ZEN_FAMILY = 0x17
 # Neither vendor has gone past 0x1a, and a decimal 21 to 26 read as hex lands above this.
@@ -62,6 +63,38 @@ def _from_family_model_stepping(cell: str, parts: tuple[str, ...]) -> int:
     raise ValueError(f"the family-model-stepping {cell!r} is unclear: as hexadecimal (family "
                      f"0x{parts[0]}) it is {first}, and as decimal it is {second}; "
                      "write the signature with 0x")
+
+
+def _part(what: str, cell: str, is_hex: bool) -> int:
+    text = plain(cell)
+    if is_hex or text.startswith("0x") or text.endswith("h"):
+        return hexadecimal(what, cell)
+    if not (match := re.fullmatch(r"([0-9]{1,3})(?:[.,]0+)?", text)):
+        raise ValueError(f"the {what} {cell!r} is not a decimal number: write hexadecimal with 0x")
+    return int(match[1])
+
+
+def signature_of(parts: Sequence[str], is_hex: bool = False) -> int:
+    """From the family, model and stepping, which Linux lists in decimal."""
+    names = ("family", "model", "stepping")
+    family, model, stepping = (_part(what, cell, is_hex) for what, cell in zip(names, parts))
+    # 06, 55, 04 is how Intel writes them in hex.
+    if not is_hex and any(re.fullmatch(r"0\d", plain(part)) for part in parts):
+        for what, cell in zip(names, parts):
+            if re.fullmatch(r"[1-9]\d", plain(cell)):
+                raise _ambiguous(what, cell)
+    if not (value := _join(family, model, stepping)):
+        raise ValueError(f"no Intel or AMD CPU has family {family}, model {model} and "
+                         f"stepping {stepping}")
+    return value
+
+
+def platform_of_mask(cell: str) -> int | None:
+    """The ID that Linux's processor_flags stands for. AMD's is 0, which gives None."""
+    bits = hexadecimal("platform mask", cell)
+    if bits.bit_count() > 1 or bits > 0x80:
+        raise ValueError(f"the platform mask {cell!r} is not one bit, from 0x01 to 0x80")
+    return bits.bit_length() - 1 if bits else None
 
 
 def signature(cell: str) -> int:

@@ -1,6 +1,5 @@
-"""Reads a list of server types from CSV, as people and spreadsheets save it."""
+"""Reads server types from one file: CSV, as people and spreadsheets save it, or a host's dump."""
 
-import codecs
 import csv
 import io
 import re
@@ -9,12 +8,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from ucbench import logs
 from ucbench.errors import Failure
-from ucbench.microcode import cpu_values
+from ucbench.microcode import cpu_values, dumps, files, unpack
 from ucbench.microcode.catalog import Finding
 from ucbench.microcode.cpu_values import plain
 
 _SIZE_LIMIT = 16 << 20
+_PARTS = ("family", "model", "stepping")
 _DELIMITERS = ",;\t|"
 _USUAL_ORDER = ("type", "signature", "platform", "revision")
 _REVISION = "(microcode|ucode)?(rev|revision|version)?"
@@ -27,7 +28,8 @@ _HEADINGS = {
     "platform": r"^(cpu)?platform(id|$)|^(pf|plat)id$",
     "running": rf"^(running|current|installed|loaded|active){_REVISION}$|^{_REVISION}running$",
     "revision": rf"^{_REVISION}(hex)?$",
-    "type": r"^(server|machine|host|system)?(type|name)$|^(server|machine|host|system|model|sku)$",
+    **{part: rf"^(cpu)?{part}(id|number|dec|decimal|hex)?$" for part in _PARTS},
+    "type": r"^(server|machine|host|system)?(type|name)$|^(server|machine|host|system|sku)$",
 }
 _NOTHING = ("", "-", "n/a", "na", "none")
 
@@ -38,21 +40,11 @@ Row = tuple[int, list[str]]  # The line on which it starts, and its cells.
 class ServerType:
     name: str
     signature: int
-    platform: int | None
-    running: int
+    platform: int | None  # None for AMD, or if the file does not say
+    running: int | None  # None if the file does not say
     vendor: str | None  # if the file says
     cache_per_core: int  # in bytes; 0 if the file does not say
-
-
-def _decode(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", "replace")
-    if 0 in data[:2]:
-        return data.decode("utf-16-le" if data[0] else "utf-16-be", "replace")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", "replace")
+    virtual: bool = False
 
 
 def _rows(text: str, delimiter: str) -> list[Row]:
@@ -74,8 +66,9 @@ def _has_signature(cells: list[str]) -> bool:
 
 
 def _is_server(cells: list[str]) -> bool:
-    """For a row that would be skipped: a name, a signature and a revision at least."""
-    return sum(map(bool, cells)) >= 3 and _has_signature(cells)
+    """For a row that would be skipped: a name, a CPU and a revision at least."""
+    has_parts = sum(cell.strip().isdecimal() for cell in cells) >= len(_PARTS)
+    return has_parts or sum(map(bool, cells)) >= 3 and _has_signature(cells)
 
 
 def _check_quotes(rows: list[Row], delimiter: str) -> None:
@@ -98,20 +91,22 @@ def _columns(cells: list[str]) -> dict[str, list[int]]:
                 break
     if "running" in columns:  # It is surer than a bare "version" beside it.
         columns["revision"] = columns.pop("running")
+    if "signature" in columns and "model" in columns:  # Then it is the server's model.
+        models = [index for index in columns.pop("model") if plain(cells[index]) == "model"]
+        if models:
+            columns["type"] = sorted(columns.get("type", []) + models)
     return columns
 
 
-def _platform(cell: str, mask: str, signature: int, vendor: str | None) -> int | None:
+def _is_heading(cells: list[str]) -> bool:
+    columns = _columns(cells)
+    return "signature" in columns and len(columns) > 1 or all(part in columns for part in _PARTS)
+
+
+def _platform(cell: str, mask: str) -> int | None:
     text = plain(cell)
     if text in _NOTHING:
-        bits = 0 if plain(mask) in _NOTHING else cpu_values.hexadecimal("platform mask", mask)
-        if bits.bit_count() > 1 or bits > 0x80:
-            raise ValueError(f"the platform mask {mask!r} is not one bit, from 0x01 to 0x80")
-        if bits:
-            return bits.bit_length() - 1
-        if signature >> 8 & 0xF == 0xF and vendor != "intel":
-            return None
-        raise ValueError("the platform ID is missing, and an Intel CPU needs it")
+        return None if plain(mask) in _NOTHING else cpu_values.platform_of_mask(mask)
     match = re.fullmatch(r"(?:0x)?0*([0-7])(?:[.,]0+)?", text)
     if not match:
         raise ValueError(f"the platform ID {cell!r} is not 0 to 7: head a column of masks 'pf'")
@@ -127,14 +122,24 @@ def _cache(cell: str) -> int:
     return round(float(match[1].replace(",", ".")) * (1 << 20))
 
 
-def _server_type(cell: dict[str, str], revision_is_hex: bool) -> ServerType:
-    signature = cpu_values.signature(cell["signature"])
+def _server_type(cell: dict[str, str], columns: dict[str, int], titles: list[str]) -> ServerType:
+    in_hex = {name for name, at in columns.items() if titles and "hex" in titles[at].lower()}
+    if "signature" not in columns:
+        signature = cpu_values.signature_of([
+            hex(cpu_values.hexadecimal(part, cell[part])) if part in in_hex else cell[part]
+            for part in _PARTS
+        ])
+    elif cell["signature"] and cell["revision"]:
+        signature = cpu_values.signature(cell["signature"])
+    else:
+        raise ValueError("expected type, signature, platform ID and running revision")
     vendor = next((name for name in ("intel", "amd") if name in cell["vendor"].lower()), None)
     return ServerType(
         name=unicodedata.normalize("NFC", cell["type"]),
         signature=signature,
-        platform=_platform(cell["platform"], cell["mask"], signature, vendor),
-        running=cpu_values.revision(cell["revision"], signature, revision_is_hex),
+        platform=_platform(cell["platform"], cell["mask"]),
+        running=None if plain(cell["revision"]) in _NOTHING
+        else cpu_values.revision(cell["revision"], signature, "revision" in in_hex),
         vendor=vendor,
         cache_per_core=_cache(cell["cache"]),
     )
@@ -144,10 +149,11 @@ def _column_positions(line: int, heading: list[str]) -> dict[str, int]:
     columns = _columns(heading)
     if "type" not in columns and all(0 not in found for found in columns.values()):
         columns["type"] = [0]
-    for column in _USUAL_ORDER:
+    needed = ("type", "signature", "revision") if "signature" in columns else ("type", *_PARTS)
+    for column in (*needed, "platform", "revision"):
         count = len(columns.get(column, []))
-        # AMD has no platform ID, and any of several names will do.
-        if count == 0 and column != "platform" or count > 1 and column != "type":
+        # Any of several names will do.
+        if count == 0 and column in needed or count > 1 and column != "type":
             raise ValueError(f"line {line}: expected one {column} column, found {count}")
     return {column: found[0] for column, found in columns.items()}
 
@@ -157,7 +163,7 @@ def _find_table(text: str) -> tuple[list[Row], Row | None]:
     readings = {delimiter: _rows(text, delimiter) for delimiter in _DELIMITERS}
     headed = (
         (delimiter, row) for delimiter, rows in readings.items() for row in rows
-        if "signature" in (columns := _columns(row[1])) and len(columns) > 1
+        if _is_heading(row[1])
     )
     widest = max(readings, key=lambda d: sum(len(c) >= len(_USUAL_ORDER) for _, c in readings[d]))
     delimiter, heading = next(headed, (widest, None))
@@ -182,7 +188,9 @@ def _parse(text: str, warnings: list[str]) -> list[ServerType]:
     rows, heading = _find_table(text)
     heading_line, titles = heading or (0, [])
     columns = _column_positions(*heading) if heading else {c: i for i, c in enumerate(_USUAL_ORDER)}
-    revision_is_hex = bool(titles) and "hex" in titles[columns["revision"]].lower()
+    if not heading and not any(_has_signature(cells) or _is_server(cells) for _, cells in rows):
+        raise ValueError("it shows no CPU: expected /proc/cpuinfo, a kernel log from its start, "
+                         "LC_ALL=C lscpu, a ucodebench log, or CSV with a signature column")
     fleet = []
     for line, cells in rows:
         if cells == titles or _is_comment(line, cells, warnings):
@@ -194,11 +202,9 @@ def _parse(text: str, warnings: list[str]) -> list[ServerType]:
                 if _is_server(cells):
                     raise ValueError(f"a server comes before the heading, on line {heading_line}")
                 continue
-            if titles and _has_signature(cells[len(titles):]):
+            if titles and (_has_signature(rest := cells[len(titles):]) or _is_server(rest)):
                 raise ValueError("a second server follows on the same line")
-            if not cell["signature"] or not cell["revision"]:
-                raise ValueError("expected type, signature, platform ID and running revision")
-            fleet.append(_server_type(cell, revision_is_hex))
+            fleet.append(_server_type(cell, columns, titles))
         except ValueError as error:
             raise ValueError(f"line {line}: {error}") from None
     if not fleet:
@@ -206,18 +212,46 @@ def _parse(text: str, warnings: list[str]) -> list[ServerType]:
     return fleet
 
 
-def read_fleet(path: Path, findings: list[Finding] | None = None) -> list[ServerType]:
-    """Warnings are added to `findings`."""
+def server_types(name: str, hosts: dict[str, list[dumps.Cpu]]) -> list[ServerType]:
+    """One for each kind of CPU in each host."""
+    return [
+        ServerType(f"{name}/{host}" if host and len(hosts) > 1 else name, **vars(cpu))
+        for host, cpus in hosts.items() for cpu in dict.fromkeys(cpus)
+    ]
+
+
+def _read(name: str, data: bytes, warnings: list[str]) -> list[ServerType]:
+    from bs4 import UnicodeDammit
+
+    if data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
+        raise ValueError("this is a workbook: save it as CSV")
+    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    text = text.replace("\0", "")  # A crash leaves runs of them in a log.
+    # A list may quote a dump in its notes.
+    is_list = any(_is_heading(re.split(f"[{_DELIMITERS}]", line))
+                  for line in text[:1000].splitlines()[:5])
+    if is_list:
+        return _parse(text, warnings)
+    if re.search(r"UCB1 \d", text):
+        hosts = {"": dumps.from_log(logs.split([data]), warnings)}
+    elif not (hosts := dumps.from_text(text, warnings)):
+        return _parse(text, warnings)
+    warnings += [f"its CPUs differ, so {host or name} has a row for each kind"
+                 for host, cpus in hosts.items() if len(set(cpus)) > 1]
+    return server_types(name, hosts)
+
+
+def read_fleet(
+    path: Path, findings: list[Finding] | None = None, name: str = ""
+) -> list[ServerType]:
+    """Warnings are added to `findings`. A dump's type is `name`, or else the file's stem."""
     warnings: list[str] = []
     csv.field_size_limit(2 * _SIZE_LIMIT)  # An open quote makes one cell of the rest.
     try:
-        with open(path, "rb") as file:
-            data = file.read(_SIZE_LIMIT + 1)
-        if len(data) > _SIZE_LIMIT:
-            raise ValueError(f"it is over the limit of {_SIZE_LIMIT >> 20} MiB")
-        if data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
-            raise ValueError("this is a workbook: save it as CSV")
-        fleet = _parse(_decode(data), warnings)
+        data = unpack.unpack(str(path), files.contents(str(path), _SIZE_LIMIT), _SIZE_LIMIT)
+        fleet = _read(name or Path(path).stem, bytes(data), warnings)
+    except unpack.TooLarge:
+        raise Failure(f"{path}: it is over the limit of {_SIZE_LIMIT >> 20} MiB") from None
     except OSError as error:
         raise Failure(f"{path}: {error.strerror}") from error
     except (ValueError, csv.Error) as error:

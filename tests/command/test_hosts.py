@@ -1,0 +1,186 @@
+"""`ucodebench plan` on what hosts print."""
+
+import gzip
+import os
+
+import pytest
+from support.boot_logs import boot
+from support.host_command import ROOT, ucodebench
+from support.host_dumps import BANNER, LSCPU, MILAN, SKYLAKE, cpuinfo, dmesg
+from support.microcode_files import as_json, intel, milan_patch
+
+from ucbench.errors import Failure
+from ucbench.microcode import hosts
+from ucbench.microcode.fleet import read_fleet
+
+SIG = "microcode: sig=0x50654, pf=0x80, revision=0x200005a"
+EARLY = "microcode: updated early: 0x2000043 -> 0x200005a, date = 2019-01-28"
+KNOWN, UNKNOWN = [(0x50654, 7, 0x200005A)], [(0x50654, None, 0x200005A)]
+NO_REVISION, AMD = [(0x50654, None, None)], [(0xA00F11, None, 0xA0011D1)]
+DUMPS = {
+    "cpuinfo": (cpuinfo(), UNKNOWN),
+    "cpuinfo and sysfs": (cpuinfo() + f"{hosts.PLATFORM_FILE}:0x80\n", KNOWN),
+    "cpuinfo and dmesg": (cpuinfo() + dmesg(SIG.replace("5a", "43")), KNOWN),
+    "amd cpuinfo": (cpuinfo(25, 1, 1, 0xA0011D1, vendor="AuthenticAMD"), AMD),
+    "mixed": (cpuinfo() + cpuinfo(stepping=7, revision=0x5000021),
+              [*UNKNOWN, (0x50657, None, 0x5000021)]),
+    "lscpu": (LSCPU, NO_REVISION),
+    "new lscpu": (LSCPU + "    Microcode version:   0x200005a\n", UNKNOWN),
+    "lscpu and cpuinfo": (LSCPU + cpuinfo(), UNKNOWN),
+    "linux 3": (dmesg(
+        BANNER, "smpboot: CPU0: Intel(R) Xeon(R) (fam: 06, model: 55, stepping: 04)",
+        *(f"microcode: CPU{n} sig=0x50654, pf=0x80, revision=0x2000043" for n in (0, 1)),
+        "microcode: CPU0 updated to revision 0x200005a, date = 2019-01-28"), KNOWN),
+    "linux 5": (dmesg("microcode: microcode updated early to revision 0x200005a, date = 2019-01-28",
+                      BANNER, SKYLAKE, SIG), KNOWN),
+    "linux 6.4": (dmesg(EARLY, BANNER, SKYLAKE), UNKNOWN),
+    "linux 6.7": (dmesg(BANNER, SKYLAKE, "microcode: Current revision: 0x0200005a",
+                        "microcode: Updated early from: 0x02000043"), UNKNOWN),
+    **{late: (dmesg(SIG.replace("5a", "43"), f"microcode: {late}"), KNOWN) for late in (
+        "revision: 0x2000043 -> 0x200005a", "Reload completed, microcode revision: 0x200005a",
+        "Reload completed, microcode revision: 0x2000043 -> 0x200005a")},
+    "amd": (dmesg(BANNER, MILAN, *(f"microcode: CPU{n}: patch_level=0x0a001173" for n in (0, 1)),
+                  "microcode: CPU0: new patch_level=0x0a0011d1"), AMD),
+    "amd that differ": (dmesg(MILAN, "microcode: CPU0: patch_level=0x0a0011d1",
+                              "microcode: CPU1: patch_level=0x0a001173"),
+                        [*AMD, (0xA00F11, None, 0xA001173)]),
+    "rolled back": (dmesg(BANNER, SKYLAKE, SIG.replace("5a", "65"), EARLY, BANNER, SKYLAKE,
+                          prefix="Aug 29 19:24:27 web1 kernel: "), UNKNOWN),
+    "a last boot that says nothing": (dmesg(EARLY, BANNER, SKYLAKE, BANNER, SKYLAKE), NO_REVISION),
+    "two hosts": (dmesg(BANNER, SKYLAKE, SIG, prefix="Aug 29 19:24:27 a kernel: ")
+                  + dmesg(BANNER, MILAN, "microcode: Current revision: 0x0a0011d1",
+                          prefix="Aug 29 19:24:27 b kernel: "), KNOWN + AMD),
+    "colours": (dmesg(SIG.replace(" sig", " \x1b[0msig")), KNOWN),
+}
+SAVED = [
+    str.encode,
+    lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    lambda text: text.replace("\n", "\r").upper().encode("utf-8-sig"),
+    lambda text: text.replace("\t", " ").replace(" ", "\xa0").rstrip().encode("cp1252"),
+    lambda text: gzip.compress(text.encode()),
+]
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(data, name="web1.txt"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data if isinstance(data, bytes) else data.encode())
+        return path
+
+    return save
+
+
+@pytest.fixture
+def release(save):
+    save(intel(revision=0x2007006), "new/intel")
+    return save(milan_patch(0xA0011D5), "new/amd").parent
+
+
+def kinds(servers):
+    return [(server.signature, server.platform, server.running) for server in servers]
+
+
+def codes(row):
+    return [finding["code"] for finding in row["findings"]]
+
+
+@pytest.mark.parametrize("text, expected", DUMPS.values(), ids=DUMPS)
+def test_a_dump_reads_however_it_was_saved(save, text, expected):
+    for encode in SAVED:
+        assert kinds(read_fleet(save(encode(text)))) == expected
+
+
+def test_our_log_gives_the_revision_before_the_load(save):
+    log = boot(before="0x200005a", machine={"platform": 7},
+               cpu=lambda apic: {"signature": "0x50657"} if apic == 3 else {})
+    assert kinds(read_fleet(save(log))) == [*KNOWN, (0x50657, 7, 0x200005A)]
+    (modelled,) = read_fleet(ROOT / "tests/samples/ucb1-modelled.log")
+    assert (modelled.running, modelled.virtual) == (0x2000043, True)
+
+
+@pytest.mark.parametrize("text, words", [
+    ("", "no CPU"),
+    (dmesg("microcode: Current revision: 0x0200005a"), "no CPU"),
+    (dmesg(SIG, SKYLAKE, BANNER), "reverse order"),
+    (cpuinfo() + cpuinfo()[:60], "cut or filtered"),
+    (cpuinfo(vendor="HygonGenuine"), "neither Intel nor AMD"),
+], ids=["empty", "no cpu", "reversed", "cut", "hygon"])
+def test_a_doubtful_dump_is_refused_by_name(save, text, words):
+    with pytest.raises(Failure, match=f"web1.txt: .*{words}"):
+        read_fleet(save(text))
+
+
+@pytest.mark.parametrize("dump, words", [("rolled back", "2 boots"), ("mixed", "CPUs differ")])
+def test_what_is_unusual_in_a_dump_is_said(save, dump, words):
+    findings = []
+    read_fleet(save(DUMPS[dump][0]), findings)
+    assert [words in finding.message for finding in findings] == [True]
+
+
+@pytest.mark.parametrize("text, virtual", [
+    (cpuinfo(), False),
+    (cpuinfo(flags="hypervisor"), True),
+    (LSCPU + "Hypervisor vendor:  KVM\n", True),
+    (dmesg(BANNER, "Hypervisor detected: KVM", SKYLAKE), True),
+    (dmesg(BANNER, "Booting paravirtualized kernel on bare hardware", SKYLAKE), False),
+], ids=range(5))
+def test_a_guest_is_recognised(save, text, virtual):
+    assert [server.virtual for server in read_fleet(save(text))] == [virtual]
+
+
+def test_a_folder_drops_no_host(save, release):
+    folder = save(cpuinfo(), "hosts/web1.cpuinfo").parent
+    (folder / "web2.cpuinfo").symlink_to("web1.cpuinfo")
+    save(cpuinfo(flags="hypervisor"), "hosts/10.0.0.1")
+    save(dmesg(SIG), "hosts/10.0.0.2")
+    plan = as_json("plan", "--fleet", folder, release)
+    assert [row["type"] for row in plan] == ["10.0.0.1", "10.0.0.2", "web1", "web2"]
+    assert "virtual" in codes(plan[0])
+    save("ssh: connection refused\n", "hosts/web3.cpuinfo")
+    os.mkfifo(folder / "web4")
+    done = ucodebench("plan", "--fleet", folder, release, status=1)
+    assert "web2" in done.stdout
+    assert "web3.cpuinfo: it shows no CPU" in done.stderr and "web4: not a regular" in done.stderr
+
+
+@pytest.mark.parametrize("text", [cpuinfo(), "a,0x50654,,0x200005a"], ids=["dump", "list"])
+def test_an_unknown_platform_gives_one_answer_or_each_case(save, release, text):
+    (row,) = as_json("plan", "--fleet", save(text), release)
+    assert (row["outcome"], row["platform"]) == ("ready", None)
+    assert row["platforms"] == [0, 1, 2, 4, 5, 7]
+    assert "no update fits 3,6" in row["findings"][-1]["message"]
+    save(intel(platforms=0x08, revision=0x2000050), "new/other")
+    plan = as_json("plan", "--fleet", save(text), release)
+    assert [(row["outcome"], row["platforms"][0]) for row in plan] == [("ready", 0), ("current", 3)]
+    assert ucodebench("plan", "--fleet", save(text), release).stdout.count(hosts.PLATFORM_FILE) == 1
+
+
+@pytest.mark.parametrize("text, best", [
+    (LSCPU, "0x2007006"), ("host,family,model,stepping\na,25,1,1", "0xa0011d5"),
+], ids=["lscpu", "list"])
+def test_a_missing_revision_is_said_and_does_not_pass(save, release, text, best):
+    (row,) = as_json("plan", "--fleet", save(text), release, status=1)
+    assert (row["running"], row["outcome"], row["update"]["revision"]) == (None, "unknown", best)
+    assert "no-revision" in codes(row)
+
+
+def test_since_shows_the_types_that_a_release_changes(save, release):
+    save(milan_patch(0xA0011D5), "old/amd")
+    old = save(intel(revision=0x200005A) + intel(0x50657, revision=0x5000021), "old/intel").parent
+    fleet = save("new,0x50654,0,0x200005a\nsame,0xa00f11,,0xa0011d1\ngone,0x50657,0,0x5000021\n")
+    words = "plan", "--fleet", fleet, "--since", old, release
+    assert [(row["type"], row["was"]["outcome"], row["outcome"])
+            for row in as_json(*words, status=1)] == [
+        ("new", "current", "ready"), ("gone", "current", "no-match")]
+    done = ucodebench(*words, status=1)
+    assert "current 0x200005a" in done.stdout and "1 of 3 rows" in done.stderr
+
+
+def test_this_host_is_read_from_proc_and_sys(save, tmp_path):
+    save(cpuinfo(), "proc/cpuinfo")
+    assert kinds(hosts.this_host(tmp_path)) == UNKNOWN
+    save("0x80\n", hosts.PLATFORM_FILE[1:])
+    (server,) = hosts.this_host(tmp_path)
+    assert (kinds([server]), server.cache_per_core) == (KNOWN, 2 << 20)

@@ -73,6 +73,12 @@ def test_an_operator_can_run_a_campaign(campaign, tmp_path):
     campaign("--privilege", "OPERATOR", faults=["operator"], boots=1)
 
 
+@pytest.mark.parametrize("words", [[], ["--cipher", 3]])
+def test_ipmi_that_does_not_answer_may_be_turned_off(campaign, words):
+    message = campaign(*words, faults=["silent"], status=1).stderr
+    assert "no answer" in message and "may be turned off" in message and "https://" in message
+
+
 @pytest.mark.parametrize("then", ["reboot", "warm-reboot"])
 def test_under_a_reboot_the_device_is_set_before_the_answer(campaign, tmp_path, then):
     done = campaign(*PXE, "--options", f"then={then}", boots=3)

@@ -44,15 +44,55 @@ esac
 """
 
 
+class Cable:
+    """The wire from the UART to the BMC, which stays in place while the machine is off."""
+
+    def __init__(self):
+        self._listeners = [socket.create_server(("127.0.0.1", 0)) for _ in range(2)]
+        self.bmc_port, self.machine_port = (end.getsockname()[1] for end in self._listeners)
+        self._ends = [None, None]
+        self._running = True
+        self._thread = threading.Thread(target=self._relay, daemon=True)
+        self._thread.start()
+
+    def close(self):
+        self._running = False
+        self._thread.join()
+
+    def hang_up(self):
+        self._ends[0].shutdown(socket.SHUT_RDWR)
+
+    def _relay(self):
+        ends = self._ends
+        while self._running:
+            for ready in select.select([*self._listeners, *filter(None, ends)], [], [], 0.1)[0]:
+                if ready in self._listeners:
+                    ends[self._listeners.index(ready)] = ready.accept()[0]
+                elif ready in ends:
+                    self._pass_on(ends.index(ready))
+
+    def _pass_on(self, side):
+        ends = self._ends
+        try:
+            data = ends[side].recv(4096)
+            if not data:
+                ends[side].close()
+                ends[side] = None
+            elif ends[1 - side]:
+                ends[1 - side].sendall(data)
+        except OSError:
+            pass  # Power went off; the next read finds that end closed.
+
+
 class Server:
     def __init__(self, folder, script):
         folder.mkdir()
         self._folder = folder
-        self._listeners = [socket.create_server(("127.0.0.1", 0)) for _ in range(2)]
+        self._cable = Cable()
         with socket.socket(type=socket.SOCK_DGRAM) as probe:
             probe.bind(("127.0.0.1", 0))
             bmc_port = probe.getsockname()[1]
-        sol_port, machine_port = (listener.getsockname()[1] for listener in self._listeners)
+        sol_port, machine_port = self._cable.bmc_port, self._cable.machine_port
         values = dict(folder=folder, bmc_port=bmc_port, sol_port=sol_port, user=USER,
                       machine_port=machine_port, password=PASSWORD, script=script)
         (folder / "lan.conf").write_text(_CONFIGURATION.format(**values))
@@ -64,9 +104,6 @@ class Server:
         self.arguments = [*self.login, "--cipher", "3"]
 
     def __enter__(self):
-        self._running = True
-        self._cable = threading.Thread(target=self._relay)
-        self._cable.start()
         with open(self._folder / "ipmi_sim.out", "w") as output:
             self._simulator = subprocess.Popen(
                 ["ipmi_sim", "-n", "-c", "lan.conf", "-f", "bmc.emu", "-s", "."], cwd=self._folder,
@@ -82,8 +119,7 @@ class Server:
     def __exit__(self, *_):
         os.killpg(self._simulator.pid, signal.SIGKILL)
         self._simulator.wait()
-        self._running = False
-        self._cable.join()
+        self._cable.close()
 
     @property
     def orders(self):
@@ -96,25 +132,3 @@ class Server:
         command = ["ipmitool", "-I", "lanplus", "-C", "3", "-H", host, "-p", port, "-U", USER, "-E"]
         return subprocess.run([*command, *words], capture_output=True, timeout=120,
                               env={"PATH": os.environ["PATH"], "IPMI_PASSWORD": PASSWORD})
-
-    def _relay(self):
-        """The wire from the UART to the BMC, which stays in place while the machine is off."""
-        ends = [None, None]
-        while self._running:
-            for ready in select.select([*self._listeners, *filter(None, ends)], [], [], 0.1)[0]:
-                if ready in self._listeners:
-                    ends[self._listeners.index(ready)] = ready.accept()[0]
-                elif ready in ends:
-                    self._pass_on(ends, ends.index(ready))
-
-    @staticmethod
-    def _pass_on(ends, side):
-        try:
-            data = ends[side].recv(4096)
-            if not data:
-                ends[side].close()
-                ends[side] = None
-            elif ends[1 - side]:
-                ends[1 - side].sendall(data)
-        except OSError:
-            pass  # Power went off; the next read finds that end closed.

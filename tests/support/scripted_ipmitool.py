@@ -90,6 +90,9 @@ def _main(faults, arguments):
     call = " ".join(arguments)
     if "-C" not in arguments and "-v" in arguments:
         print("Using best available cipher suite 17\n", file=sys.stderr)
+    if "silent" in faults:
+        sys.exit("Get Auth Capabilities error\n" * ("-v" in arguments)
+                 + "Error: Unable to establish IPMI v2 / RMCP+ session")
     if "operator" in faults and "-L OPERATOR" not in call:
         sys.exit("Error: Unable to establish IPMI v2 / RMCP+ session")
     if call.endswith("sol activate"):

@@ -16,7 +16,7 @@ COMMANDS = {
     "inspect": "list the updates in microcode files",
     "plan": "say what each server type would load, and whether it may do so live",
     "image": "build an ISO, or a folder for UEFI, iPXE or kexec, that boots the kernel",
-    "capture": "record one boot from a serial port, a socket or serial-over-LAN",
+    "capture": "record one boot from a serial port, a socket, serial-over-LAN or a command",
     "campaign": "power-cycle a server and record many boots, alternating the modes",
     "report": "turn logs into statistics, and check them against a budget",
     "compare": "check that new logs are no slower than old ones",

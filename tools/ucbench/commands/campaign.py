@@ -11,9 +11,9 @@ from ucbench import kernel_options, logs, output, terminal, units
 from ucbench.commands import report
 from ucbench.errors import Failure, UsageError
 from ucbench.kernel_options import Options
-from ucbench.lab import bmc, console, recorder
+from ucbench.lab import access, console, recorder
 from ucbench.lab.campaign_folder import CampaignFolder, Plan
-from ucbench.lab.serial_over_lan import SerialOverLan
+from ucbench.lab.power import Power
 from ucbench.report.verdict import judge
 from ucbench.study import Problem, Study
 
@@ -24,10 +24,15 @@ _EXAMPLES = """\
 This cuts the server's power before each boot. The server must boot an image that
 has ask= among its options. To resume, or to add boots, run the command again.
 
-example:
+examples:
   ucodebench image ipxe -o /srv/tftp/ucodebench --ucode new/ --args "ask=30 mode=inspect"
   ucodebench campaign logs/r740 --bmc bmc7.example.com --user admin \\
-      --password-file secret --boot-device pxe --uefi --boots 10"""
+      --password-file secret --boot-device pxe --uefi --boots 10
+  ucodebench campaign logs/r760 --bmc https://bmc8.example.com --user admin \\
+      --password-file secret --media http://files.example.com/ucodebench.iso \\
+      --console-command "ssh -tt admin@bmc8.example.com console com2"
+  ucodebench campaign logs/desk --power-command "./pdu 4" \\
+      --console-command "socat - /dev/ttyUSB0,b115200,rawer" --boots 4"""
 
 
 def _modes(text: str) -> list[str]:
@@ -55,16 +60,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--boot-device", choices=_BOOT_DEVICES, metavar="DEVICE",
                         help=f"{', '.join(_BOOT_DEVICES)} (default: the firmware's boot order)")
     parser.add_argument("--uefi", action="store_true",
-                        help="boot that device by UEFI, as most servers need (default: BIOS)")
-    bmc.add_arguments(parser, required=True)
+                        help="boot that device by UEFI, as most servers need (default: BIOS over "
+                             "IPMI, the server's own setting over Redfish)")
+    access.add_console_arguments(parser)
+    access.add_power_arguments(parser)
 
 
 class _Server:
     """Puts a server's power control and its console together."""
 
-    def __init__(
-        self, power: bmc.Bmc, line: console.Console, arguments: argparse.Namespace
-    ) -> None:
+    def __init__(self, power: Power, line: console.Console, arguments: argparse.Namespace) -> None:
         self._power, self._console, self._arguments = power, line, arguments
         self._unread = b""
         self._device_is_set = self._warned = False
@@ -79,15 +84,24 @@ class _Server:
                          "a reset, and the installed system would then boot")
         self._power.boot_next_from(device, self._arguments.uefi)
 
-    def power_cycle(self) -> None:
-        self._power.power_off()
-        # Anything received up to here is left over from an earlier boot.
+    def _discard_output(self, seconds: float) -> None:
         self._unread = b""
-        deadline = time.monotonic() + self._arguments.off_time
+        deadline = time.monotonic() + seconds
         while True:
             self._console.read()
             if time.monotonic() >= deadline:
                 break
+
+    def prepare(self) -> None:
+        """Finds a console command that fails, or a wrong --media, while the server still runs."""
+        if self._arguments.console_command:
+            self._discard_output(self._arguments.console_wait)
+        self._power.insert_media()
+
+    def power_cycle(self) -> None:
+        self._power.power_off()
+        # Anything received up to here is left over from an earlier boot.
+        self._discard_output(self._arguments.off_time)
         self._set_boot_device()
         self._power.power_on()
 
@@ -108,10 +122,11 @@ class _Server:
 
 
 def _give_up(log: Path, arguments: argparse.Namespace) -> Failure:
-    kind = "UEFI, since --uefi is given" if arguments.uefi else "legacy BIOS unless --uefi is given"
+    kind = "by UEFI, since --uefi is given" if arguments.uefi else (
+        "by legacy BIOS over IPMI, and as the server is set over Redfish, unless --uefi is given")
     return Failure(
         f"stopped after {terminal.count(arguments.give_up, 'boot')} in a row with no record: check "
-        f"the image, the boot device (--boot-device boots by {kind}) and the console in {log}"
+        f"the image, the boot device (--boot-device boots {kind}) and the console in {log}"
     )
 
 
@@ -127,6 +142,7 @@ def _boot(
 ) -> None:
     marks = {mark for number in range(1, arguments.boots + 1) for mark in folder.marks(number)}
     rebooting, silent = False, 0
+    server.prepare()
     for number in todo:
         label, answer = f"Boot {number} of {arguments.boots}", plan.answer(number)
         reboots = answer["then"] in _REBOOTS and number != todo[-1]
@@ -168,10 +184,15 @@ def _report(folder: CampaignFolder, plan: Plan) -> int:
 def run(arguments: argparse.Namespace) -> int:
     if "mode" in arguments.options:
         raise UsageError("give the modes with --modes, not in --options")
+    if arguments.media:
+        if arguments.boot_device not in (None, "cdrom"):
+            raise UsageError(f"--media boots from cdrom, not {arguments.boot_device}")
+        arguments.boot_device = "cdrom"
     if arguments.uefi and not arguments.boot_device:
         raise UsageError("--uefi goes with --boot-device")
-    controller = bmc.Bmc(arguments)
-    plan = Plan(arguments.bmc, arguments.modes, arguments.options)
+    power = access.choose_power(arguments)
+    open_console = access.choose_console(arguments, power, take_over=True)
+    plan = Plan(power.identity, arguments.modes, arguments.options)
     folder = CampaignFolder(arguments.folder, plan)
     for number in folder.numbers():
         folder.recover(number)
@@ -180,10 +201,11 @@ def run(arguments: argparse.Namespace) -> int:
     if len(todo) < len(numbers):
         terminal.say(f"Resuming: {len(numbers) - len(todo)} of {len(numbers)} boots are done")
     if todo:
-        controller.is_on()  # Fails clearly on a wrong address or password.
         try:
-            with closing(SerialOverLan(controller, take_over=True)) as line:
-                _boot(_Server(controller, line, arguments), folder, plan, todo, arguments)
+            with closing(power):
+                power.connect()
+                with closing(open_console()) as line:
+                    _boot(_Server(power, line, arguments), folder, plan, todo, arguments)
         except console.Closed as closed:
             raise Failure(f"{closed}; run the same command to resume") from closed
     return _report(folder, plan)

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from ucbench import kernel_options, terminal, units
 from ucbench.errors import UsageError
-from ucbench.lab import bmc, console, recorder
-from ucbench.lab.serial_over_lan import SerialOverLan
+from ucbench.lab import access, console, recorder
 
 _EXAMPLES = """\
 Start this, then boot the machine. It stops at the kernel's `end` record.
@@ -16,13 +15,16 @@ Start this, then boot the machine. It stops at the kernel's `end` record.
 examples:
   ucodebench capture /dev/ttyUSB0 -o serial.log
   ucodebench capture console.example.com:2001 --options "mode=serial"
-  ucodebench capture --bmc bmc7.example.com --user admin --password-file secret"""
+  ucodebench capture --bmc bmc7.example.com --user admin --password-file secret
+  ucodebench capture --console-command "ssh -tt admin@bmc7.example.com vsp"
+  ssh lab.example.com cat /dev/ttyS1 | ucodebench capture -"""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = _EXAMPLES
     parser.add_argument("source", nargs="?", metavar="SOURCE",
-                        help="a serial device, a ser2net HOST:PORT, or rfc2217://HOST:PORT")
+                        help="a serial device, a ser2net HOST:PORT, rfc2217://HOST:PORT, or - "
+                             "for standard input")
     parser.add_argument("-o", "--output", type=Path, metavar="LOG",
                         help="must not exist yet (default: ucodebench-DATE-TIME.log)")
     parser.add_argument("--baud", type=units.positive, default=115200, metavar="N",
@@ -31,25 +33,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
                         help="give up after this long (default: %(default)s)")
     parser.add_argument("--options", type=kernel_options.checked, default={}, metavar="TEXT",
                         help="kernel options, sent to an image that was built with ask=")
-    bmc.add_arguments(parser, required=False)
+    access.add_console_arguments(parser)
 
 
 def _open(arguments: argparse.Namespace) -> console.Console:
+    if arguments.source == "-":
+        return console.StandardInput()
     if arguments.source:
         return console.Port(arguments.source, arguments.baud)
-    controller = bmc.Bmc(arguments)
-    controller.is_on()  # Fails clearly on a wrong address or password.
-    return SerialOverLan(controller, take_over=False)
+    power = access.choose_power(arguments) if arguments.bmc else None
+    if power:
+        power.connect()
+    return access.choose_console(arguments, power, take_over=False)()
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if bool(arguments.source) == bool(arguments.bmc):
-        raise UsageError("name one console: a SOURCE, or --bmc for serial-over-LAN")
+    if sum(map(bool, [arguments.source, arguments.bmc, arguments.console_command])) != 1:
+        raise UsageError(
+            "name one console: a SOURCE, --console-command, or --bmc for serial-over-LAN")
+    if arguments.source == "-" and arguments.options:
+        raise UsageError("--options cannot be sent to standard input: use --console-command")
     path = arguments.output or Path(time.strftime("ucodebench-%Y%m%d-%H%M%S.log"))
     recorder.refuse_existing(path)
     stopped = f"the time limit of {arguments.timeout:g} s passed"
     with closing(_open(arguments)) as line:
-        terminal.say(f"Recording {arguments.source or arguments.bmc} into {path}")
+        terminal.say(f"Recording {arguments.source or arguments.bmc or 'the console'} into {path}")
         try:
             recorder.record(line, path, arguments.timeout, arguments.options, "recording")
         except console.Closed as closed:

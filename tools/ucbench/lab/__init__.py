@@ -1,1 +1,1 @@
-"""Reaches a machine under test: its serial console and its BMC."""
+"""Reaches a machine under test: its console and its power."""

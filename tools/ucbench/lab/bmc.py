@@ -14,24 +14,26 @@ from pathlib import Path
 
 from ucbench import paths
 from ucbench.errors import Failure, UsageError
+from ucbench.lab.power import REQUEST_SECONDS, Power
 
 _PASSWORD_VARIABLES = ("IPMITOOL_PASSWORD", "IPMI_PASSWORD")
 _LONGEST_PASSWORD = 20
 _ATTEMPTS = 3
-COMMAND_SECONDS = 60
-_POWER_OFF_SECONDS = 120
+COMMAND_SECONDS = REQUEST_SECONDS
 _PRIVILEGES = ("user", "operator", "administrator")
 # ipmitool uses this suite, without saying so, if the BMC does not list its own.
 _FALLBACK_CIPHER = "3"
 # Set System Boot Options, parameter 3 (IPMI 2.0 section 28.12): keep the boot device past the
 # 60 s time-out, and past resets that the BMC did not order.
 _KEEP_BOOT_DEVICE = ("raw", "0x00", "0x08", "0x03", "0x1f")
+_MAY_BE_OFF = ("IPMI over LAN may be turned off, as it is on many new servers. Turn it on in the "
+               "BMC, or use --bmc https://HOST and --console-command")
 
 
 def add_arguments(parser: argparse.ArgumentParser, required: bool) -> None:
     group = parser.add_argument_group("BMC")
     group.add_argument("--bmc", required=required, metavar="HOST[:PORT]",
-                       help="the server's BMC; there is no default")
+                       help="the server's BMC, over IPMI; there is no default")
     group.add_argument("--user", help="the account on the BMC")
     group.add_argument("--password-file", type=paths.existing, metavar="FILE",
                        help="holds the password (default: $IPMI_PASSWORD, else a prompt)")
@@ -41,14 +43,15 @@ def add_arguments(parser: argparse.ArgumentParser, required: bool) -> None:
                        help="the session's level: user, operator or administrator (the default)")
 
 
-def _address(text: str) -> tuple[str, str]:
+def split_address(text: str) -> tuple[str, str | None] | None:
+    """The host and port of HOST, HOST:PORT or [IPv6]:PORT. None for anything else."""
     match = re.fullmatch(r"(?:(\w[\w.-]*)|\[([\w:.%]+)\])(?::(\d{1,5}))?", text)
-    if not match or not 0 < int(match[3] or 623) < 1 << 16:
-        raise UsageError(f"--bmc {text!r} is not HOST, HOST:PORT or [IPv6]:PORT")
-    return match[1] or match[2], match[3] or "623"
+    if not match or not 0 < int(match[3] or 1) < 1 << 16:
+        return None
+    return match[1] or match[2], match[3]
 
 
-def _password(file: Path | None) -> str:
+def read_password(file: Path | None) -> str:
     if file:
         data = file.read_bytes()
         encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
@@ -61,17 +64,31 @@ def _password(file: Path | None) -> str:
     raise UsageError("no password for the BMC: set IPMI_PASSWORD or give --password-file")
 
 
-class Bmc:
+def _login_advice(verbose_output: str) -> str:
+    """ipmitool's last line is the same for a refusal and for silence. With -v it says more."""
+    if "RAKP" in verbose_output:
+        return "the login was refused: check --user, the password and --privilege"
+    if "Get Auth Capabilities error" in verbose_output:
+        return f"no answer: check the address. {_MAY_BE_OFF}"
+    return f"check --user, the password, --privilege and --cipher. {_MAY_BE_OFF}"
+
+
+class Bmc(Power):
     def __init__(self, arguments: argparse.Namespace) -> None:
         self.name: str = arguments.bmc
+        self.identity, self.label = self.name, f"BMC {self.name}"
         self._logged_in = False
-        host, port = _address(self.name)
-        password = _password(arguments.password_file)
+        self._seconds: float = getattr(arguments, "request_timeout", COMMAND_SECONDS)
+        if not (address := split_address(self.name)):
+            raise UsageError(
+                f"--bmc {self.name!r} is not HOST, HOST:PORT, [IPv6]:PORT or https://HOST")
+        host, port = address
+        password = read_password(arguments.password_file)
         if len(os.fsencode(password)) > _LONGEST_PASSWORD or "\0" in password:
             raise UsageError(f"an IPMI password has at most {_LONGEST_PASSWORD} bytes, and no NUL")
         self.environment = os.environ | dict.fromkeys(_PASSWORD_VARIABLES, password)
         self.command = [paths.program("ipmitool", "ipmitool"), "-I", "lanplus", "-E"]
-        self.command += ["-H", host, "-p", port]
+        self.command += ["-H", host, "-p", port or "623"]
         if arguments.user:
             self.command += ["-U", arguments.user]
         if arguments.cipher is not None:
@@ -81,29 +98,29 @@ class Bmc:
         self._cipher_known = arguments.cipher is not None
 
     def run(self, *words: str, attempts: int = _ATTEMPTS) -> str:
-        verbose = [] if self._cipher_known else ["-v"]
+        verbose = [] if self._logged_in else ["-v"]
         for attempt in range(attempts):
             time.sleep(attempt)
             try:
                 done = subprocess.run(
                     [*self.command, *verbose, *words], env=self.environment,
                     stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace",
-                    timeout=COMMAND_SECONDS,
+                    timeout=self._seconds,
                 )
             except subprocess.TimeoutExpired:
-                reason = f"no answer in {COMMAND_SECONDS} s"
+                reason = f"no answer in {self._seconds:g} s"
+                if not self._logged_in:
+                    reason += f". {_MAY_BE_OFF}"
                 continue
             if done.returncode == 0:
                 self._logged_in = True
                 self._remember_cipher(done.stderr)
                 return done.stdout
             reason = last_line(done.stderr)
-            if "establish" in reason:
-                # Trying a wrong password again could lock the account.
-                reason += " (check the address, --user, the password, --privilege and --cipher)"
-                if not self._logged_in:
-                    break
-        raise Failure(f"BMC {self.name}: `{' '.join(words)}` failed: {reason}")
+            if "establish" in reason and not self._logged_in:
+                reason += f" ({_login_advice(done.stderr)})"
+                break  # Trying a wrong password again could lock the account.
+        raise Failure(f"{self.label}: `{' '.join(words)}` failed: {reason}")
 
     def _remember_cipher(self, verbose_output: str) -> None:
         """Without -C every call asks the BMC for its suites: 10 s lost if it does not reply."""
@@ -115,7 +132,7 @@ class Bmc:
     def is_on(self) -> bool:
         status = self.run("chassis", "power", "status").strip()
         if not status.endswith((" on", " off")):
-            raise Failure(f"BMC {self.name}: cannot tell the power state from {status!r}")
+            raise Failure(f"{self.label}: cannot tell the power state from {status!r}")
         return status.endswith(" on")
 
     def keep_boot_device(self) -> bool:
@@ -127,22 +144,15 @@ class Bmc:
         return True
 
     def boot_next_from(self, device: str, uefi: bool) -> None:
-        """The choice lasts for one boot, so the server's own boot order is never changed."""
         answer = self.run("chassis", "bootdev", device, *["options=efiboot"] * uefi)
         if "Set Boot Device" not in answer:  # ipmitool exits with 0 even if the BMC refuses.
-            raise Failure(f"BMC {self.name} refused to boot from {device}")
+            raise Failure(f"{self.label} refused to boot from {device}")
 
     def power_on(self) -> None:
         self.run("chassis", "power", "on")
 
-    def power_off(self) -> None:
-        if self.is_on():
-            self.run("chassis", "power", "off")
-        deadline = time.monotonic() + _POWER_OFF_SECONDS
-        while self.is_on():
-            if time.monotonic() > deadline:
-                raise Failure(f"BMC {self.name}: still on {_POWER_OFF_SECONDS} s after power off")
-            time.sleep(0.5)
+    def request_off(self) -> None:
+        self.run("chassis", "power", "off")
 
 
 def last_line(text: str) -> str:

@@ -1,7 +1,9 @@
-"""The interface to a machine's console, a reader that drains one, and serial ports."""
+"""The interface to a machine's console, a reader that drains one, ports and standard input."""
 
 import os
 import re
+import select
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -13,6 +15,7 @@ from ucbench.errors import Failure, UsageError
 
 POLL_SECONDS = 0.02
 READ_SIZE = 1 << 16
+RECONNECT_SECONDS = 180
 # 24 minutes of output at 115200 baud.
 _BUFFER_LIMIT = 16 << 20
 
@@ -30,6 +33,16 @@ class Console(Protocol):
     def write(self, data: bytes) -> None: ...
 
     def close(self) -> None: ...
+
+
+def receive(descriptor: int, size: int = READ_SIZE) -> bytes | None:
+    """Waits briefly for bytes. None when the other end has closed."""
+    if not select.select([descriptor], [], [], 0.1)[0]:
+        return b""
+    try:
+        return os.read(descriptor, size) or None
+    except OSError:
+        return None
 
 
 class BackgroundReader:
@@ -77,6 +90,26 @@ class BackgroundReader:
     def stop(self) -> None:
         self._end()
         self._thread.join()
+
+
+class StandardInput:
+    """A console that another program pipes to us, and that cannot be typed at."""
+
+    def __init__(self) -> None:
+        if sys.stdin is None:
+            raise UsageError("standard input is closed")
+        self._reader = BackgroundReader(lambda: receive(sys.stdin.fileno()))
+
+    def read(self) -> bytes:
+        if (data := self._reader.read()) is None:
+            raise Closed("standard input ended")
+        return data
+
+    def write(self, data: bytes) -> None:
+        raise Closed("standard input cannot be written to")
+
+    def close(self) -> None:
+        self._reader.stop()
 
 
 class Port:

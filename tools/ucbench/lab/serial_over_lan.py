@@ -1,67 +1,43 @@
 """A server's console through `ipmitool sol activate`."""
 
-import os
 import re
-import select
-import subprocess
-import tempfile
 import threading
 import time
-import tty
 from contextlib import suppress
 
 from ucbench import terminal
 from ucbench.errors import Failure
 from ucbench.lab.bmc import COMMAND_SECONDS, Bmc, last_line
-from ucbench.lab.console import READ_SIZE, BackgroundReader, Closed
+from ucbench.lab.child import TerminalChild
+from ucbench.lab.console import RECONNECT_SECONDS, BackgroundReader, Closed
 
 _GREETING = re.compile(rb"\[SOL Session operational[^\n]*\n")
 _LEAVE = b"~."
-_RECONNECT_SECONDS = 180
 _SILENCE_SECONDS = 5
 # IPMI 2.0's Get Payload Activation Status: a capacity, then a bit for each open session.
 _SOL_STATUS = ("raw", "0x06", "0x4a", "0x01")
 
 
 class _Session:
-    """One ipmitool process, on a pseudo-terminal: it needs one, and exits if we are killed."""
+    """One ipmitool process."""
 
     def __init__(self, bmc: Bmc) -> None:
-        self._terminal, inner = os.openpty()
-        tty.setraw(inner)
-        os.set_blocking(self._terminal, False)
-        with tempfile.TemporaryFile() as errors, open(inner, "r+b", buffering=0) as their_end:
-            self._process = subprocess.Popen(
-                [*bmc.command, "sol", "activate"], env=bmc.environment, start_new_session=True,
-                stdin=their_end, stdout=their_end, stderr=errors,
-            )
-            their_end.close()
-            if not self._await_greeting():
-                self._end_process()
-                os.close(self._terminal)
-                errors.seek(0)
-                reason = last_line(errors.read().decode(errors="replace"))
-                raise Failure(f"BMC {bmc.name}: cannot open serial-over-LAN: {reason}")
-        self._reader = BackgroundReader(self._receive)
+        self._child = TerminalChild([*bmc.command, "sol", "activate"], bmc.environment)
+        if not self._await_greeting():
+            reason = last_line(self._leave())
+            raise Failure(f"{bmc.label}: cannot open serial-over-LAN: {reason}")
+        self._reader = BackgroundReader(self._child.receive)
         self._over = threading.Event()
         threading.Thread(target=self._probe, args=[bmc], daemon=True).start()
 
     def _await_greeting(self) -> bool:
         """Reads a byte at a time, to leave the machine's own output unread."""
         deadline, text = time.monotonic() + COMMAND_SECONDS, b""
-        while time.monotonic() < deadline and (data := self._receive(1)) is not None:
+        while time.monotonic() < deadline and (data := self._child.receive(1)) is not None:
             text += data
             if _GREETING.search(text):
                 return True
         return False
-
-    def _receive(self, size: int = READ_SIZE) -> bytes | None:
-        if not select.select([self._terminal], [], [], 0.1)[0]:
-            return b""
-        try:
-            return os.read(self._terminal, size) or None
-        except OSError:
-            return None
 
     def _probe(self, bmc: Bmc) -> None:
         """A BMC may end the session without telling ipmitool, so ask it after each silence.
@@ -82,21 +58,16 @@ class _Session:
         return None if not data and self._over.is_set() else data
 
     def write(self, data: bytes) -> None:
-        with suppress(OSError):  # The next read reconnects, and the caller sends again.
-            os.write(self._terminal, data)
+        self._child.write(data)
 
-    def _end_process(self) -> None:
+    def _leave(self) -> str:
         self.write(_LEAVE)  # This frees the BMC's session too.
-        with suppress(subprocess.TimeoutExpired):
-            self._process.wait(5)
-        self._process.kill()
-        self._process.wait()
+        return self._child.close(patience=5)
 
     def close(self) -> None:
         self._over.set()
-        self._end_process()
         self._reader.stop()
-        os.close(self._terminal)
+        self._leave()
 
 
 class SerialOverLan:
@@ -119,7 +90,7 @@ class SerialOverLan:
         if self._session and (data := self._session.read()) is not None:
             return data
         self.close()
-        deadline = time.monotonic() + _RECONNECT_SECONDS
+        deadline = time.monotonic() + RECONNECT_SECONDS
         while not self._session:
             try:
                 self._session = self._connect(take_over=True)

@@ -10,7 +10,9 @@ import pytest
 from support import media
 from support.bmc_rig import PASSWORD, USER, Server
 from support.host_command import COMMAND, ROOT, environment, finish, start, ucodebench, wait_until
+from support.redfish_mock import Service
 from support.scripted_ipmitool import BURST
+from support.scripted_server import QUICK, ScriptedServer
 from ucbench import logs
 
 PLAYBOOK = ROOT / "tools/ansible/campaign.yml"
@@ -89,6 +91,7 @@ def test_a_dead_server_ends_the_campaign(tmp_path):
         words = ["campaign", tmp_path / "logs", *server.arguments, *MODES, "--timeout", "0.2s"]
         wrong = ucodebench(*words, env={"IPMI_PASSWORD": "mistyped"}, status=1)
         assert "the password" in wrong.stderr and server.orders == []
+        assert "login was refused" in wrong.stderr and "turned off" not in wrong.stderr
         stopped = ucodebench(*words, env=SECRET, status=1).stderr
     assert "stopped after 3 boots" in stopped and "--uefi" in stopped
 
@@ -128,27 +131,51 @@ def test_capture_outlasts_a_dropped_session(tmp_path, qemu):
     assert modes(tmp_path) == [["empty"]]
 
 
+def play(folder, inventory):
+    """Returns what Ansible printed, and the report."""
+    inventory["vars"] |= {"ucodebench_command": str(COMMAND), "ucodebench_boots": 2,
+                          "ucodebench_results": str(folder / "results")}
+    (folder / "inventory.json").write_text(json.dumps({"all": inventory}))
+    done = subprocess.run(
+        ["ansible-playbook", "-vvv", "-i", "inventory.json", PLAYBOOK],
+        cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=400,
+        env=environment(HOME=str(folder), LC_ALL="C.UTF-8",
+                        ANSIBLE_REMOTE_TMP=str(folder / "ansible")),
+    )
+    assert done.returncode == 0, done.stdout[-5000:] + done.stderr
+    assert PASSWORD not in done.stdout + done.stderr
+    return done.stdout, (folder / "results/report.html").read_text()
+
+
 def test_the_playbook_does_two_servers_and_makes_one_report(tmp_path, qemu):
     with Server(tmp_path / "a", qemu()) as first, Server(tmp_path / "b", qemu()) as second:
         (tmp_path / "secret").write_text(PASSWORD)
-        (tmp_path / "inventory.json").write_text(json.dumps({"all": {
-            "vars": {"bmc_user": USER, "bmc_cipher": 3, "ucodebench_command": str(COMMAND),
-                     "bmc_privilege": "operator", "ucodebench_boot_device": "pxe",
-                     "ucodebench_uefi": True, "ucodebench_boots": 2,
-                     "ucodebench_extra_arguments": MODES,
-                     "ucodebench_results": str(tmp_path / "results")},
+        output, report = play(tmp_path, {
+            "vars": {"bmc_user": USER, "bmc_cipher": 3, "bmc_privilege": "operator",
+                     "ucodebench_boot_device": "pxe", "ucodebench_uefi": True,
+                     "ucodebench_extra_arguments": MODES},
             "hosts": {"a": {"bmc_host": first.address, "bmc_password": PASSWORD},
                       "b": {"bmc_host": second.address, "bmc_password_file": f"{tmp_path}/secret"}},
-        }}))
-        done = subprocess.run(
-            ["ansible-playbook", "-vvv", "-i", "inventory.json", PLAYBOOK],
-            cwd=tmp_path, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=400,
-            env=environment(HOME=str(tmp_path), LC_ALL="C.UTF-8",
-                            ANSIBLE_REMOTE_TMP=str(tmp_path / "ansible")),
-        )
-    assert done.returncode == 0, done.stdout[-5000:] + done.stderr
-    assert PASSWORD not in done.stdout + done.stderr
-    assert "--privilege=operator" in done.stdout and "--uefi" in done.stdout
+        })
+    assert "--privilege=operator" in output and "--uefi" in output
     for host in "ab":
         assert modes(tmp_path / "results/logs" / host) == [["empty"], ["inspect"]]
-    assert "PASS: 4 boots" in (tmp_path / "results/report.html").read_text()
+    assert "PASS: 4 boots" in report
+
+
+def test_the_playbook_takes_redfish_and_commands(tmp_path):
+    a, b, c = (ScriptedServer(tmp_path / name, seed=seed) for seed, name in enumerate("abc"))
+    (tmp_path / "a.iso").write_text("An image")
+    with (Service(tmp_path / "bmc-a", a.script, files=tmp_path) as first,
+          Service(tmp_path / "bmc-b", b.script) as second):
+        login = {"bmc_user": USER, "bmc_password": PASSWORD}
+        _, report = play(tmp_path, {"vars": {"ucodebench_extra_arguments": QUICK}, "hosts": {
+            "a": {"bmc_host": first.url, **login, "bmc_ca_file": str(first.certificate),
+                  "ucodebench_media": f"{first.files}/a.iso",
+                  "ucodebench_console_command": a.console},
+            "b": {"bmc_host": second.url, **login, "bmc_insecure": True, "bmc_system": 1,
+                  "ucodebench_console_command": b.console},
+            "c": {"ucodebench_power_command": str(c.power),
+                  "ucodebench_console_command": c.console},
+        }})
+    assert "PASS: 6 boots" in report and first.orders.count("Cd Once") == 2

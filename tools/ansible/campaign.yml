@@ -2,7 +2,7 @@
 #
 #   IPMI_PASSWORD=... ansible-playbook -i inventory.yml --forks 20 campaign.yml
 #
-# Everything runs on the control node: only BMCs are contacted. Run it again to resume.
+# Everything runs on the control node: the servers themselves are not contacted. Run it again to resume.
 
 - name: Run a ucodebench campaign on each server
   hosts: all
@@ -13,11 +13,16 @@
     program: "{{ ucodebench_command | default('ucodebench') }}"
     results: "{{ ucodebench_results | default(lookup('env', 'PWD') ~ '/ucodebench-results') }}"
     flags:
-      --bmc: "{{ bmc_host }}"
+      --bmc: "{{ bmc_host | default('') }}"
       --user: "{{ bmc_user | default('') }}"
       --cipher: "{{ bmc_cipher | default('') }}"
       --privilege: "{{ bmc_privilege | default('') }}"
       --password-file: "{{ bmc_password_file | default('') }}"
+      --ca-file: "{{ bmc_ca_file | default('') }}"
+      --system: "{{ bmc_system | default('') }}"
+      --media: "{{ ucodebench_media | default('') }}"
+      --console-command: "{{ ucodebench_console_command | default('') }}"
+      --power-command: "{{ ucodebench_power_command | default('') }}"
       --boots: "{{ ucodebench_boots | default('') }}"
       --modes: "{{ ucodebench_modes | default('') }}"
       --options: "{{ ucodebench_options | default('') }}"
@@ -25,10 +30,10 @@
       --boot-device: "{{ ucodebench_boot_device | default('') }}"
 
   tasks:
-    - name: Check that the BMC is named
+    - name: Check that power can be switched
       ansible.builtin.assert:
-        that: bmc_host | default('') | string | length > 0
-        fail_msg: "{{ inventory_hostname }} has no bmc_host, and there is no default"
+        that: (flags['--bmc'] ~ flags['--power-command']) | length > 0
+        fail_msg: "{{ inventory_hostname }} has no bmc_host or ucodebench_power_command"
         quiet: true
 
     # Ansible's `environment` would put the password on a command line, so it goes by stdin.
@@ -38,6 +43,7 @@
           {{ [program, 'campaign', results ~ '/logs/' ~ inventory_hostname]
              + flags | dictsort | rejectattr(1, 'eq', '') | map('join', '=') | list
              + (['--password-file=/dev/stdin'] if bmc_password is defined else [])
+             + (['--insecure'] if bmc_insecure | default(false) | bool else [])
              + (['--uefi'] if ucodebench_uefi | default(false) | bool else [])
              + ucodebench_extra_arguments | default([]) }}
         stdin: "{{ bmc_password | default(omit) }}"

@@ -127,6 +127,7 @@ REDFISH = [*BMC, "https://127.0.0.1:1", "--user", "a"]
     ([*BMC, "https://127.0.0.1:1"], "needs --user"),
     ([*REDFISH, "--cipher", 0], "--cipher goes with IPMI, not Redfish"),
     ([*REDFISH, "--ca-file", __file__], "holds no certificate"),
+    ([*REDFISH, "--ca-file", "-"], "not a regular file"),
     ([*REDFISH, "--media", "a.iso"], "is not a URL"),
     ([*REDFISH, "--media", f"http://a:{TOKEN}@127.0.0.1:1/a.iso"], "must not hold a password"),
     ([*REDFISH, "--media", "http://127.0.0.1:1/a.iso", "--boot-device", "pxe"], "from cdrom"),

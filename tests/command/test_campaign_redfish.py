@@ -135,6 +135,11 @@ def test_media_that_will_not_eject_is_reported_and_the_result_stands(begin, serv
     assert not service.sessions
 
 
+def test_without_sushy_its_package_is_named(tmp_path, refused):
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['sushy'] = None")
+    assert "python3-sushy" in refused(env={"PYTHONPATH": str(tmp_path)})
+
+
 def test_a_login_that_is_put_off_leaves_one_session_to_close(begin, service):
     service.replies["POST", SESSIONS] = [error(503, "Starting.")]
     finish(begin())

@@ -118,6 +118,8 @@ class Session:
         seconds: float,
     ) -> None:
         if ca_file:
+            if not ca_file.is_file():  # It is read again for each connection.
+                raise UsageError(f"--ca-file {ca_file} is not a regular file")
             try:
                 ssl.create_default_context(cafile=ca_file)
             except OSError:

@@ -13,5 +13,7 @@ $(WITNESS)/bzImage: tests/witness/build_linux.sh tests/witness/linux.config
 $(WITNESS)/init: tests/witness/init.c
 	$(call step,CC) $(CC) $(COMMON_FLAGS) -static -s $< -o $@
 
+# Linux's tree goes once it is built, since every run of make searches build/.
 witness: all $(WITNESS)/bzImage $(WITNESS)/init ## Compare our load with Linux's, which it builds
+	@rm -rf $(WITNESS)/spent
 	@PYTHONPATH=tools:tests $(PYTHON) -m witness.compare $(WITNESS) $(WITNESS_LINUX)

@@ -41,5 +41,5 @@ if grep ^CONFIG "$config" | grep -vxFf .config >&2; then
 fi
 nice -n 19 make -s -j"$jobs" bzImage
 cp vmlinux arch/x86/boot/bzImage ..
-# Every run of our make searches build/, and this is 90,000 files.
-cd .. && rm -r source
+# witness.mk removes it, so that an interruption there costs no second build.
+cd .. && rm -rf spent && mv source spent

@@ -42,18 +42,23 @@ static void add_time(struct text *line, const struct plan *plan, const struct wi
                  label, clock_text_with_unit(window->floor).number);
 }
 
-static void add_live(struct text *line, const struct cpu_plan *planned)
+/* For the whole machine, so the least favourable CPU decides. */
+static void add_live(struct text *line, const struct plan *plan)
 {
-    if (planned->live == LIVE_YES) {
-        text_add(line, " It may be loaded under a running OS.");
-    } else if (planned->live == LIVE_UNKNOWN) {
-        text_add(line, " It does not say whether it may be loaded under a running OS.");
-    } else {
+    bool is_known = true;
+    for (size_t i = 0; i < cpus.count; i++) {
+        const struct cpu_plan *planned = &plan->cpus[i];
+        is_known &= planned->live == LIVE_YES;
+        if (planned->live != LIVE_NO || !planned->update)
+            continue;
         text_add(line, " Not safe to load under a running OS");
         if (planned->before < planned->update->minimum)
             text_add(line, ": needs 0x%x", planned->update->minimum);
         text_add(line, ".");
+        return;
     }
+    text_add(line, is_known ? " It may be loaded under a running OS."
+                            : " It does not say whether it may be loaded under a running OS.");
 }
 
 /* Speaks of the first CPU that has the run's outcome. */
@@ -89,7 +94,7 @@ static void add_outcome(struct text *line, const struct plan *plan, const struct
         text_add(line, ", with %zu write%s", verdict->writes, verdict->writes > 1 ? "s" : "");
     text_add(line, ".");
     if (verdict->outcome == OUTCOME_UPDATED || verdict->outcome == OUTCOME_READY)
-        add_live(line, planned);
+        add_live(line, plan);
 }
 
 static void add_table(const struct stamps *stamps)

@@ -27,6 +27,10 @@ static const struct scenario rows[] = {
      {"mode=inspect", .updates = {{FAKE_NEW, .minimum = 0x2000050}}},
      {"say Would load 0x200003a -> 0x200005e on 8 of 8 threads. Not safe to load under a running "
       "OS: needs 0x2000050."}},
+    {"also if only one core is behind",
+     {"mode=inspect", .updates = {{FAKE_NEW, .minimum = FAKE_OLD}},
+      .quirks = {{QUIRK_REVISION, 6, FAKE_OLD - 1}}},
+     {"say Not safe to load under a running OS: needs 0x200003a."}},
     {"mode=inspect has an effect on a baseline, even with no load step",
      {"mode=inspect steps=l1tf baseline=0x200005e", UPDATE},
      {"0 warning", "baseline outcome=ready"}},

@@ -17,9 +17,10 @@ $(BUILD)/$(1)/kernel.a: $(patsubst %.c,$(BUILD)/$(1)/%.o,$(PORTABLE_SOURCES) $(S
 	$$(call step,AR) rm -f $$@ && ar qcs $$@ $$^
 
 $(BUILD)/$(1)/test_%: $(BUILD)/$(1)/tests/host/test_%.o $(BUILD)/$(1)/kernel.a
-	$$(call step,LD) $$($(1)_CC) -pthread $$^ -lcmocka -o $$@
+	$$(call step,LD) $$($(1)_CC) -pthread $$^ -lcmocka $$(TEST_LIBRARIES) -o $$@
 endef
 $(foreach variant,asan tsan fuzz mutate,$(eval $(call host_variant,$(variant))))
+$(BUILD)/asan/test_qr: TEST_LIBRARIES := -lqrcodegen
 
 # test_boot_* boot the fake machine, where threads are CPUs, so they run under TSan too.
 HOST_TESTS += $(patsubst tests/host/%.c,$(BUILD)/asan/%,$(wildcard tests/host/test_*.c)) \

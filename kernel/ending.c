@@ -2,8 +2,10 @@
 #include "kernel/ending.h"
 
 #include "kernel/cpu/clock.h"
+#include "kernel/digest.h"
 #include "kernel/drivers/console.h"
 #include "kernel/drivers/power.h"
+#include "kernel/drivers/screen.h"
 #include "kernel/log.h"
 #include "kernel/reporter.h"
 #include "kernel/summary.h"
@@ -62,8 +64,28 @@ static void say_what_comes_next(void)
         summary_say("%s.", actions[final_action]);
 }
 
+/* After the `end` record, so that it has the log's verdict and a trap here costs no record. */
+static void show_digest(size_t capacity)
+{
+    static char buffer[QR_BYTE_LIMIT + 2];
+    static struct qr code;
+    struct text digest = text_in(buffer, capacity + 2);
+    if (!digest_write(&digest) ||
+        !qr_encode(&code, (struct bytes){(const uint8_t *)buffer, digest.length})) {
+        screen_announce("The screen is too small for a digest of this log.");
+        return;
+    }
+    screen_draw_code(&code);
+
+    struct text line = text_in(buffer, sizeof(buffer));
+    text_add(&line, "Scan the code for a digest of the log, which `ucodebench report` reads.");
+    digest_list_omitted(&line, " Records left out for lack of room:");
+    screen_announce(buffer);
+}
+
 static void print_ending(void)
 {
+    size_t code_capacity = screen_reserve_code();
     const char *failure = log_first_error();
     summary_print();
     if (failure)
@@ -75,6 +97,8 @@ static void print_ending(void)
             "No serial port was found, so the log went nowhere. This screen is all there is.");
     say_what_comes_next();
     log_end();
+    if (code_capacity)
+        show_digest(code_capacity);
 }
 
 void ending_finish(void)

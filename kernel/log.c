@@ -1,6 +1,7 @@
 /* Writes numbered, checksummed records, and keeps the first error for the verdict. */
 #include "kernel/log.h"
 
+#include "kernel/digest.h"
 #include "kernel/drivers/console.h"
 #include "kernel/lib/checksum.h"
 #include "kernel/lib/string.h"
@@ -19,6 +20,7 @@ enum {
 
 static char record_buffer[RECORD_SIZE];
 static struct text record;
+static size_t type_offset;
 static unsigned sequence;
 /* On every record, since a loss that hides a reset may leave no gap in their numbers. */
 static uint32_t boot_mark;
@@ -43,7 +45,9 @@ void log_open(const char *type)
     if (!reporter_enter() || !sequence)
         console_write("\r\n", 2);
     record = text_in(record_buffer, sizeof(record_buffer));
-    text_add(&record, LOG_MAGIC " %u %s", sequence, type);
+    text_add(&record, LOG_MAGIC " %u ", sequence);
+    type_offset = record.length;
+    text_add(&record, "%s", type);
 }
 
 static void add_keys(const char *keys, va_list arguments)
@@ -66,12 +70,14 @@ void log_close_and_count(size_t *count)
 {
     if (!sequence)
         boot_mark = (uint32_t)(hardware_tsc() % BOOT_MARKS);
+    struct word body = {record.data + type_offset, record.length - type_offset};
     text_add(&record, " boot=%u", boot_mark);
     text_add(&record, " *%08x", crc32_add(0, record.data, record.length));
     console_write(record.data, record.length);
     /* A reader takes the record from here on, even if a trap cuts off its line end. */
     sequence++;
     ++*count;
+    digest_add(body, boot_mark);
     console_write("\r\n", 2);
     reporter_leave();
 }

@@ -17,12 +17,18 @@ enum {
     WANTED_ROWS = 36,
     /* The second line names the machine, or says that it is emulated. */
     PINNED_ROWS = 2,
+    /* Beside the code, the same goes for the tables' width, with a third of the screen left. */
+    TABLE_COLUMNS = 68,
+    /* In pixels. A smaller code would not hold a result. */
+    SMALLEST_CODE = 280,
 };
 
 static const char shortened[] = "ucodebench, shortened to fit. A serial log has all of it.";
 
 static struct screen_config screen;
 static size_t columns, rows, scale, next_row, pinned_rows;
+/* The side of the square that is kept for the code, in pixels. */
+static size_t code_side;
 /* Video memory is slow, and slower to read: only cells that change are written. */
 static char wanted[ROW_LIMIT][COLUMN_LIMIT];
 static char shown[ROW_LIMIT][COLUMN_LIMIT];
@@ -35,6 +41,24 @@ static void erase_framebuffer(void)
     memset(shown, ' ', sizeof(shown));
 }
 
+/* How many times this many cells fit, on a part of the screen's width. */
+static size_t scale_for(size_t width, size_t wanted_columns)
+{
+    return larger(1, smaller(width / (CELL_WIDTH * wanted_columns),
+                             screen.height / (CELL_HEIGHT * WANTED_ROWS)));
+}
+
+static void lay_out(void)
+{
+    bool pixels = screen.kind == SCREEN_FRAMEBUFFER;
+    size_t width = screen.width - code_side;
+    columns = smaller(pixels ? width / (CELL_WIDTH * scale) : width, COLUMN_LIMIT);
+    rows = smaller(pixels ? screen.height / (CELL_HEIGHT * scale) : screen.height, ROW_LIMIT);
+    if (!columns || rows <= PINNED_ROWS)
+        rows = 0;
+    screen_clear();
+}
+
 void screen_open(const struct screen_config *config)
 {
     bool pixels = config->kind == SCREEN_FRAMEBUFFER;
@@ -45,15 +69,11 @@ void screen_open(const struct screen_config *config)
         return;
 
     screen = *config;
-    scale = larger(1, smaller(screen.width / (CELL_WIDTH * WANTED_COLUMNS),
-                              screen.height / (CELL_HEIGHT * WANTED_ROWS)));
-    columns = smaller(pixels ? screen.width / (CELL_WIDTH * scale) : screen.width, COLUMN_LIMIT);
-    rows = smaller(pixels ? screen.height / (CELL_HEIGHT * scale) : screen.height, ROW_LIMIT);
-    if (!columns || rows <= PINNED_ROWS)
-        rows = 0;
+    scale = scale_for(screen.width, WANTED_COLUMNS);
+    code_side = 0;
     if (pixels)
         erase_framebuffer();
-    screen_clear();
+    lay_out();
 }
 
 void screen_clear(void)
@@ -170,4 +190,38 @@ void screen_announce(const char *line)
     screen_print(line);
     screen_show();
     reporter_leave();
+}
+
+/* Three pixels to a module survive a remote console's JPEG; small screens must do with two. */
+static size_t smallest_module(void)
+{
+    return code_side < 400 ? 2 : larger(3, code_side / 170);
+}
+
+size_t screen_reserve_code(void)
+{
+    size_t largest = smaller(screen.width / 2, screen.height);
+    if (screen.kind != SCREEN_FRAMEBUFFER || largest < SMALLEST_CODE)
+        return 0;
+    screen_clear();
+    screen_show();
+    scale = scale_for(screen.width - screen.width / 3, TABLE_COLUMNS);
+    size_t spare = screen.width - scale * CELL_WIDTH * TABLE_COLUMNS;
+    code_side = smaller(largest, larger(spare, SMALLEST_CODE));
+    lay_out();
+    return qr_capacity(code_side / smallest_module() - 2 * (size_t)QR_QUIET_ZONE);
+}
+
+void screen_draw_code(const struct qr *code)
+{
+    size_t modules = (size_t)code->width + 2 * (size_t)QR_QUIET_ZONE;
+    size_t module = code_side / modules;
+    size_t side = module * modules;
+    uint64_t corner = screen.address + (screen.width - side) * screen.pixel_size;
+    for (size_t y = 0; y < side; y++) {
+        for (size_t x = 0; x < side; x++)
+            draw_pixel(corner + y * screen.pitch + x * screen.pixel_size,
+                       !qr_is_dark(code, (int)(x / module) - QR_QUIET_ZONE,
+                                   (int)(y / module) - QR_QUIET_ZONE));
+    }
 }

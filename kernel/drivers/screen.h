@@ -8,6 +8,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "kernel/lib/qr.h"
+
 enum screen_kind {
     SCREEN_NONE,
     SCREEN_VGA_TEXT,
@@ -32,6 +34,13 @@ void screen_show(void);
 
 /* Both at once, for progress on a machine without serial. */
 void screen_announce(const char *line);
+
+/*
+ * Clears the screen, and keeps its top right corner free of text. Returns how many bytes a QR code
+ * there can hold: 0, with nothing changed, unless it is a framebuffer of some size.
+ */
+size_t screen_reserve_code(void);
+void screen_draw_code(const struct qr *code);
 
 enum {
     FONT_WIDTH = 5,

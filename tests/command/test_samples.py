@@ -44,3 +44,11 @@ def test_version_1_states():
     (guest,) = report("ucb1-modelled-guest.log")["states"]
     assert (idle["state"], idle["sleep"], guest["verified"]) == ("idle", "hlt", True)
     assert (idle["wake"], guest["stolen"]) == pytest.approx((5456 / 1000, 2022720 / 1000), rel=1e-4)
+
+
+def test_version_1_digest():
+    """As zbarimg printed it."""
+    found = report("ucb1-digest.txt")
+    (row,) = found["groups"]
+    assert (row["before"], row["target"], row["kind"]) == ("0x2000043", "0x200005e", "upgrade")
+    assert row["virtual"] and "2P/36C/72T" in row["machine"] and round(row["median"]) == 19278

@@ -27,21 +27,22 @@ def picture_text(guest, **display):
     guest.command("screendump", filename="screen.ppm", **display)
     _, size, _, pixels = (guest.folder / "screen.ppm").read_bytes().split(b"\n", 3)
     width, height = map(int, size.split())
-    scale = max(1, min(width // 480, height // 360))
+    scale = max(1, min(width // 612, height // 360))
     bits = pixels[::3].translate(b"0" + b"1" * 255)
-    rows = [bits[y * width:(y + 1) * width:scale] for y in range(0, height, scale)]
+    beside = len(bits[:width].rstrip(b"1"))  # The code's top edge is white.
+    rows = [bits[y * width:y * width + beside:scale] for y in range(0, height, scale)]
 
     def character(x, y):
         return FONT.get(int(b"".join(b"000" + row[x:x + 5] for row in rows[y:y + 8]), 2), "¿")
 
-    return ["".join(character(x, y) for x in range(0, width // scale - 5, 6)).rstrip()
+    return ["".join(character(x, y) for x in range(0, beside // scale - 5, 6)).rstrip()
             for y in range(0, len(rows) - 9, 10)]
 
 
-def final_screen(read):
+def final_screen(read, last="reads."):
     def has_verdict():
         time.sleep(0.5)
-        return any(line.startswith("Halted.") for line in read())
+        return any(last in line for line in read())
 
     wait_until(has_verdict)
     return read()
@@ -55,13 +56,15 @@ def check_summary(lines):
     inspected = lines[lines.index("Run 1, mode=inspect.") + 1]
     assert re.match(f"  Would load 0x.* -> {TARGET:#x} on ", inspected)
     # Nothing of firmware's or GRUB's screen is left.
-    assert [line for line in lines if line][-3] == VERDICT and "¿" not in "".join(lines)
+    ending = " ".join(lines[lines.index(VERDICT):]).strip()
+    assert re.search(r"Halted\. .* reads\.( Records left out.*=\d+)?$", ending)
+    assert "¿" not in "".join(lines)
 
 
 def test_vga_text_keeps_every_total_when_the_tables_do_not_fit(tmp_path):
     with ovmf.running(tmp_path, "-kernel", paths.built_file("ucodebench.bin"), "-device", "VGA",
                       "-append", "mode=empty repeat=3", uart=False) as guest:
-        lines = final_screen(lambda: vga_text(guest))
+        lines = final_screen(lambda: vga_text(guest), "Halted.")
     assert "shortened to fit" in lines[0] and lines[1].startswith("NOTICE")
     assert [line.split(".")[0] for line in lines if line.startswith("Run")] == [
         f"Run {number}, mode=empty" for number in range(3)

@@ -149,6 +149,51 @@ static void every_pixel_size_is_drawn_within_bounds(void **state)
     }
 }
 
+static void the_code_stands_clear_of_the_text_on_every_display(void **state)
+{
+    (void)state;
+    static const struct {
+        uint32_t width, height;
+        size_t scale, module;
+    } rows[] = {
+        {640, 480, 1, 2},  {800, 600, 1, 2},   {1024, 768, 1, 3},
+        {1280, 800, 2, 3}, {1920, 1080, 3, 4}, {3840, 2160, 6, 8},
+    };
+    static char flood[8000];
+    static struct qr code;
+    memset(flood, 'F', sizeof(flood) - 1);
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        uint32_t width = rows[i].width;
+        struct screen_config config = {SCREEN_FRAMEBUFFER, ADDRESS, width,
+                                       rows[i].height,     width,   1};
+        screen_open(&config);
+        screen_announce(flood);
+        size_t capacity = screen_reserve_code();
+        assert_in_range(capacity, 1500, QR_BYTE_LIMIT);
+        assert_true(qr_encode(&code, (struct bytes){(uint8_t *)flood, capacity}));
+        screen_draw_code(&code);
+        screen_announce("F");
+        assert_shows_letter(&config, rows[i].scale, 'F');
+        screen_announce(flood);
+
+        size_t module = rows[i].module, side = module * (size_t)(code.width + 8);
+        for (size_t pixel = 0; pixel < side * side; pixel++) {
+            size_t x = pixel % side, y = pixel / side;
+            bool dark = qr_is_dark(&code, (int)(x / module) - 4, (int)(y / module) - 4);
+            assert_int_equal(video[(y + 1) * width - side + x], dark ? 0 : 0xFF);
+        }
+    }
+}
+
+static void text_mode_and_tiny_screens_have_no_code(void **state)
+{
+    (void)state;
+    open_text(25);
+    assert_int_equal(screen_reserve_code(), 0);
+    screen_open(&(struct screen_config){SCREEN_FRAMEBUFFER, ADDRESS, 320, 200, 320, 1});
+    assert_int_equal(screen_reserve_code(), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -157,6 +202,8 @@ int main(void)
         cmocka_unit_test(only_changed_cells_are_written),
         cmocka_unit_test(tables_give_way_before_old_lines),
         cmocka_unit_test(every_pixel_size_is_drawn_within_bounds),
+        cmocka_unit_test(the_code_stands_clear_of_the_text_on_every_display),
+        cmocka_unit_test(text_mode_and_tiny_screens_have_no_code),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

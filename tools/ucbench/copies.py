@@ -1,7 +1,8 @@
 """Recognises the same boot in several files, however each copy was wrapped, packed or cut.
 
 A `boot` mark has only 20 bits, so it is not enough. Two boots are the same if every record that
-both have is equal, and one of those holds a time in TSC ticks.
+both have is equal, and one of those holds a time in TSC ticks. A digest numbers its records
+anew, so it is matched by their content alone.
 """
 
 import hashlib
@@ -14,6 +15,11 @@ from ucbench.records import Record
 
 def _hash(record: Record) -> int:
     return hash((record.type, record.body)) & 0xFFFFFFFF
+
+
+def _is_quoted(record: Record) -> bool:
+    """Whether a digest has this record just as its log does. A value that was cut ends in dots."""
+    return record.type not in ("begin", "omitted", "end") and "... " not in record.body
 
 
 class Fingerprint:
@@ -41,8 +47,11 @@ def _hash_at(seqs: Sequence[int], hashes: Sequence[int], seq: int) -> int | None
 class Identity:
     """What is kept of a boot to know its copies by: four bytes a record if it is whole."""
 
-    def __init__(self, records: Sequence[Record], whole: bool, file: str, number: int | None):
-        self.file, self.number, self.whole = file, number, whole
+    def __init__(self, records: Sequence[Record], whole: bool, file: str, number: int | None,
+                 is_digest: bool = False):
+        self.file, self.number, self.whole, self.is_digest = file, number, whole, is_digest
+        self.passed = bool(records) and " verdict=pass " in records[-1].body
+        self.quoted = {_hash(item) for item in records if _is_quoted(item)} if is_digest else set()
         self.mark = records[0].mark if records else None
         fingerprint = Fingerprint(records)
         self.hashes = fingerprint.hashes
@@ -61,9 +70,17 @@ class Identity:
                 return False
         return any(_hash_at(other.seqs, other.hashes, seq) is not None for seq in self.timed)
 
+    def is_digest_of(self, log: "Identity") -> bool:
+        """A log that lost records fails a report anyway, so one record in common is enough."""
+        if not self.quoted or log.is_digest:
+            return False
+        if not log.whole:
+            return not self.quoted.isdisjoint(log.hashes)
+        return (self.passed == log.passed or not self.whole) and self.quoted.issubset(log.hashes)
+
 
 class Index:
-    """The distinct boots so far. Add whole ones first, so that partial copies find them."""
+    """The distinct boots so far. Add whole ones first and digests last, so copies find them."""
 
     def __init__(self) -> None:
         self.boots: list[Identity] = []
@@ -71,6 +88,9 @@ class Index:
         self._by_mark: dict[str | None, list[Identity]] = {}
 
     def original_of(self, boot: Identity) -> Identity | None:
+        if boot.is_digest:
+            if log := next(filter(boot.is_digest_of, self._by_mark.get(boot.mark, [])), None):
+                return log
         if boot.whole:
             return self._whole.get(boot.digest)
         candidates = self._by_mark.get(boot.mark, []) if boot.timed else []

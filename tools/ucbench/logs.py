@@ -82,6 +82,16 @@ class Boot:
         return None not in self.marks or all(after - before <= 2 for before, after in numbers)
 
     @property
+    def is_digest(self) -> bool:
+        """Whether this is the short log from the screen's QR code."""
+        return self.first("begin").get("digest") == "yes"
+
+    @property
+    def omitted(self) -> dict[str, str]:
+        """How many records of each type a digest had no room for."""
+        return {name: count for name, count in self.first("omitted").items() if name != "boot"}
+
+    @property
     def virtual(self) -> bool:
         machine = self.first("machine")
         return machine.get("hypervisor", "none") != "none" or "emulator" in machine

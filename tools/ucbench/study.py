@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ucbench import copies, logs, measurements, terminal, walk
+from ucbench import copies, digest, logs, measurements, terminal, walk
 from ucbench.errors import Failure
 from ucbench.logs import Boot
 from ucbench.steps import STEPS, load, skips
@@ -37,6 +37,7 @@ class _Entry(NamedTuple):
     results: dict[str, Any]  # By step.
     problems: list[str]
     warnings: list[str]
+    lacks_runs: bool
 
 
 class Study:
@@ -46,6 +47,7 @@ class Study:
         self.inputs: list[str] = []  # The files that were named as logs.
         self.problems: list[Problem] = []
         self.notices: dict[str, int] = defaultdict(int)
+        self.lacking_runs: list[copies.Identity] = []  # Digests that kept only the longest.
         self.index = copies.Index()
         self.pooled: dict[str, dict[Any, Any]] = {step.name: {} for step in STEPS}
         self.groups: dict[Key, Group] = self.pooled["load"]
@@ -119,7 +121,7 @@ class Study:
         damage = list(boot.damage)
         trusted = not damage or boot.coherent and all(map(boot.first, ("clock", "machine")))
         try:
-            results = measurements.measure(boot, self._keep_cpus).steps
+            results = measurements.measure(digest.expanded(boot), self._keep_cpus).steps
         except Malformed as error:
             results, trusted = {"load": []}, False
             damage.append(str(error))
@@ -130,15 +132,18 @@ class Study:
         warnings = [fields.get("message", "") for fields in boot.all("warning")]
         if boot.replayed:
             warnings.append(f"{file} repeats a boot byte for byte, which counts once")
-        identity = copies.Identity(boot.records, boot.ended and not boot.damage, file, number)
+        warnings += [f"{file} is a digest, which {gap}" for gap in digest.gaps(boot)]
+        whole = boot.ended and not boot.damage
+        identity = copies.Identity(boot.records, whole, file, number, boot.is_digest)
         status = Status(trusted, failed, boot.ended, bool(damage) and boot.ended)
-        return _Entry(identity, status, results, reasons + damage, warnings)
+        return _Entry(identity, status, results, reasons + damage, warnings,
+                      "result" in boot.omitted)
 
     def _count(self, entries: list[_Entry]) -> None:
         """Of several copies of a boot, the fullest is the one that counts."""
         originals = {}
         for boot in sorted((entry.identity for entry in entries),
-                           key=lambda boot: (not boot.whole, -len(boot.seqs))):
+                           key=lambda boot: (boot.is_digest, not boot.whole, -len(boot.seqs))):
             if original := self.index.original_of(boot):
                 originals[boot] = original
             else:
@@ -147,6 +152,7 @@ class Study:
             boot = entry.identity
             if original := originals.get(boot):
                 copy = "a copy" if boot.whole else "a partial copy"
+                copy = "a digest" if boot.is_digest and not original.is_digest else copy
                 message = f"{boot.file} has {copy} of a boot in {original.file}, which counts once"
                 self.notices[message] += 1
             else:
@@ -156,6 +162,7 @@ class Study:
         self.boots += 1
         self.failures += entry.status.failed
         self.damaged += entry.status.damaged
+        self.lacking_runs += [entry.identity] * entry.lacks_runs
         place = entry.identity.file, entry.identity.number
         self.problems += [Problem(*place, message) for message in entry.problems]
         for message in dict.fromkeys(entry.warnings):

@@ -77,10 +77,17 @@ def _on_both_sides(old: Study, new: Study) -> Iterator[Problem]:
             yield Problem(second.file, second.number, message)
 
 
+def _biased(study: Study) -> Iterator[Problem]:
+    for boot in study.lacking_runs:
+        message = "this digest holds only the longest runs, so it gives no median to compare"
+        yield Problem(boot.file, boot.number, message)
+
+
 def run(arguments: argparse.Namespace) -> int:
     old, new = Study().read([arguments.old]), Study().read([arguments.new])
     rows = list(regression.compare(old, new, arguments.max_regress))
-    problems = list(map(str, [*old.problems, *new.problems, *_on_both_sides(old, new)]))
+    problems = list(map(str, [*old.problems, *new.problems, *_on_both_sides(old, new),
+                              *_biased(old), *_biased(new)]))
     warnings = [f"{name}: {remark}" for name, side in (("OLD", old), ("NEW", new))
                 for remark in side.remarks()]
     verdict = _judge(rows, problems, arguments.max_regress)

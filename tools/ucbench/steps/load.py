@@ -66,6 +66,9 @@ def key_of(machine: Machine, result: Fields, before: str = UNKNOWN, target: str 
     """`target` is what was to be loaded, so that a failed load counts against its group."""
     mode, width = result.get("mode", UNKNOWN), result.get("width", "")
     changed = [name for name, usual in _SETTINGS.items() if result.get(name, usual) != usual]
+    # With no other records of the run, as in a digest, the boot CPU's revisions stand for all.
+    before = result.get("before", UNKNOWN) if before == UNKNOWN else before
+    target = result.get("target", UNKNOWN) if target == UNKNOWN else target
     return Key(
         machine, before, target,
         kind=result.get("kind", UNKNOWN),

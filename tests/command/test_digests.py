@@ -1,0 +1,93 @@
+"""The short log in the screen's QR code, as input for `report` and `compare`."""
+
+import pytest
+from support.boot_logs import MS, boot, lines
+from support.host_command import ucodebench
+from ucbench import logs, records
+from ucbench.study import Study
+
+
+def digest_of(log, drop=lambda record: False, **end_keys):
+    """As the kernel writes it, leaving out the records that `drop` names."""
+    (full,) = logs.parse(log)
+    begin, *middle, end = full.records
+    kept, omitted = [("begin", begin.fields | {"digest": "yes"})], {}
+    for record in middle:
+        if drop(record):
+            omitted[record.type] = omitted.get(record.type, 0) + 1
+        elif record.type != "cpu" and (record.type != "update" or record.fields["run"] == "0"):
+            kept.append((record.type, record.fields))
+    kept += [("omitted", omitted | {"boot": end.mark})] * bool(omitted)
+    kept.append(("end", end.fields | {"records": len(kept)} | end_keys))
+    return b"".join(records.encode(seq, *record) for seq, record in enumerate(kept))
+
+
+def study(folder, **files):
+    for name, data in files.items():
+        (folder / name).write_bytes(data)
+    return Study().read([folder / name for name in files])
+
+
+def freezes(found):
+    return {key.revisions: group.times for key, group in found.freezes()}
+
+
+REVISIONS = {"before": "0x43", "target": "0x5e"}
+LOG = boot(ticks=[10 * MS, 30 * MS, 20 * MS], result=REVISIONS)
+DIGEST = digest_of(LOG)
+CUT = digest_of(LOG, lambda record: record.type == "result" and record.fields["run"] != "1")
+SCANS = {
+    "zbarimg": b"QR-Code:" + DIGEST + b"\n",
+    "no line ends": b"QR-Code:" + DIGEST.replace(b"\r\n", b""),
+    "spaces for line ends": DIGEST.replace(b"\r\n", b" "),
+    "scanned twice": DIGEST * 2,
+}
+
+
+@pytest.mark.parametrize("scan", SCANS)
+def test_a_digest_gives_the_freezes_of_its_log(tmp_path, scan):
+    found = study(tmp_path, a=SCANS[scan])
+    assert (found.boots, found.problems) == (1, [])
+    assert freezes(found) == {"0x43 -> 0x5e": [10_000, 30_000, 20_000]}
+
+
+@pytest.mark.parametrize("files", [
+    dict(a=CUT, b=LOG), dict(a=LOG, b=CUT), dict(a=CUT + LOG), dict(a=LOG + CUT),
+    dict(a=CUT[:-90], b=LOG), dict(a=CUT, b=CUT, c=LOG),
+])
+def test_the_full_log_wins(tmp_path, files):
+    found = study(tmp_path, **files)
+    assert (found.boots, found.problems, found.lacking_runs) == (1, [], [])
+    assert freezes(found) == {"0x43 -> 0x5e": [10_000, 30_000, 20_000]}
+    assert found.notices and all("has a digest of a boot in" in text for text in found.notices)
+
+
+def test_a_digest_does_not_rescue_a_log_that_was_cut(tmp_path):
+    found = study(tmp_path, a=DIGEST, b=LOG[:1500])
+    assert (found.boots, found.failures) == (1, 1)
+
+
+@pytest.mark.parametrize("other", [
+    boot(result={"ticks": 11 * MS}), boot(late=[("error", {"message": "long..."})]),
+], ids=["another time", "another verdict"])
+def test_a_mark_alone_does_not_make_a_digest_a_copy(tmp_path, other):
+    assert study(tmp_path, a=digest_of(other), b=b"".join(lines())).boots == 2
+
+
+def test_report_says_what_was_left_out_and_holds_the_worst_freeze_to_the_budget(tmp_path):
+    (tmp_path / "a").write_bytes(CUT)
+    text = ucodebench("report", "a", "--budget", "25ms", cwd=tmp_path, status=1).stdout
+    assert "had no room for these records: 2 result" in " ".join(text.split())
+    assert "30.00 ms, is over budget" in " ".join(text.split())
+
+
+def test_mixed_revisions_get_a_warning(tmp_path):
+    [warning] = study(tmp_path, a=digest_of(LOG, mixed="yes")).notices
+    assert "only the boot CPU's revision" in warning
+
+
+def test_compare_refuses_a_digest_of_only_the_longest_runs(tmp_path):
+    (tmp_path / "old").write_bytes(CUT + b"".join(boot(ticks=30 * MS + n) for n in range(4)))
+    (tmp_path / "new").write_bytes(b"".join(boot(ticks=20 * MS + n) for n in range(5)))
+    done = ucodebench("compare", "old", "new", cwd=tmp_path, status=1)
+    assert "only the longest runs" in done.stdout

@@ -7,12 +7,15 @@
 #include "kernel/lib/string.h"
 
 #define PRESENT_WRITABLE UINT64_C(0x3)
+/* Every table has it, so that the last level alone decides. */
+#define USER UINT64_C(0x4)
 /* PCD alone, so that an MTRR may still make a framebuffer write-combining. */
 #define UNCACHED UINT64_C(0x10)
 #define LARGE UINT64_C(0x80)
 #define LARGE_SIZE (2 * MIB)
 #define ADDRESS_MASK UINT64_C(0x000FFFFFFFFFF000)
 #define FIRST_MIB_ALIAS PAGING_LIMIT
+#define USER_ALIAS (FIRST_MIB_ALIAS + MIB)
 
 static uint64_t *level_four;
 static struct memory_range spare_tables;
@@ -38,7 +41,7 @@ static uint64_t *find_entry(uint64_t address, unsigned level)
             uint64_t *below = new_table();
             if (!below)
                 return NULL;
-            *entry = (uintptr_t)below | PRESENT_WRITABLE;
+            *entry = (uintptr_t)below | PRESENT_WRITABLE | USER;
         }
         table = (uint64_t *)(*entry & ADDRESS_MASK);
     }
@@ -81,7 +84,7 @@ void paging_start(struct memory_range pool, struct memory_range image)
     uint64_t *root = level_four;
     if (cr4 & CR4_FIVE_LEVELS) {
         root = new_table();
-        root[0] = (uintptr_t)level_four | PRESENT_WRITABLE;
+        root[0] = (uintptr_t)level_four | PRESENT_WRITABLE | USER;
     }
 
     map_range(0, PAGE_SIZE, MIB - PAGE_SIZE, 0);
@@ -103,6 +106,15 @@ void *paging_map(uint64_t address, uint64_t size)
 bool paging_map_device(uint64_t address, uint64_t size)
 {
     return address >= PAGE_SIZE && map_range(0, address, size, UNCACHED);
+}
+
+uint64_t paging_alias_for_user(const void *code)
+{
+    uint64_t *entry = find_entry(USER_ALIAS, 1);
+    if (!entry)
+        return 0;
+    *entry = ((uintptr_t)code & ADDRESS_MASK) | PRESENT_WRITABLE | USER;
+    return USER_ALIAS + (uintptr_t)code % PAGE_SIZE;
 }
 
 struct bytes paging_read(uint64_t address, size_t size)

@@ -17,5 +17,8 @@ void paging_start(struct memory_range pool, struct memory_range image);
 void *paging_map(uint64_t address, uint64_t size);
 bool paging_map_device(uint64_t address, uint64_t size);
 
+/* Where ring 3 can run `code`; 0 on failure. There is one such page in a boot. */
+uint64_t paging_alias_for_user(const void *code);
+
 /* A physical_reader. It reaches the first page too, which is otherwise left to catch NULL. */
 struct bytes paging_read(uint64_t address, size_t size);

@@ -12,6 +12,7 @@
 #define MSR_AMD_PATCH_LOADER 0xC0010020
 
 /* Capabilities, and the controls that updates add */
+#define MSR_SPEC_CTRL 0x48
 #define MSR_PRED_CMD 0x49
 #define MSR_CORE_CAPABILITIES 0xCF
 #define MSR_ARCH_CAPABILITIES 0x10A
@@ -32,6 +33,9 @@
 #define MSR_MC0_STATUS 0x401
 #define MSR_X2APIC 0x800
 #define MSR_EFER 0xC0000080
+#define MSR_STAR 0xC0000081
+#define MSR_LSTAR 0xC0000082
+#define MSR_SYSCALL_MASK 0xC0000084
 #define MSR_GS_BASE 0xC0000101
 #define MSR_AMD_DE_CFG 0xC0011029
 
@@ -107,6 +111,8 @@
 #define CR4_PAE 0x20
 #define CR4_MACHINE_CHECK 0x40
 #define CR4_GLOBAL_PAGES 0x80
+#define CR4_OSFXSR 0x200
 #define CR4_FIVE_LEVELS 0x1000
+#define CR4_OSXSAVE 0x40000
 #define DR7_AT_RESET 0x400
 #define EFER_LONG_MODE 0x100

@@ -89,6 +89,12 @@ bool paging_map_device(uint64_t address, uint64_t size)
     return true;
 }
 
+uint64_t paging_alias_for_user(const void *code)
+{
+    require_boot_cpu_outside_window();
+    return (uintptr_t)code;
+}
+
 bool fake_device_is_mapped(uint64_t address)
 {
     for (size_t i = 0; i < device_count; i++) {

@@ -1,17 +1,28 @@
-/* Finds and uses the L1D flush, IBPB and VERW, and tells whether L1TF affects the CPU. */
+/* Finds what the probes need, uses the L1D flush and IBPB, and tells whether L1TF affects the CPU.
+ */
 #include "costs/controls.h"
 
 #include "kernel/cpu/processor.h"
 #include "kernel/cpu/x86.h"
 #include "kernel/lib/bytes.h"
 
+#define LEAF_1_ECX_XSAVE BIT(26)
+#define LEAF_1_ECX_AVX BIT(28)
+#define LEAF_1_ECX_RDRAND BIT(30)
+#define LEAF_7_EBX_AVX2 BIT(5)
 #define LEAF_7_EBX_RTM BIT(11)
+#define LEAF_7_EBX_AVX512F BIT(16)
+#define LEAF_7_EBX_RDSEED BIT(18)
 #define LEAF_7_EDX_MD_CLEAR BIT(10)
 #define LEAF_7_EDX_HYBRID BIT(15)
-#define LEAF_7_EDX_IBPB BIT(26)
+#define LEAF_7_EDX_IBRS_IBPB BIT(26)
 #define LEAF_7_EDX_L1D_FLUSH BIT(28)
 #define LEAF_7_EDX_ARCH_CAPABILITIES BIT(29)
+#define LEAF_7_EDX_SSBD BIT(31)
 #define AMD_SIZES_EBX_IBPB BIT(12)
+#define AMD_SIZES_EBX_IBRS BIT(14)
+#define AMD_SIZES_EBX_SSBD BIT(24)
+#define AMD_TOPOLOGY_EAX_HYBRID BIT(30)
 #define AMD_FEATURES_EAX_VERW_CLEAR BIT(5)
 #define CAPABILITY_RDCL_NO BIT(0)
 #define CAPABILITY_MDS_NO BIT(5)
@@ -24,6 +35,8 @@ enum {
     COMMAND_IBPB = 1,
     COMMAND_FLUSH_L1D = 1,
     TYPE_ATOM = 0x20,
+    XCR0_AVX = 0x06,
+    XCR0_AVX512 = 0xE0,
 };
 
 /* Family 6 models that are immune without saying so, as Linux's cpu_vuln_whitelist has them. */
@@ -91,24 +104,45 @@ static enum verw_effect amd_verw(void)
     return VERW_UNKNOWN;
 }
 
+static enum core_type find_core_type(struct cpuid leaf_7)
+{
+    if (leaf_7.edx & LEAF_7_EDX_HYBRID) {
+        bool atom = bit_field(processor_leaf(LEAF_CORE_TYPE, 0).eax, 31, 24) == TYPE_ATOM;
+        return atom ? CORE_EFFICIENCY : CORE_PERFORMANCE;
+    }
+    struct cpuid amd = processor_leaf(LEAF_AMD_TOPOLOGY, 0);
+    if (amd.eax & AMD_TOPOLOGY_EAX_HYBRID)
+        return bit_field(amd.ebx, 31, 28) ? CORE_EFFICIENCY : CORE_PERFORMANCE;
+    return CORE_UNIFORM;
+}
+
 struct controls controls_read(void)
 {
+    uint32_t ecx = processor_leaf(LEAF_FEATURES, 0).ecx;
     struct cpuid leaf_7 = processor_leaf(LEAF_MORE_FEATURES, 0);
-    uint32_t edx = leaf_7.edx;
+    uint32_t amd = processor_leaf(LEAF_SIZES, 0).ebx;
     uint64_t capabilities = 0;
-    if (edx & LEAF_7_EDX_ARCH_CAPABILITIES)
+    if (leaf_7.edx & LEAF_7_EDX_ARCH_CAPABILITIES)
         hardware_msr_read(MSR_ARCH_CAPABILITIES, &capabilities);
-    struct controls controls = {
-        .flush_msr = edx & LEAF_7_EDX_L1D_FLUSH,
-        .ibpb = edx & LEAF_7_EDX_IBPB || processor_leaf(LEAF_SIZES, 0).ebx & AMD_SIZES_EBX_IBPB,
+    /* An instruction traps unless XCR0 can take its registers too. */
+    uint32_t lacking = ecx & LEAF_1_ECX_XSAVE ? ~processor_leaf(LEAF_XSAVE, 0).eax : UINT32_MAX;
+    bool avx = ecx & LEAF_1_ECX_AVX && !(lacking & XCR0_AVX);
+    return (struct controls){
+        .flush_msr = leaf_7.edx & LEAF_7_EDX_L1D_FLUSH,
+        .ibpb = leaf_7.edx & LEAF_7_EDX_IBRS_IBPB || amd & AMD_SIZES_EBX_IBPB,
+        .ibrs = leaf_7.edx & LEAF_7_EDX_IBRS_IBPB || amd & AMD_SIZES_EBX_IBRS,
+        .ssbd = leaf_7.edx & LEAF_7_EDX_SSBD || amd & AMD_SIZES_EBX_SSBD,
+        .avx = avx,
+        .avx2 = avx && leaf_7.ebx & LEAF_7_EBX_AVX2,
+        .avx512 = avx && leaf_7.ebx & LEAF_7_EBX_AVX512F && !(lacking & XCR0_AVX512),
+        .rdrand = ecx & LEAF_1_ECX_RDRAND,
+        .rdseed = leaf_7.ebx & LEAF_7_EBX_RDSEED,
+        .rtm = leaf_7.ebx & LEAF_7_EBX_RTM,
+        .level_2_size = bit_field(processor_leaf(LEAF_OUTER_CACHES, 0).ecx, 31, 16) * KIB,
         .verw = processor_vendor() == VENDOR_AMD ? amd_verw() : intel_verw(leaf_7, capabilities),
         .immunity = find_immunity(capabilities),
+        .core_type = find_core_type(leaf_7),
     };
-    if (edx & LEAF_7_EDX_HYBRID) {
-        bool atom = bit_field(processor_leaf(LEAF_CORE_TYPE, 0).eax, 31, 24) == TYPE_ATOM;
-        controls.core_type = atom ? CORE_EFFICIENCY : CORE_PERFORMANCE;
-    }
-    return controls;
 }
 
 bool controls_flush_by_msr(void)

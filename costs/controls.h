@@ -1,4 +1,4 @@
-/* The controls that microcode adds, and whether a CPU needs them against L1TF. */
+/* What a CPU offers to the probes: instructions, the controls that microcode adds, and its kind. */
 #pragma once
 
 #include <stdbool.h>
@@ -19,7 +19,9 @@ enum verw_effect {
 
 struct controls {
     bool flush_msr;
-    bool ibpb;
+    bool ibpb, ibrs, ssbd;
+    bool avx, avx2, avx512, rdrand, rdseed, rtm;
+    uint64_t level_2_size;
     enum verw_effect verw;
     const char *immunity; /* why L1TF does not affect this CPU; NULL if it does */
     enum core_type core_type;

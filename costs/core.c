@@ -3,6 +3,7 @@
 
 #include "kernel/firmware/machine.h"
 #include "kernel/log.h"
+#include "kernel/memory.h"
 #include "kernel/summary.h"
 #include "smp/dispatch.h"
 
@@ -23,6 +24,33 @@ struct core core_choose(void)
             break;
     }
     return core;
+}
+
+struct search {
+    enum core_type unwanted;
+    bool *is_wanted; /* by index */
+};
+
+static void check_type(struct cpu *self, void *context)
+{
+    const struct search *search = context;
+    search->is_wanted[self->index] = controls_read().core_type != search->unwanted;
+}
+
+bool core_choose_other_than(enum core_type type, struct core *core)
+{
+    struct search search = {type, memory_allocate(cpus.count, "the cores' types")};
+    dispatch_all("costs", check_type, &search);
+    /* From the end, since the boot CPU's core comes first. */
+    for (size_t position = cpus.threads; position--;) {
+        if (!search.is_wanted[cpus.by_topology[position]->index])
+            continue;
+        *core = (struct core){{cpus.by_topology[position]}, 1};
+        if (!cpus_is_first_of(position, LEVEL_CORE))
+            core->threads[core->thread_count++] = cpus.by_topology[position - 1];
+        return true;
+    }
+    return false;
 }
 
 static void run_as_thread(struct cpu *self, void *context)
@@ -58,6 +86,10 @@ void core_report(unsigned step, const char *title, const struct core *core,
                 machine.is_virtual ? " (virtual: not a processor's figures)" : "");
     if (controls->core_type != CORE_UNIFORM)
         summary_add("  This CPU is a hybrid, and these figures are for its %s cores.", type);
+}
+
+void core_say_immunity(const struct controls *controls)
+{
     if (controls->immunity)
         summary_add(
             "  This CPU is not affected by L1TF (%s), so it does not need these mitigations "
@@ -65,8 +97,13 @@ void core_report(unsigned step, const char *title, const struct core *core,
             controls->immunity);
 }
 
-void core_report_skip(unsigned step, const char *name, const char *reason)
+void core_log_skip(unsigned step, const char *name, const char *reason)
 {
     log_record("skip", "step=%u name=%s reason=%s", step, name, reason);
+}
+
+void core_report_skip(unsigned step, const char *name, const char *reason)
+{
+    core_log_skip(step, name, reason);
     summary_add("  Skipped %s: %s.", name, reason);
 }

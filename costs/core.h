@@ -23,6 +23,9 @@ struct core {
  */
 struct core core_choose(void);
 
+/* On a hybrid, a core of another kind. False if none is online. */
+bool core_choose_other_than(enum core_type type, struct core *core);
+
 typedef void (*core_work)(unsigned thread, void *context);
 
 /* From the boot CPU: runs `work` on the first `thread_count` threads at once, and waits. */
@@ -32,5 +35,8 @@ void core_run(const struct core *core, unsigned thread_count, const char *phase,
 /* Opens the step's part of the summary, and logs which core it measures. */
 void core_report(unsigned step, const char *title, const struct core *core,
                  const struct controls *controls);
+void core_say_immunity(const struct controls *controls);
 
+/* The record alone, and the record with a line in the summary. */
+void core_log_skip(unsigned step, const char *name, const char *reason);
 void core_report_skip(unsigned step, const char *name, const char *reason);

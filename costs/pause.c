@@ -55,9 +55,10 @@ static void serve(void)
 }
 
 /* An earlier request could merge with the interrupt that wakes the target, and be lost. */
-static void begin(void)
+static const char *begin(void)
 {
     watchdog_wait(cpus_self(), &pauses.is_serving, 1);
+    return NULL;
 }
 
 static unsigned request(const struct cpu *self)
@@ -67,13 +68,15 @@ static unsigned request(const struct cpu *self)
     return number;
 }
 
-bool pause_and_resume(void)
+bool pause_and_resume(unsigned count)
 {
     struct cpu *self = cpus_self();
-    unsigned number = request(self);
-    watchdog_wait(self, &pauses.stopped, number);
-    atomic_store_explicit(&pauses.released, number, memory_order_release);
-    watchdog_wait(self, &pauses.resumed, number);
+    while (count--) {
+        unsigned number = request(self);
+        watchdog_wait(self, &pauses.stopped, number);
+        atomic_store_explicit(&pauses.released, number, memory_order_release);
+        watchdog_wait(self, &pauses.resumed, number);
+    }
     return true;
 }
 
@@ -84,4 +87,4 @@ static void end(void)
     request(cpus_self());
 }
 
-const struct probe_partner pause_partner = {serve, begin, end};
+const struct harness pause_harness = {begin, end, serve};

@@ -3,33 +3,53 @@
 
 #include "costs/controls.h"
 
+#define PROBE_REFUSED "CPUID announces it, but the CPU refuses the write"
+
 enum {
-    PROBE_LIMIT = 40,
+    PROBE_LIMIT = 64,
 };
 
-/* False if the CPU refuses it. */
-typedef bool (*probe_operation)(void);
+/* Does `count` operations. False if the CPU refuses. */
+typedef bool (*probe_operation)(unsigned count);
+
+/* What a probe needs around each series of samples. `end` puts back all that `begin` changed. */
+struct harness {
+    const char *(*begin)(void); /* gives why not, having changed nothing, or NULL */
+    void (*end)(void);
+    /* For a probe that needs both threads of the core: the other one's part, until `end`. */
+    void (*serve)(void);
+};
 
 struct probe {
     const char *name;
     /* Gives why this CPU cannot run it, or NULL. NULL itself means that every CPU can. */
     const char *(*unavailable)(const struct controls *controls);
     probe_operation operation;
+    unsigned operations; /* in one sample */
 
     /* The rest is optional. */
-    probe_operation set_up; /* untimed, before every sample */
+    const struct harness *harness;
+    probe_operation set_up; /* once, untimed, before every sample */
+    const char *refusal;    /* in place of PROBE_REFUSED */
     bool subtracts_warm;    /* the figure is the excess over the same operation with no set-up */
-    /* For a probe that needs both threads of the core: what the other one does meanwhile. */
-    const struct probe_partner {
-        void (*serve)(void); /* on the other thread, until `end` is called */
-        void (*begin)(void);
-        void (*end)(void);
-    } * partner;
+    bool is_chain;          /* it hardly feels what else runs on the core */
+    bool leaves_core;       /* its time does not all follow the core's clock */
 };
 
 /* Ends with a row that has no name. */
 extern const struct probe probes[PROBE_LIMIT];
 
+/* On the boot CPU, before any probe runs. Later calls do nothing. */
+void probes_create(void);
+
 /* pause.c: stops the other thread by IPI, and returns once it is running again. */
-extern const struct probe_partner pause_partner;
-bool pause_and_resume(void);
+extern const struct harness pause_harness;
+bool pause_and_resume(unsigned count);
+
+/* privileged.c */
+void privileged_create(void);
+extern const struct harness vector_harness, spec_ctrl_harness, ssbd_harness, syscall_harness,
+    guest_harness;
+bool privileged_write_spec_ctrl(unsigned count);
+bool privileged_syscall(unsigned count);
+bool privileged_vm_exit(unsigned count);

@@ -1,4 +1,4 @@
-/* Times every probe on one core. */
+/* Times a table of probes on one core, and compares two such measurements. */
 #pragma once
 
 #include "costs/core.h"
@@ -6,14 +6,20 @@
 #include "kernel/lib/statistics.h"
 
 struct cost {
-    const char *skipped;  /* why there is no spread, or NULL */
-    struct spread spread; /* in ticks, without the overhead of measuring */
+    const char *skipped;  /* why there are no figures, or NULL */
+    struct spread spread; /* of one sample, in ticks, without the overhead of measuring */
+    struct figure cycles; /* of one operation */
 };
 
 struct costs {
     struct controls controls;
+    struct figure period;        /* of the core's clock, in ticks */
     struct cost of[PROBE_LIMIT]; /* by row */
 };
 
-/* From the boot CPU. */
-void sampler_measure(const struct core *core, struct costs *costs);
+/* From the boot CPU. `table` is like `probes`. */
+void sampler_measure(const struct core *core, const struct probe *table, struct costs *costs);
+
+/* After over before, for a row that both have measured. */
+struct estimate sampler_compare(const struct probe *table, size_t row, const struct costs *before,
+                                const struct costs *after);

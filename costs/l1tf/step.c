@@ -173,6 +173,7 @@ void l1tf_step(unsigned step)
         watchdog_set_timeout_ms(MIN_TIMEOUT_MS);
     const char *unavailable = bench_open();
     core_report(step, "the L1TF mitigations", &bench.core, &bench.controls);
+    core_say_immunity(&bench.controls);
     if (unavailable) {
         core_report_skip(step, "guest", unavailable);
     } else {

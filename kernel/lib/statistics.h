@@ -18,3 +18,59 @@ struct ratio_text {
     char number[24];
 };
 struct ratio_text statistics_ratio(uint64_t dividend, uint64_t divisor);
+
+/* From here on, figures are in thousandths. */
+#define UNIT UINT64_C(1000)
+
+/* With up to three places. */
+struct ratio_text statistics_decimal(uint64_t value, unsigned places);
+
+/* Of the lower half, since a disturbance only adds time. Sorts the samples. */
+uint64_t statistics_lower_mean(uint64_t *samples, size_t count);
+
+/* How far the larger of two positive values is above the smaller, as a fraction. */
+uint64_t statistics_distance(uint64_t a, uint64_t b);
+
+enum {
+    SERIES_LIMIT = 40,
+};
+
+/* One quantity, measured in several series. */
+struct figure {
+    struct series {
+        uint64_t value;       /* positive */
+        uint64_t gauge;       /* positive; series with like gauges had like conditions */
+        uint64_t least_noise; /* the fraction that the method cannot resolve */
+    } series[SERIES_LIMIT];
+    size_t count;
+};
+
+struct estimate {
+    uint64_t value;
+    uint64_t noise; /* a fraction of it */
+};
+
+/* The median of the series, and their interquartile range. */
+struct estimate statistics_estimate(const struct figure *figure);
+
+/*
+ * After over before, from the pairs of series that had like conditions. If the quantity
+ * `follows_gauge`, the noise grows where few series had, or none.
+ */
+struct estimate statistics_compare(const struct figure *before, const struct figure *after,
+                                   bool follows_gauge);
+
+enum verdict {
+    VERDICT_SLOWER,
+    VERDICT_FASTER,
+    VERDICT_SAME,
+    VERDICT_UNSURE,
+};
+
+/* A ratio of times has moved if it is past both its noise and 5%. */
+enum verdict statistics_verdict(struct estimate ratio);
+
+static inline bool statistics_has_moved(enum verdict verdict)
+{
+    return verdict == VERDICT_SLOWER || verdict == VERDICT_FASTER;
+}

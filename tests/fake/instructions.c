@@ -1,6 +1,20 @@
-/* The fake machine's side of costs/instructions.h. */
+/*
+ * The fake machine's side of costs/instructions.h and costs/loops.h. A cycle is a tick. An
+ * instruction that would trap breaks a rule.
+ */
 #include "costs/instructions.h"
-#include "kernel/cpu/hardware.h"
+
+#include "costs/loops.h"
+#include "kernel/cpu/x86.h"
+#include "tests/fake/state.h"
+
+#define AVX 0x06
+#define AVX512 0xE6
+
+static _Thread_local struct vector_state vectors = {.xcr0 = 1};
+static _Thread_local bool has_task_register;
+
+const char instructions_user_code[1], instructions_syscall_entry[1];
 
 /* Touches both ends, so that the sanitizers check the buffer. */
 void instructions_displace_l1d(const void *buffer, size_t size)
@@ -12,6 +26,7 @@ void instructions_displace_l1d(const void *buffer, size_t size)
 
 void instructions_verw(void)
 {
+    fake_act(200);
 }
 
 bool instructions_await_interrupt(unsigned spins)
@@ -19,4 +34,88 @@ bool instructions_await_interrupt(unsigned spins)
     (void)spins;
     hardware_sleep();
     return true;
+}
+
+struct vector_state instructions_enable_vectors(uint32_t components)
+{
+    if (!(hardware_cpuid(1, 0).ecx & BIT(26)) || components & ~hardware_cpuid(0xD, 0).eax)
+        fake_break("XSETBV with a component that the CPU lacks");
+    if (vectors.cr4)
+        fake_break("CR4.OSXSAVE was left on");
+    struct vector_state earlier = vectors;
+    vectors = (struct vector_state){CR4_OSXSAVE, vectors.xcr0 | components};
+    return earlier;
+}
+
+void instructions_restore_vectors(struct vector_state earlier)
+{
+    vectors = earlier;
+}
+
+void instructions_load_task_register(void)
+{
+    has_task_register = true;
+}
+
+void instructions_syscalls(unsigned count, uint64_t user_code)
+{
+    if (!has_task_register || user_code != (uintptr_t)instructions_user_code)
+        fake_break("ring 3 without a TSS or a page");
+    fake_act(UINT64_C(70) * count);
+}
+
+/* CPUID as it stands, without its cost. */
+static bool has(uint32_t leaf, unsigned bit)
+{
+    struct cpuid answer = {.ebx = fake_features().leaf_7_ebx};
+    if (fake.machine.cpuid)
+        fake.machine.cpuid(leaf, 0, &answer);
+    return (leaf == 1 ? answer.ecx : answer.ebx) & BIT(bit);
+}
+
+static bool is_enabled(uint64_t components)
+{
+    return vectors.cr4 && (vectors.xcr0 & components) == components;
+}
+
+static bool run(const char *function, uint64_t ticks, bool is_legal)
+{
+    if (!is_legal)
+        fake_break("an instruction that the CPU lacks, or has not enabled");
+    if (fake.machine.loop)
+        ticks = fake.machine.loop(function, ticks);
+    fake_act(ticks);
+    return ticks;
+}
+
+#define LOOP(name, cycles, is_legal)                                                               \
+    bool loops_##name(unsigned count)                                                              \
+    {                                                                                              \
+        return run(#name, (uint64_t)count * (cycles), is_legal);                                   \
+    }
+
+LOOP(add_chain, 1, true)
+LOOP(multiply_chain, 3, true)
+LOOP(load_chain, 4, true)
+LOOP(gauge, 14, true)
+LOOP(gather_avx2, 5, has(7, 5) && is_enabled(AVX))
+LOOP(gather_avx512, 10, has(7, 16) && is_enabled(AVX512))
+LOOP(rdrand, 400, has(1, 30))
+LOOP(rdseed, 400, has(7, 18))
+LOOP(jump_crossing, 2, true)
+LOOP(jump_aligned, 2, true)
+LOOP(interleaved_stores, 3, true)
+LOOP(store_forward, 5, true)
+LOOP(movsb_short, 30, true)
+LOOP(movsb_long, 150, true)
+LOOP(locked_add, 18, true)
+LOOP(pause, 140, true)
+LOOP(cpuid, 100, true)
+LOOP(tsx_commit, 45, has(7, 11))
+
+bool loops_fill(unsigned count, void *buffer, size_t size, uint32_t value)
+{
+    instructions_displace_l1d(buffer, size);
+    return run(value ? "fill_ones" : "fill_zeros", count * size / 32,
+               has(1, 28) && is_enabled(AVX));
 }

@@ -160,6 +160,8 @@ struct fake_machine {
     /* For features that the fake lacks. `msr` gives false for an MSR that it lacks too. */
     void (*cpuid)(uint32_t leaf, uint32_t subleaf, struct cpuid *answer);
     bool (*msr)(uint32_t msr, bool write, uint64_t *value);
+    /* The ticks that a function of costs/loops.h takes, given the usual ones; 0 if it refuses. */
+    uint64_t (*loop)(const char *function, uint64_t ticks);
 };
 
 enum fake_ending {

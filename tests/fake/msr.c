@@ -1,6 +1,7 @@
 /* An MSR that is not named here raises #GP. */
 #include "tests/fake/state.h"
 
+#define EFER 0xC0000080
 #define AMD_LOAD 0xC0010020
 #define AMD_DECODE_CONFIGURATION 0xC0011029
 #define LOADS_DISABLED_AND_LOCKED 3
@@ -70,6 +71,11 @@ static bool read_intel(uint32_t msr, uint64_t *value)
     return false;
 }
 
+static bool is_for_system_calls(uint32_t msr)
+{
+    return msr - EFER < COUNT_OF(fake_self->system_call_msrs);
+}
+
 static bool read_own(uint32_t msr, uint64_t *value)
 {
     for (size_t i = 0; i < COUNT_OF(memory_types); i++) {
@@ -77,6 +83,10 @@ static bool read_own(uint32_t msr, uint64_t *value)
             *value = memory_types[i].value ^ has_quirk_on(QUIRK_MSR_DIFFERS, msr);
             return true;
         }
+    }
+    if (is_for_system_calls(msr)) {
+        *value = fake_self->system_call_msrs[msr - EFER];
+        return true;
     }
     if (!fake.machine.amd)
         return read_intel(msr, value);
@@ -92,6 +102,8 @@ static bool write_own(uint32_t msr, uint64_t value)
         fake_self->latched_revision = value;
     else if (msr == AMD_DECODE_CONFIGURATION && fake.machine.amd)
         fake_self->decode_configuration = value;
+    else if (is_for_system_calls(msr))
+        fake_self->system_call_msrs[msr - EFER] = value;
     else
         return false;
     return true;

@@ -49,6 +49,7 @@ struct fake_cpu {
     unsigned events_done; /* a bit for each quirk */
     bool has_descriptors, fenced, flushed, in_nmi, machine_check_pending;
     uint64_t smis, latched_revision, load_status, decode_configuration;
+    uint64_t system_call_msrs[5]; /* from EFER on */
     struct fake_load *last_load;
     struct bytes last_update;
 

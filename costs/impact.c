@@ -1,0 +1,99 @@
+/* The verdict on each probe, and on the core's clock, as records and in words. */
+#include "costs/impact.h"
+
+#include "kernel/cpu/clock.h"
+#include "kernel/firmware/machine.h"
+#include "kernel/log.h"
+#include "kernel/summary.h"
+
+static const char *const verdict_names[] = {"slower", "faster", "same", "unsure"};
+
+static enum verdict log_verdict(struct estimate ratio)
+{
+    enum verdict verdict = statistics_verdict(ratio);
+    log_keys("ratio=%s noise=%s verdict=%s", statistics_decimal(ratio.value, 3).number,
+             statistics_decimal(ratio.noise, 3).number, verdict_names[verdict]);
+    return verdict;
+}
+
+static void say_moved(const char *name, struct estimate ratio)
+{
+    enum verdict verdict = statistics_verdict(ratio);
+    uint64_t change = statistics_distance(ratio.value, UNIT);
+    if (change >= UNIT)
+        summary_lead("  %s is %s times %s.", name, statistics_decimal(UNIT + change, 1).number,
+                     verdict_names[verdict]);
+    else
+        summary_lead("  %s is %s%% %s.", name, statistics_decimal(100 * change, 0).number,
+                     verdict_names[verdict]);
+}
+
+/* True if it moved, came or went. */
+static bool report_row(const struct measurement *before, const struct measurement *after,
+                       size_t row, unsigned *counts)
+{
+    const char *was_skipped = before->costs.of[row].skipped;
+    const char *is_skipped = after->costs.of[row].skipped;
+    if (was_skipped && is_skipped)
+        return false;
+    char name[48];
+    text_format(name, sizeof(name), "%s%s", probes[row].name, after->suffix);
+    log_open("impact");
+    log_keys("from=%u step=%u name=%s", before->step, after->step, name);
+    if (was_skipped || is_skipped) {
+        log_keys("verdict=%s", is_skipped ? "gone" : "new");
+        log_close();
+        if (is_skipped)
+            summary_lead("  %s is gone: %s.", name, is_skipped);
+        else
+            summary_lead("  %s is new.", name);
+        return true;
+    }
+    struct estimate ratio = sampler_compare(probes, row, &before->costs, &after->costs);
+    enum verdict verdict = log_verdict(ratio);
+    log_close();
+    counts[verdict]++;
+    if (!statistics_has_moved(verdict))
+        return false;
+    say_moved(name, ratio);
+    return true;
+}
+
+uint64_t impact_report(const struct measurement *before, const struct measurement *after)
+{
+    uint64_t changed = 0;
+    unsigned counts[COUNT_OF(verdict_names)] = {0};
+    summary_lead("Probes%s, step %u against step %u%s:", after->suffix, after->step, before->step,
+                 machine.is_virtual ? " (virtual)" : "");
+    for (size_t row = 0; probes[row].name; row++)
+        changed |= report_row(before, after, row, counts) ? BIT(row) : 0;
+    summary_lead("  %s: %u the same, %u too noisy to tell.", changed ? "The rest" : "Nothing moved",
+                 counts[VERDICT_SAME], counts[VERDICT_UNSURE]);
+    return changed;
+}
+
+/* For a known TSC rate. */
+static uint64_t megahertz(const struct measurement *measurement)
+{
+    uint64_t period = statistics_estimate(&measurement->costs.period).value;
+    return (clock_rate() / 1000 + period / 2) / period;
+}
+
+void impact_report_clock(const struct measurement *before, const struct measurement *after)
+{
+    struct estimate ratio = {UNIT, 0};
+    log_open("speed");
+    log_keys("step=%u name=clock%s", after->step, after->suffix);
+    if (clock_rate())
+        log_keys("mhz=%lu", megahertz(after));
+    if (before) {
+        ratio = statistics_compare(&before->costs.period, &after->costs.period, false);
+        log_keys("from=%u", before->step);
+        log_verdict(ratio);
+    }
+    log_close();
+    if (statistics_has_moved(statistics_verdict(ratio)))
+        say_moved("Apart from that, the core's clock", ratio);
+    if (clock_rate())
+        summary_add("  The core ran at %lu MHz.", megahertz(after));
+}

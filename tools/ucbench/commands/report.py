@@ -7,7 +7,7 @@ from pathlib import Path
 from ucbench import output, paths, terminal, units
 from ucbench.errors import UsageError
 from ucbench.report import document, export, figures, layout
-from ucbench.report.verdict import Verdict, judge
+from ucbench.report.verdict import Verdict, judge, limit_slowdown
 from ucbench.study import Study
 
 _FORMATS = ("text", "markdown", "csv", "json", "html", "trace")
@@ -16,6 +16,7 @@ _SUFFIXES = {".md": "markdown", ".csv": "csv", ".json": "json", ".html": "html",
 _EXAMPLES = """\
 examples:
   ucodebench report logs/ --budget 100ms
+  ucodebench report logs/ --max-slowdown 10%
   ucodebench report logs/ -o report.html
   ucodebench report serial.log parallel.log --format trace -o perfetto.json"""
 
@@ -30,13 +31,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
                         help="write to this file")
     parser.add_argument("--budget", type=units.duration, metavar="TIME",
                         help="fail if any freeze is longer, as in 100ms")
+    parser.add_argument("--max-slowdown", type=units.percentage, metavar="N%",
+                        help="fail if an update slows any probe by more, as in 10%%, or removes it")
     parser.add_argument("--table", choices=figures.SECTIONS, metavar="TABLE",
                         help=f"the table that CSV holds: {', '.join(figures.SECTIONS)} "
                              "(default: groups)")
 
 
 def _problems(study: Study, verdict: Verdict) -> list[str]:
-    return [*map(str, study.problems), *verdict.budget_problems]
+    return [*map(str, study.problems), *verdict.budget_problems, *verdict.slowdown_problems]
 
 
 def render(study: Study, verdict: Verdict, form: str, table: str, colour: bool) -> str:
@@ -53,6 +56,7 @@ def render(study: Study, verdict: Verdict, form: str, table: str, colour: bool) 
             "failures": study.failures,
             "damaged": study.damaged,
             "budget_problems": verdict.budget_problems,
+            "slowdown_problems": verdict.slowdown_problems,
             **rows,
         })
     blocks = list(layout.blocks(rows, _problems(study, verdict)))
@@ -73,6 +77,8 @@ def run(arguments: argparse.Namespace) -> int:
     study = Study(form in ("html", "trace")).read(arguments.logs)
     study.drop_undrawn_cpus()
     verdict = judge(study, arguments.budget and arguments.budget * 1e6)
+    if arguments.max_slowdown is not None:
+        verdict = limit_slowdown(verdict, study, arguments.max_slowdown)
     if path or form in ("csv", "trace"):
         for problem in _problems(study, verdict):
             terminal.complain(terminal.printable(problem))

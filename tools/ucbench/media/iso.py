@@ -22,6 +22,7 @@ _MENU = {
     "inspect": "Inspect: say what would be loaded, and write nothing",
     "serial": "Load the update serially, one core at a time",
     "parallel": "Load the update in parallel, on all cores at once",
+    "impact": "Load the update in parallel, and say what it slows down",
 }
 
 
@@ -47,6 +48,8 @@ def entries(options: Options, has_microcode: bool) -> dict[str, Options]:
     found[_MENU["inspect"] + note] = {**inspect, "mode": "inspect"}
     for mode in ("serial", "parallel") if has_microcode else ():
         found[_MENU[mode]] = {**shared, "mode": mode}
+    if has_microcode:
+        found[_MENU["impact"]] = {**shared, "mode": "parallel", "steps": "costs,load,costs"}
     found["Measure the L1TF mitigations, and load nothing"] = {**inspect, "steps": "l1tf"}
     return found
 

@@ -1,7 +1,7 @@
 """Statistics and cells that the steps' tables have in common."""
 
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ucbench import units
@@ -24,6 +24,15 @@ def summarise(values: Sequence[float]) -> Row:
         "spread": spread,
         "worst": max(values, default=None),
     }
+
+
+def median_of_known(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return statistics.median(known) if known else None
+
+
+def shown(value: float | None, form: str) -> str:
+    return "-" if value is None else format(value, form)
 
 
 def words(row: Row, names: list[str]) -> list[str]:

@@ -28,6 +28,11 @@ def grouped_points(axes: Any, series: list[list[Row]], category: str, value: str
             [names.index(row[category]) + offset for row in rows],
             linestyle="none", **series_style(index),
         )
+    label_lines(axes, names)
+
+
+def label_lines(axes: Any, names: list[str]) -> None:
+    axes.figure.set_figheight(max(axes.figure.get_figheight(), 1.2 + 0.2 * len(names)))
     axes.set_yticks(range(len(names)), [label(name) for name in names])
     axes.set_ylim(len(names) - 0.5, -0.5)
     for line in range(0, len(names), 2):

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from ucbench import units
 from ucbench.report.document import Paragraph
+from ucbench.steps import impact
 from ucbench.study import Study
 from ucbench.terminal import count
 
@@ -12,6 +13,7 @@ class Verdict(NamedTuple):
     passed: bool
     summary: str
     budget_problems: list[str]
+    slowdown_problems: tuple[str, ...] = ()
 
     @property
     def paragraph(self) -> Paragraph:
@@ -50,3 +52,28 @@ def _check_budget(study: Study, budget_us: float) -> list[str]:
     if not study.freezes():
         problems.append("there is no passing upgrade or reload to check against the budget")
     return problems
+
+
+def limit_slowdown(verdict: Verdict, study: Study, limit: float) -> Verdict:
+    """Adds `--max-slowdown` to a verdict. `limit` is a fraction."""
+    rows = list(impact.rows(study.pooled["impact"]))
+    problems = []
+    for row in rows:
+        name = f"{row['machine']}, {impact.revisions(row)}: {row['name']}"
+        if row["gone"]:
+            problems.append(f"{name} is gone")
+        elif row["ratio"] and round(row["ratio"] - 1, 6) > round(limit, 6):
+            doubt = ", though too noisy to be sure" * (row["verdict"] == "unsure")
+            problems.append(f"{name} takes {row['ratio']:.2f} times as long{doubt}")
+    checked = {row["machine"] for row in rows if impact.spans_update(row)}
+    loaded = {str(key.machine) for key, _ in study.freezes()}
+    for machine in sorted(loaded - checked or (set() if checked else {"any machine"})):
+        problems.append(f"no passing boot compares the probes of two revisions on {machine}; "
+                        "boot with steps=costs,load,costs")
+    summary = f"{verdict.summary}; the slowdown limit of {limit * 100:g}% is "
+    summary += "not met" if problems else "met"
+    if unsure := sum(row["verdict"] == "unsure" for row in rows):
+        summary += f", with {count(unsure, 'probe')} too noisy to tell"
+    if any(row["virtual"] for row in rows):
+        summary += " (by virtual times)"
+    return Verdict(verdict.passed and not problems, summary, verdict.budget_problems, (*problems,))

@@ -5,6 +5,7 @@
                                                   '--pictures--> SVG and PNG
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
@@ -32,6 +33,12 @@ def number(fields: Fields, record_type: str, name: str) -> int:
 
 def optional_number(fields: Fields, record_type: str, name: str) -> int | None:
     return number(fields, record_type, name) if name in fields else None
+
+
+def decimal(fields: Fields, record_type: str, name: str) -> float:
+    if re.fullmatch(r"[0-9]{1,20}(\.[0-9]{1,20})?", text := fields.get(name, "")):
+        return float(text)
+    raise Malformed(f"a {record_type} record has no valid {name}")
 
 
 def listed(revisions: Iterable[str]) -> str:

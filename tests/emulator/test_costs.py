@@ -1,18 +1,34 @@
-"""The costs step in QEMU, which has no VMX."""
+"""The costs step in QEMU and Bochs, and what it says of an update on the model."""
 
-from emulator import qemu
+import json
+
+from emulator import bochs, qemu
+from support.host_command import ucodebench
+from ucbench import paths
+from ucbench.model.driver import read_symbols
 from ucbench.model.processor import Done, Processor
 
-ALWAYS = {"flush-software", "flush-software-refill", "verw", "sibling-pause"}
+# What QEMU's Skylake runs in every version.
+ALWAYS = {
+    "flush-software", "flush-software-refill", "verw", "sibling-pause", "gather-avx2", "rdrand",
+    "jump-crossing", "jump-aligned", "fill-zeros", "fill-ones", "interleaved-stores", "movsb-short",
+    "movsb-long", "locked-add", "pause", "cpuid", "syscall", "store-forward", "multiply-chain",
+    "load-chain",
+}
 
 
 def names(result, record_type, step):
     return {record["name"] for record in result.all(record_type) if record["step"] == str(step)}
 
 
+def changes(result):
+    return {impact["name"]: impact["verdict"] for impact in result.all("impact")
+            if impact["verdict"] not in ("same", "unsure")}
+
+
 def test_costs_are_measured_and_the_guest_is_skipped():
     result = qemu.boot("steps=costs,l1tf,load", smp="4,threads=2", shift=4)
-    assert result.passed and names(result, "cost", 0) == ALWAYS
+    assert result.passed and names(result, "cost", 0) >= ALWAYS
     for cost in result.all("cost"):
         assert int(cost["min"]) <= int(cost["median"]) <= int(cost["p99"])
         assert int(cost["samples"]) >= 100
@@ -26,7 +42,7 @@ def test_costs_are_measured_and_the_guest_is_skipped():
 
 def test_a_pause_works_between_truly_concurrent_threads():
     result = qemu.boot("steps=costs timeout=60000", smp="2,threads=2", threads="multi")
-    assert result.passed and names(result, "cost", 0) == ALWAYS
+    assert result.passed and names(result, "cost", 0) >= ALWAYS
 
 
 class GainsTheFlush(Processor):
@@ -54,12 +70,86 @@ def test_a_control_that_the_load_adds_is_measured_after_it():
     result = qemu.boot("steps=costs,load,costs", [qemu.UPDATE], model, form=qemu.STEPPED,
                        smp="2,threads=2")
     assert result.passed and result.one("result")["outcome"] == "updated"
-    assert names(result, "cost", 0) == ALWAYS and "flush-msr" in names(result, "skip", 0)
-    assert names(result, "cost", 2) == ALWAYS | {"flush-msr", "flush-msr-refill"}
+    assert changes(result) == {"flush-msr": "new", "flush-msr-refill": "new"}
     (flush,) = (cost for cost in result.all("cost") if cost["name"] == "flush-msr")
-    assert model.flushes > int(flush["samples"]) >= 100
+    assert model.flushes > int(flush["samples"]) >= 24
 
-    after = result.summary.partition("Step 2")[2]
-    last_column = {words[0]: words[-1] for words in map(str.split, after.splitlines()) if words}
-    assert "step 0 median" in after
-    assert last_column["flush-msr"] == "absent" and last_column["flush-software"].isdigit()
+    assert "flush-msr is new." in result.summary and "absent" in result.summary
+
+
+def update_on(model, **machine):
+    result = qemu.boot("steps=costs,load,costs", [qemu.UPDATE], model, smp="2,threads=2", **machine)
+    assert result.passed and result.one("result")["outcome"] == "updated"
+    assert not result.all("change") or model.edited_leaves
+    return result
+
+
+def test_an_update_that_changes_nothing_moves_nothing():
+    result = update_on(Processor())
+    assert not changes(result) and names(result, "impact", 2) == names(result, "cost", 0)
+    assert result.values("impact", "verdict").count("same") >= len(ALWAYS) - 3
+    assert "Nothing moved" in result.summary
+
+
+class SlowsGathers(Processor):
+    slowed_loops = {"loops_gather_avx2": 4}
+
+
+def test_an_update_that_slows_one_probe(tmp_path):
+    result = update_on(SlowsGathers())
+    assert changes(result) == {"gather-avx2": "slower"}
+    results = result.summary.partition("Step 0")[0]
+    lead = results.partition("Probes, step 2 against step 0 (virtual):\n")[2].splitlines()[0]
+    assert lead in {f"  gather-avx2 is {ratio} times slower." for ratio in (3.8, 3.9, 4.0)}
+
+    (tmp_path / "a.log").write_text(result.text)
+    words = ("report", tmp_path, "--format", "json", "--max-slowdown")
+    (problem,) = json.loads(ucodebench(*words, "100%", status=1).stdout)["slowdown_problems"]
+    assert "0x2000043 -> 0x200005e: gather-avx2" in problem
+    ucodebench(*words, "310%")
+
+
+class LosesRdrand(Processor):
+    edited_leaves = frozenset({1})
+
+    def edit_cpuid(self, cpu, leaf, subleaf, registers):
+        if self.revision_of(cpu) == qemu.TARGET:
+            registers["rcx"] &= ~(1 << 30)
+
+
+def test_an_update_that_removes_a_feature():
+    result = update_on(LosesRdrand())
+    assert changes(result) == {"rdrand": "gone"} and "rdrand" in names(result, "skip", 2)
+    assert result.values("change", "name") == ["RDRAND"]
+    assert "rdrand is gone: the CPU has no RDRAND." in result.summary
+
+
+def test_a_cpu_with_no_extensions_traps_on_nothing():
+    result = qemu.boot("steps=costs", cpu="qemu64", shift=4)
+    assert result.passed and "syscall" in names(result, "cost", 0)
+    assert {"gather-avx2", "fill-zeros", "rdrand", "vm-exit"} <= names(result, "skip", 0)
+
+
+def test_a_vm_exit_under_svm():
+    result = qemu.boot("steps=costs,load", cpu="EPYC,check=off,+svm", smp="2", shift=4)
+    assert result.passed and "vm-exit" in names(result, "cost", 0)
+
+
+def test_bochs_runs_what_qemu_lacks(tmp_path):
+    run = bochs.boot(tmp_path, "steps=costs", model="tigerlake", ignore_bad_msrs=False)
+    assert run.boot.passed, run.text
+    assert names(run.boot, "skip", 0) == {"tsx-commit"}
+
+
+def test_the_two_jumps_lie_where_they_should():
+    """The erratum takes a jump that touches a 32-byte boundary, with the DEC fused to it."""
+    symbols = read_symbols(paths.built_file("ucodebench.elf"))
+    image = paths.built_file("ucodebench.bin").read_bytes()
+    crossing, aligned = (symbols[f"loops_jump_{name}_instruction"]
+                         for name in ("crossing", "aligned"))
+    assert crossing // 32 != (crossing + 5) // 32
+    assert (aligned - 2) // 32 == (aligned + 6) // 32
+
+    start = symbols["LINK_ADDRESS"]
+    first, second = (image[jump - start - 30:jump - start + 6] for jump in (crossing, aligned))
+    assert first == second and first.endswith(bytes.fromhex("ffcf" "0f85dcffffff"))

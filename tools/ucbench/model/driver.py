@@ -35,6 +35,7 @@ _SPIN = bytes.fromhex(
     "4839c8" "72f0"  # cmp rax, rcx; jb again
 )
 _SPIN_FOREVER = bytes.fromhex("f390" "ebfc")
+_MULTIPLY_EDI = bytes.fromhex("69ff")  # imul edi, edi, and a 32-bit factor
 
 
 def _jump(address: int) -> bytes:
@@ -98,12 +99,26 @@ class Driver:
         registers = self._stub.registers()
         self._handlers[registers["rip"]](cpu, registers)
 
-    def _run(self, code: bytes, **registers: int) -> None:
+    def _inject(self, code: bytes) -> int:
         if code not in self._injected:
             self._injected[code] = self._code_end
             self._stub.write(self._code_end, code)
             self._code_end += len(code)
-        self._stub.set_registers(rip=self._injected[code], **registers)
+        return self._injected[code]
+
+    def _run(self, code: bytes, **registers: int) -> None:
+        self._stub.set_registers(rip=self._inject(code), **registers)
+
+    def _slow_loops(self) -> None:
+        """Points the table of probes at code that multiplies the count, and goes on to the loop."""
+        for name, factor in self._processor.slowed_loops.items():
+            table, loop = self._symbols["probes"], self._symbols[name]
+            slowed = self._inject(_MULTIPLY_EDI + struct.pack("<I", factor) + _jump(loop))
+            end = min(address for address in self._symbols.values() if address > table)
+            words = struct.iter_unpack("<Q", self._stub.read(table, (end - table) // 8 * 8))
+            for index, (word,) in enumerate(words):
+                if word == loop:
+                    self._stub.write(table + 8 * index, struct.pack("<Q", slowed))
 
     def _on_rdmsr(self, cpu: int, registers: dict[str, int]) -> None:
         msr = registers["rcx"] & _LOW_HALF
@@ -138,6 +153,7 @@ class Driver:
 
     def _on_load_done(self, cpu: int, _: dict[str, int]) -> None:
         self._processor.finish_load(cpu)
+        self._slow_loops()
         saved = self._interrupted.pop(cpu)
         inputs = {name: saved[name] for name in ("rax", "rcx", "rdx")}
         self._stub.set_registers(rip=saved["rip"] + _INSTRUCTION_SIZE, **inputs)

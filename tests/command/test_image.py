@@ -74,15 +74,18 @@ def test_menu_entries_keep_the_console_but_not_the_modes():
     ({"mode": "parallel", "width": "4"}, {}),
 ])
 def test_each_menu_entry_does_what_its_title_says(given, kept):
-    own, inspect, serial, parallel, impact = iso.entries(given, True).values()
+    own, inspect, serial, parallel, impact, l1tf = iso.entries(given, True).values()
     assert own == given
     assert inspect["mode"] == "inspect" and "steps" not in inspect
     assert (serial, parallel) == (kept | {"mode": "serial"}, kept | {"mode": "parallel"})
     assert impact == kept | {"mode": "parallel", "steps": "costs,load,costs"}
+    assert l1tf == kept | {"steps": "l1tf"}
 
 
 def test_with_no_microcode_no_entry_offers_a_load():
-    assert list(iso.entries({"mode": "inspect"}, False).values()) == [{"mode": "inspect"}]
+    assert list(iso.entries({"mode": "inspect"}, False).values()) == [
+        {"mode": "inspect"}, {"steps": "l1tf"}
+    ]
 
 
 @pytest.fixture

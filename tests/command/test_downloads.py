@@ -160,6 +160,17 @@ def test_the_size_limit_holds_inside(read, monkeypatch, members):
     assert [error.code for error in read(zipped(members)).errors] == ["size-limit"]
 
 
+def test_only_a_download_needs_libarchive(tmp_path):
+    for module in ("libarchive", "pefile", "bs4"):
+        (tmp_path / f"{module}.py").write_text("raise ModuleNotFoundError(name=__name__)")
+    (tmp_path / "plain").write_bytes(intel())
+    (tmp_path / "download").write_bytes(tar(RELEASE))
+    without = dict(cwd=tmp_path, env={"PYTHONPATH": str(tmp_path)})
+    assert "0x200005e" in ucodebench("inspect", "plain", **without).stdout
+    assert "--ucode" in ucodebench("run", "--help", **without).stdout
+    assert "python3-libarchive-c" in ucodebench("inspect", "download", status=1, **without).stderr
+
+
 def test_every_command_takes_a_download(tmp_path):
     update = intel(0x806F8, 0x87, 0x2B000650, extended=[(0x806F7, 0x87)])
     path = tmp_path / "release.zip"

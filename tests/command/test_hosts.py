@@ -22,7 +22,7 @@ DUMPS = {
     "cpuinfo and sysfs": (cpuinfo() + f"{hosts.PLATFORM_FILE}:0x80\n", KNOWN),
     "cpuinfo and dmesg": (cpuinfo() + dmesg(SIG.replace("5a", "43")), KNOWN),
     "amd cpuinfo": (cpuinfo(25, 1, 1, 0xA0011D1, vendor="AuthenticAMD"), AMD),
-    "mixed": (cpuinfo() + cpuinfo(stepping=7, revision=0x5000021),
+    "mixed": (cpuinfo() + cpuinfo(stepping=7, revision=0x5000021) + "processor_flags:0x80",
               [*UNKNOWN, (0x50657, None, 0x5000021)]),
     "lscpu": (LSCPU, NO_REVISION),
     "new lscpu": (LSCPU + "    Microcode version:   0x200005a\n", UNKNOWN),
@@ -50,6 +50,8 @@ DUMPS = {
     "two hosts": (dmesg(BANNER, SKYLAKE, SIG, prefix="Aug 29 19:24:27 a kernel: ")
                   + dmesg(BANNER, MILAN, "microcode: Current revision: 0x0a0011d1",
                           prefix="Aug 29 19:24:27 b kernel: "), KNOWN + AMD),
+    "a driver's banner": (dmesg(BANNER, SKYLAKE, SIG, "fabric: for Linux version 2.1"), KNOWN),
+    "long lines": (dmesg(BANNER, SKYLAKE, SIG, prefix="field=value " * 200), KNOWN),
     "colours": (dmesg(SIG.replace(" sig", " \x1b[0msig")), KNOWN),
 }
 SAVED = [
@@ -106,7 +108,8 @@ def test_our_log_gives_the_revision_before_the_load(save):
     (dmesg(SIG, SKYLAKE, BANNER), "reverse order"),
     (cpuinfo() + cpuinfo()[:60], "cut or filtered"),
     (cpuinfo(vendor="HygonGenuine"), "neither Intel nor AMD"),
-], ids=["empty", "no cpu", "reversed", "cut", "hygon"])
+    (dmesg(*[SIG] * 200).replace("\n", " "), "were lines joined"),
+], ids=["empty", "no cpu", "reversed", "cut", "hygon", "joined"])
 def test_a_doubtful_dump_is_refused_by_name(save, text, words):
     with pytest.raises(Failure, match=f"web1.txt: .*{words}"):
         read_fleet(save(text))

@@ -42,6 +42,11 @@ SAVED_FORMS = {
         "Host;CPU family;Model;Model name;Stepping;pf;Microcode\n"
         "café;6;85,0;Xeon;4;0x80;0x200005a\nmilan;25;1;EPYC;1;;0xa0011d1\n"
     ).encode(),
+    "named by model": (
+        "rack,Model (vendor's),signature,platform,revision\n"
+        "1,café,0x50654,7,0x200005a\n2,milan,0xa00f11,,0xa0011d1\n"
+    ).encode(),
+    "named by family": PLAIN.replace("type", "family").encode(),
     "hex parts": (
         "host,family (hex),model (hex),stepping,platform,revision\n"
         "café,06,55,04,7,0x200005a\nmilan,19,01,01,,0xa0011d1\n"

@@ -21,7 +21,10 @@ _PLATFORM_MASK = re.compile(rf"processor_flags\s*:\s*{_HEX}")
 
 # The kernel's log. In Linux 3.x the CPU's line had bare hex: (fam: 06, model: 3e, stepping: 04).
 _RELEVANT = ("microcode", "stepping", "linux version", "hypervisor detected", "paravirtualized")
-_HOST = re.compile(r"(\S+) kernel: |^([a-z][\w.-]*): +\[")  # from syslog or the journal; pdsh
+_LONGEST_LINE = 8192
+_BANNER = re.compile(r"linux version \d+\.\d+\S* \(")
+# As syslog and the journal name it, or pdsh.
+_HOST = re.compile(r"(?<!\S)(\S+) kernel: |^([\w.-]+): +\[")
 _BOOT_CPU = re.compile(r"\(fam(?:ily)?: (\w+), model: (\w+), stepping: (\w+)\)")
 _CPU_NUMBER = re.compile(r"\bcpu(\d+)\b")
 _INTEL_CPU = re.compile(rf"microcode:.* sig={_HEX}, pf={_HEX}, revision={_HEX}")
@@ -133,7 +136,7 @@ def _last_boot(lines: list[str], warnings: list[str]) -> list[Cpu]:
     boots = [_KernelBoot()]
     for previous, line in zip(["", *lines], lines):
         # A filtered log may lack the banner. Intel's early update is printed even before that.
-        if "linux version" in line or boots[-1].boot_cpu and _BOOT_CPU.search(line):
+        if _BANNER.search(line) or boots[-1].boot_cpu and _BOOT_CPU.search(line):
             boots.append(_KernelBoot())
             if "updated early" in previous and "patch_level" not in previous:
                 boots[-1].read(previous)
@@ -148,14 +151,22 @@ def _last_boot(lines: list[str], warnings: list[str]) -> list[Cpu]:
     return boots[-1].kinds()
 
 
+def _relevant_lines(text: str) -> list[str]:
+    """A search for each word is many times faster than a look at each line."""
+    lines = {}
+    for word in _RELEVANT:
+        end = 0
+        while (found := text.find(word, end)) >= 0:
+            start, end = text.rfind("\n", 0, found), text.find("\n", found)
+            if end - start > _LONGEST_LINE:
+                raise ValueError(f"a line has over {_LONGEST_LINE} characters: were lines joined?")
+            lines[start] = " ".join(text[start:end].split())
+    return [lines[start] for start in sorted(lines)]
+
+
 def _from_kernel_log(text: str, warnings: list[str]) -> dict[str, list[Cpu]]:
-    starts = {
-        text.rfind("\n", max(0, match.start() - 1000), match.start())
-        for word in _RELEVANT for match in re.finditer(word, text)
-    }
     by_host: dict[str, list[str]] = {}
-    for start in sorted(starts - {-1}):
-        line = " ".join(text[start + 1:start + 1000].partition("\n")[0].split())
+    for line in _relevant_lines(text):
         host = _HOST.search(line)
         by_host.setdefault(host[1] or host[2] if host else "", []).append(line)
     hosts = {host: _last_boot(lines, warnings) for host, lines in by_host.items()}
@@ -191,7 +202,9 @@ def from_text(text: str, warnings: list[str]) -> dict[str, list[Cpu]]:
         listed = [cpu for cpu in listed if cpu.running is not None or cpu.signature not in revised]
         listed += [cpu for cpu in logged if cpu.signature not in known]
         hosts = hosts | {"": listed} if len(hosts) > 1 else {"": listed}
-    masks = set(_PLATFORM_MASK.findall(text))
+    # A mask does not say which kind of CPU it was read from.
+    is_uniform = len({cpu.signature for cpus in hosts.values() for cpu in cpus}) == 1
+    masks = set(_PLATFORM_MASK.findall(text)) if is_uniform else set()
     others = logged if len(hosts) == 1 else []
     return {host: [_filled_in(cpu, others, masks) for cpu in cpus] for host, cpus in hosts.items()}
 

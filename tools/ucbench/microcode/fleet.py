@@ -29,7 +29,7 @@ _HEADINGS = {
     "running": rf"^(running|current|installed|loaded|active){_REVISION}$|^{_REVISION}running$",
     "revision": rf"^{_REVISION}(hex)?$",
     **{part: rf"^(cpu)?{part}(id|number|dec|decimal|hex)?$" for part in _PARTS},
-    "type": r"^(server|machine|host|system)?(type|name)$|^(server|machine|host|system|sku)$",
+    "type": r"^(server|machine|host|system)?(type|name)$|^(server|machine|host|system|model|sku)$",
 }
 _NOTHING = ("", "-", "n/a", "na", "none")
 
@@ -83,18 +83,18 @@ def _check_quotes(rows: list[Row], delimiter: str) -> None:
 
 def _columns(cells: list[str]) -> dict[str, list[int]]:
     columns: dict[str, list[int]] = {}
-    for index, cell in enumerate(cells):
-        heading = re.sub(r"\(.*\)|[\W_]", "", cell.lower())
+    headings = [re.sub(r"\(.*\)|[\W_]", "", cell.lower()) for cell in cells]
+    # Beside a signature, "model" is the server's.
+    has_signature = any(re.search(_HEADINGS["signature"], heading) for heading in headings)
+    for index, heading in enumerate(headings):
         for column, pattern in _HEADINGS.items():
+            if has_signature and column in _PARTS:
+                continue
             if heading and re.search(pattern, heading):
                 columns.setdefault(column, []).append(index)
                 break
     if "running" in columns:  # It is surer than a bare "version" beside it.
         columns["revision"] = columns.pop("running")
-    if "signature" in columns and "model" in columns:  # Then it is the server's model.
-        models = [index for index in columns.pop("model") if plain(cells[index]) == "model"]
-        if models:
-            columns["type"] = sorted(columns.get("type", []) + models)
     return columns
 
 

@@ -17,7 +17,7 @@ static bool last_cpu_reads_back_slowly(uint32_t msr, bool write, uint64_t *value
 {
     (void)value;
     if (msr == 0x8B && fake_self->in_window && fake_self->apic_id == 1 && !write)
-        fake_spend(90 * FAKE_MS);
+        fake_spend(900 * FAKE_MS);
     return false;
 }
 
@@ -33,7 +33,7 @@ static const struct scenario rows[] = {
      {"1 error", "error code=hung apic=0 phase=gather"},
      .fails = true},
     {"the progress of any one CPU keeps a wait from expiring",
-     {"timeout=100", UPDATE, ONE_THREAD_EACH, .quirks = {{QUIRK_LOAD_TICKS, 1, 90 * FAKE_MS}},
+     {"timeout=1000", UPDATE, ONE_THREAD_EACH, .quirks = {{QUIRK_LOAD_TICKS, 1, 900 * FAKE_MS}},
       .msr = last_cpu_reads_back_slowly},
      .loads = 2},
     {"the last CPU is named too",

@@ -54,7 +54,7 @@ static const struct scenario rows[] = {
      .fails = true},
     {"a trap's report waits for the last CPU's load",
      {UPDATE, ONE_THREAD_EACH, .cores = 3,
-      .quirks = {{EVENT_NMI, 1, 0, "siblings"}, {QUIRK_LOAD_TICKS, 2, 100 * FAKE_MS}}},
+      .quirks = {{EVENT_NMI, 1, 0, "siblings"}, {QUIRK_LOAD_TICKS, 2, 1000 * FAKE_MS}}},
      {"1 error", "cpu apic=2 outcome=updated"},
      3,
      .fails = true},

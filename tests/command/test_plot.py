@@ -12,14 +12,16 @@ from ucbench.report import pictures
 from ucbench.study import Study
 
 
-def drawn(log, kind):
+def drawn(log, kind, count=1):
     study = Study(keep_cpus=True)
     for found in logs.parse(log):
         study.add(found, "log", 1)
-    [picture] = [picture for picture in pictures.collect(study) if picture.kind == kind]
-    figure = Figure()
-    picture.draw(figure)
-    return figure.axes
+    chosen = [picture for picture in pictures.collect(study) if picture.kind == kind]
+    assert len(chosen) == count
+    figures = [Figure() for _ in chosen]
+    for picture, figure in zip(chosen, figures):
+        picture.draw(figure)
+    return [axes for figure in figures for axes in figure.axes]
 
 
 @pytest.mark.parametrize("threads", [8, 254])
@@ -44,6 +46,18 @@ def test_slowdown_against_exit_rate_for_each_policy():
     assert len(lines) == 6
     assert list(lines["gang"].get_xdata()) == [10**3, 10**4, 10**5, 10**6]
     assert list(lines["gang"].get_ydata()) == pytest.approx([1.02, 1.2, 3, 21])
+
+
+@pytest.mark.parametrize("rate, affected, marks, words", [
+    (50_000, "yes", [50_000], "smt-off beats gang above 50,000 exits a second."),
+    ("never", "yes", [], "smt-off did not overtake gang"),
+    (0, "no", [], "This CPU is not affected by L1TF"),
+])
+def test_the_crossover_is_marked(rate, affected, marks, words):
+    found = [("core", dict(step=1, affected=affected)), ("crossover", dict(step=1, rate=rate))]
+    sweep = drawn(boot(late=[*boot_logs.l1tf(), *found]), "l1tf")[0]
+    assert [line.get_xdata()[0] for line in sweep.lines[6:]] == marks
+    assert sweep.get_title("left").startswith(words)
 
 
 def test_files(tmp_path):
@@ -71,3 +85,12 @@ def test_each_cpu_starts_at_its_wake():
     starts = [[path.get_extents().x0 for path in axes.collections[0].get_paths()]
               for axes in (spin, idle)]
     assert starts == [[0, 0, 0, 0], [0, 1, 2, 3]] and idle.get_xlim()[1] >= 13
+
+
+def test_a_modes_states_share_a_picture_and_all_modes_a_scale():
+    log = b"".join(boot(mode, ms * MS + len(state), result={"state": state})
+                   for mode, ms in (("serial", 40), ("parallel", 10))
+                   for state in ("spin", "idle", "guest"))
+    panels = drawn(log, "timeline", count=2)
+    assert [len(axes.figure.axes) for axes in panels] == [3] * 6
+    assert len({axes.get_xlim() for axes in panels}) == 1

@@ -209,8 +209,9 @@ class Tags(html.parser.HTMLParser):
 
 
 def hostile_log(text):
-    notes = [("warning", {"message": text}), *boot_logs.costs(text, **{text: 9})]
-    return boot(text, machine={"product": text}, late=notes)
+    notes = [("warning", {"message": text}), *boot_logs.costs(text, **{text: 9}),
+             ("change", dict(run=0, name=text, change="lost")), ("skip", {"reason": text})]
+    return boot(text, machine={"product": text}, late=notes, update={"file": text, "sha256": text})
 
 
 def test_the_page_stands_alone_and_log_text_stays_text(report):
@@ -229,6 +230,8 @@ def test_log_text_stays_text_in_the_other_formats(report):
     assert not re.search(r"<|(?<!\\)\[|http:|^# h", markdown, re.M)
     [row] = csv.DictReader(io.StringIO(report(log, form="csv")))
     assert row["mode"].startswith("'=cmd") and row["median"] == "10000.0"
+    [row] = csv.DictReader(io.StringIO(report(log, "--table", "decisions", form="csv")))
+    assert row["lost"].startswith("'=cmd") and ";'@SUM" in row["sentences"]
 
 
 TRICKY = st.text(st.sampled_from('=+-@;,"\t\r\n |\\<>`*[a'), max_size=8)

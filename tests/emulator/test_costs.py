@@ -106,7 +106,8 @@ def test_an_update_that_slows_one_probe(tmp_path):
     words = ("report", tmp_path, "--format", "json", "--max-slowdown")
     (problem,) = json.loads(ucodebench(*words, "100%", status=1).stdout)["slowdown_problems"]
     assert "0x2000043 -> 0x200005e: gather-avx2" in problem
-    ucodebench(*words, "310%")
+    (decision,) = json.loads(ucodebench(*words, "310%").stdout)["decisions"]
+    assert (decision["outcome"], decision["slower"]) == ("updated", ["gather-avx2"])
 
 
 class LosesRdrand(Processor):
@@ -117,11 +118,15 @@ class LosesRdrand(Processor):
             registers["rcx"] &= ~(1 << 30)
 
 
-def test_an_update_that_removes_a_feature():
+def test_an_update_that_removes_a_feature(tmp_path):
     result = update_on(LosesRdrand())
     assert changes(result) == {"rdrand": "gone"} and "rdrand" in names(result, "skip", 2)
     assert result.values("change", "name") == ["RDRAND"]
     assert "rdrand is gone: the CPU has no RDRAND." in result.summary
+
+    (tmp_path / "a.log").write_text(result.text)
+    text = ucodebench("report", tmp_path).stdout
+    assert "Lost: RDRAND." in text and "Gone: rdrand." in text
 
 
 def test_a_cpu_with_no_extensions_traps_on_nothing():

@@ -10,14 +10,15 @@ PHASES = ("gather", "wait", "flush", "load", "siblings", "release")
 REBOOT_NOTICE = b"Rebooting.\r\n"
 
 
-def run_records(number, mode, ticks, threads, kind, outcome, before, target, result, cpu):
+def run_records(number, mode, ticks, threads, kind, outcome, before, target, result, cpu,
+                update):
     cores = max(1, threads // 2)
     load = ticks * 97 // 100 // (cores if mode == "serial" else 1)
     gather = ticks // 100
     after = target if outcome in ("updated", "reloaded") else before
     if kind != "empty":
         yield "update", dict(run=number, signature="0x50654", revision=target, size=32768,
-                             sha256="ab" * 32, live="yes")
+                             sha256="ab" * 32, live="yes") | update
     cpus = []
     for apic in range(threads):
         core, thread = divmod(apic, 2)
@@ -38,10 +39,10 @@ def run_records(number, mode, ticks, threads, kind, outcome, before, target, res
 
 def lines(mode="parallel", ticks=10 * MS, *, threads=4, kind="upgrade", outcome="updated", hz=HZ,
           before="0x43", target="0x5e", machine={}, result={}, early=(), late=(), options=None,
-          marked=True, cpu=lambda apic: {}):
+          marked=True, cpu=lambda apic: {}, update={}):
     """One boot, a record to a line. `ticks` may be a list, for as many runs.
 
-    `machine` and `result` hold further keys for those records, and `cpu` gives them for each CPU.
+    `machine`, `update` and `result` hold further keys of those records; `cpu` gives each CPU's.
     """
     seed = random.Random(repr((mode, ticks)))
     mark = {"boot": seed.randrange(1 << 40)} if marked else {}
@@ -57,9 +58,11 @@ def lines(mode="parallel", ticks=10 * MS, *, threads=4, kind="upgrade", outcome=
         *early,
     ]
     for number, time in enumerate(runs):
-        body += run_records(number, mode, time, threads, kind, outcome, before, target, result, cpu)
+        body += run_records(number, mode, time, threads, kind, outcome, before, target, result, cpu,
+                            update)
     body += late
-    passed = outcome in ("updated", "reloaded", "current", "done") and "error" not in dict(body)
+    passed = outcome in ("updated", "reloaded", "ready", "current", "done")
+    passed &= "error" not in dict(body)
     log = [records.encode(seq, kind, keys | mark) for seq, (kind, keys) in enumerate(body)]
     end = dict(verdict="pass" if passed else "fail", records=len(log), **mark)
     return [*log, records.encode(len(log), "end", end)]

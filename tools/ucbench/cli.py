@@ -18,7 +18,7 @@ COMMANDS = {
     "image": "build an ISO, or a folder for UEFI, iPXE or kexec, that boots the kernel",
     "capture": "record one boot from a serial port, a socket, serial-over-LAN or a command",
     "campaign": "power-cycle a server and record many boots, alternating the modes",
-    "report": "turn logs into statistics, and check them against a budget",
+    "report": "turn logs into a decision and statistics, and check a budget",
     "compare": "check that new logs are no slower than old ones",
     "plot": "draw each CPU's timeline, or the cost of the L1TF mitigations",
 }

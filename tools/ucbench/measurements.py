@@ -5,7 +5,7 @@ from typing import Any
 
 from ucbench import kernel_options
 from ucbench.logs import Boot
-from ucbench.steps import STEPS, load
+from ucbench.steps import STEPS, attempts, load
 from ucbench.steps.l1tf import Point
 from ucbench.steps.runs import FREEZES, GOOD_OUTCOMES, PHASES, Cpu, Key, Run
 from ucbench.steps.step import UNKNOWN, Fields, Machine, Malformed, Source, Stage
@@ -38,13 +38,15 @@ def unmeasured(boot: Boot) -> Measurements:
     """For a boot that gave no result: one run with no time, labelled with what was asked."""
     machine = Machine.of(boot)
     runs = [Run(load.key_of(machine, options(boot)), UNKNOWN)]
-    return Measurements(machine, runs, steps={"load": runs})
+    return Measurements(machine, runs, steps={"load": runs, "attempts": attempts.of_boot(boot, [])})
 
 
 def measure(boot: Boot, keep_cpus: bool) -> Measurements:
     """Raises Malformed rather than guess at a number."""
     source = Source(boot, keep_cpus)
-    steps = {step.name: step.parse(source) for step in STEPS}
+    steps = source.results
+    for step in STEPS:
+        steps[step.name] = step.parse(source)
     startup = {phase: time for (_, phase), time in steps["startup"].items()}
     runs, costs, slowdowns = steps["load"], steps["costs"], steps["l1tf"]
     return Measurements(source.machine, runs, startup, costs, slowdowns, steps)

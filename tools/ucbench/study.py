@@ -128,7 +128,7 @@ class Study:
         reasons = failure_reasons(boot)
         failed = bool(reasons) or not boot.passed
         if not results["load"] and (failed or damage):
-            results["load"] = measurements.unmeasured(boot).runs
+            results |= measurements.unmeasured(boot).steps
         warnings = [fields.get("message", "") for fields in boot.all("warning")]
         if boot.replayed:
             warnings.append(f"{file} repeats a boot byte for byte, which counts once")

@@ -1,4 +1,4 @@
-"""`ucodebench report`: statistics from logs."""
+"""`ucodebench report`: the decision on each update, and statistics, from logs."""
 
 import argparse
 import sys
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ucbench import output, paths, terminal, units
 from ucbench.errors import UsageError
-from ucbench.report import document, export, figures, layout
+from ucbench.report import document, export, figures, layout, sentences
 from ucbench.report.verdict import Verdict, judge, limit_slowdown
 from ucbench.study import Study
 
@@ -42,10 +42,13 @@ def _problems(study: Study, verdict: Verdict) -> list[str]:
     return [*map(str, study.problems), *verdict.budget_problems, *verdict.slowdown_problems]
 
 
-def render(study: Study, verdict: Verdict, form: str, table: str, colour: bool) -> str:
-    rows = figures.compute(study)
+def render(
+    study: Study, verdict: Verdict, form: str, table: str, colour: bool,
+    budget_us: float | None = None,
+) -> str:
+    rows = figures.compute(study, budget_us)
     if form == "trace":
-        return export.as_trace(study)
+        return export.as_trace(study, rows["decisions"])
     if form == "csv":
         return export.as_csv(rows[table])
     if form == "json":
@@ -59,12 +62,13 @@ def render(study: Study, verdict: Verdict, form: str, table: str, colour: bool) 
             "slowdown_problems": verdict.slowdown_problems,
             **rows,
         })
-    blocks = list(layout.blocks(rows, _problems(study, verdict)))
+    opening = list(sentences.blocks(rows["decisions"]))
+    details = list(layout.blocks(rows, _problems(study, verdict)))
     if form == "html":
         from ucbench.report import page, pictures  # matplotlib takes a second to import.
 
-        return page.as_page(verdict.paragraph, blocks, pictures.collect(study))
-    blocks.append(verdict.paragraph)
+        return page.as_page(verdict.paragraph, details, pictures.collect(study), opening)
+    blocks = [*opening, *details, verdict.paragraph]
     return document.as_markdown(blocks) if form == "markdown" else document.as_text(blocks, colour)
 
 
@@ -76,7 +80,8 @@ def run(arguments: argparse.Namespace) -> int:
     output.check([path] if path else [], arguments.logs)
     study = Study(form in ("html", "trace")).read(arguments.logs)
     study.drop_undrawn_cpus()
-    verdict = judge(study, arguments.budget and arguments.budget * 1e6)
+    budget_us = arguments.budget and arguments.budget * 1e6
+    verdict = judge(study, budget_us)
     if arguments.max_slowdown is not None:
         verdict = limit_slowdown(verdict, study, arguments.max_slowdown)
     if path or form in ("csv", "trace"):
@@ -86,7 +91,7 @@ def run(arguments: argparse.Namespace) -> int:
         for remark in study.remarks():
             terminal.say(f"warning: {remark}")
     colour = not path and terminal.wants_colour(sys.stdout)
-    text = render(study, verdict, form, arguments.table or "groups", colour)
+    text = render(study, verdict, form, arguments.table or "groups", colour, budget_us)
     output.write(path, text, study.inputs)
     if path:
         terminal.say(f"Wrote {path}. {verdict.paragraph.text}")

@@ -6,10 +6,14 @@ Blocks hold plain text. Each renderer escapes all of it, wherever it came from.
 import html
 import re
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 from ucbench import table, terminal
 from ucbench.terminal import printable
+
+TONES = ("bad", "caution", "good", "")  # Worst first.
+MOST_UNFOLDED = 3  # A page shows this many parts of one kind in full.
 
 
 class Heading(NamedTuple):
@@ -18,7 +22,7 @@ class Heading(NamedTuple):
 
 class Paragraph(NamedTuple):
     text: str
-    tone: str = ""  # "good", "bad" or "caution"
+    tone: str = ""
 
 
 class Items(NamedTuple):
@@ -33,9 +37,29 @@ class Table(NamedTuple):
     labels: int
     header: list[str]
     rows: list[list[str]]
+    tones: Sequence[list[str]] = ()  # One for each cell, or none. Only HTML shows them.
 
 
-Block = Heading | Paragraph | Items | Table
+class Fact(NamedTuple):
+    label: str
+    text: str
+    tone: str = ""
+
+
+class Entry(NamedTuple):
+    """Labelled sentences on one subject."""
+
+    title: str
+    facts: list[Fact]
+    table: Table | None = None
+    folded: bool = False  # A page shows only the title at first.
+
+    @property
+    def tone(self) -> str:
+        return min((fact.tone for fact in self.facts), key=TONES.index)
+
+
+Block = Heading | Paragraph | Items | Table | Entry
 
 _NARROWEST = 3  # Markdown needs this much for the rule under a column's heading.
 _COLOURS = {"good": terminal.GREEN, "bad": terminal.RED, "caution": terminal.YELLOW}
@@ -43,12 +67,21 @@ _COLOURS = {"good": terminal.GREEN, "bad": terminal.RED, "caution": terminal.YEL
 _MARKDOWN_ACTIVE = re.compile(r"[\\`*_\[\]|~#!$@&]|:(?=\S)|(?<=www)\.|^[-+>](?=.)", re.I)
 
 
+def _toned(text: str, tone: str, colour: bool) -> str:
+    return terminal.paint(printable(text), _COLOURS.get(tone, ""), colour and tone in _COLOURS)
+
+
 def _text_lines(block: Block, colour: bool) -> Iterator[str]:
     if isinstance(block, Heading):
         yield terminal.paint(printable(block.text), terminal.BOLD, colour)
     elif isinstance(block, Paragraph):
-        tone = _COLOURS.get(block.tone, "")
-        yield terminal.paint(printable(block.text), tone, colour and bool(tone))
+        yield _toned(block.text, block.tone, colour)
+    elif isinstance(block, Entry):
+        yield from _text_lines(Heading(block.title), colour)
+        rows = [[fact.label, _toned(fact.text, fact.tone, colour)] for fact in block.facts]
+        yield from (f"  {line}" for line in table.lines(rows))
+        if block.table:
+            yield from ("", *_text_lines(block.table, colour))
     elif isinstance(block, Items):
         yield terminal.paint(block.title, terminal.BOLD, colour)
         yield from (f"  {printable(item)}" for item in block.items)
@@ -74,6 +107,11 @@ def _markdown_lines(block: Block) -> Iterator[str]:
     elif isinstance(block, Items):
         yield f"## {block.title}\n"
         yield from (f"- {_markdown(item)}" for item in block.items)
+    elif isinstance(block, Entry):
+        yield f"### {_markdown(block.title)}\n"
+        yield from (f"- **{fact.label}:** {_markdown(fact.text)}" for fact in block.facts)
+        if block.table:
+            yield from ("", "#" + "\n".join(_markdown_lines(block.table)))
     else:
         yield f"### {_markdown(block.title)}\n"
         escaped = [[_markdown(cell) for cell in row] for row in (block.header, *block.rows)]
@@ -94,8 +132,16 @@ def _element(tag: str, text: str, style: str = "") -> str:
     return f"<{tag}{attribute}>{html.escape(printable(text))}</{tag}>"
 
 
-def _html_row(block: Table, tag: str, row: list[str]) -> str:
-    cells = (_element(tag, c, "label" if i < block.labels else "") for i, c in enumerate(row))
+def fold(title: str, content: str, folded: bool) -> str:
+    """`content` is HTML. The browser folds and unfolds it, with no script."""
+    return f"<details{'' if folded else ' open'}>{_element('summary', title)}\n{content}</details>"
+
+
+def _html_row(block: Table, tag: str, row: list[str], tones: Sequence[str] = ()) -> str:
+    cells = (
+        _element(tag, cell, f"{'label' * (index < block.labels)} {tone}".strip())
+        for index, (cell, tone) in enumerate(zip_longest(row, tones, fillvalue=""))
+    )
     return f"<tr>{''.join(cells)}</tr>"
 
 
@@ -107,11 +153,16 @@ def _html_lines(block: Block) -> Iterator[str]:
     elif isinstance(block, Items):
         yield _element("h2", block.title)
         yield f"<ul>{''.join(_element('li', item) for item in block.items)}</ul>"
+    elif isinstance(block, Entry):
+        facts = (_element("dt", label) + _element("dd", *rest) for label, *rest in block.facts)
+        content = f"<dl>{''.join(facts)}</dl>{as_html([block.table] if block.table else [])}"
+        yield f'<section class="{block.tone}">{fold(block.title, content, block.folded)}</section>'
     else:
-        yield f"<table>{_element('caption', block.title)}"
+        yield f"<figure><table>{_element('caption', block.title)}"
         yield _html_row(block, "th", block.header)
-        yield from (_html_row(block, "td", row) for row in block.rows)
-        yield "</table>"
+        for index, row in enumerate(block.rows):
+            yield _html_row(block, "td", row, block.tones[index] if block.tones else ())
+        yield "</table></figure>"
 
 
 def as_html(blocks: Sequence[Block]) -> str:

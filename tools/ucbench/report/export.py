@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from ucbench.errors import Failure
 from ucbench.measurements import PHASES, Run
-from ucbench.report.figures import Row
+from ucbench.report.cells import Row, yes_or_no
 from ucbench.study import Study
 from ucbench.terminal import printable
 
@@ -26,9 +26,18 @@ def as_json(data: Row) -> str:
     return json.dumps(_rounded(data), indent=2) + "\n"
 
 
+def _flat(value: object) -> str:
+    if isinstance(value, dict):
+        return " ".join(f"{key}={_flat(item)}" for key, item in value.items()
+                        if item not in (None, ""))
+    if isinstance(value, list):
+        return ", ".join(map(_flat, value))
+    return yes_or_no(value) if isinstance(value, bool) else str(_rounded(value))
+
+
 def _cell(value: object) -> object:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
+    if isinstance(value, (bool, list, dict)):
+        value = _flat(value)
     if not isinstance(value, str):
         return _rounded(value)
     if value == "-":
@@ -74,7 +83,7 @@ def _trace_events(process: int, run: Run) -> Iterator[Row]:
             start = end
 
 
-def as_trace(study: Study) -> str:
+def as_trace(study: Study, decisions: list[Row] | None = None) -> str:
     """A process for each group's median run, and a thread for each CPU."""
     events: list[Row] = []
     for key, group in study.ordered_groups():
@@ -82,7 +91,6 @@ def as_trace(study: Study) -> str:
             events += _trace_events(len(events) + 1, group.typical)
     if not events:
         raise Failure("nothing to trace: no boot has a timed run, its CPUs and a known TSC rate")
-    trace: Row = {"displayTimeUnit": "ms", "traceEvents": events}
-    if remarks := study.remarks():
-        trace["otherData"] = {"warnings": remarks}
+    other = {"decisions": _rounded(decisions or []), "warnings": study.remarks()}
+    trace = {"displayTimeUnit": "ms", "otherData": other, "traceEvents": events}
     return json.dumps(trace) + "\n"

@@ -1,7 +1,9 @@
 """A study's statistics as flat rows. JSON and CSV hold these; the other formats lay them out."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
+from ucbench.report import decisions
 from ucbench.report.cells import Row, summarise
 from ucbench.steps import STEPS
 from ucbench.steps.load import identify
@@ -24,11 +26,13 @@ def _warnings(study: Study) -> Iterator[Row]:
 
 
 SECTIONS: dict[str, Callable[[Study], Iterator[Row]]] = {
+    "decisions": decisions.rows,
     **{name: _of_step(step.name, part) for step in STEPS for name, part in step.sections.items()},
     "warnings": _warnings,
     "problems": _problems,
 }
 
 
-def compute(study: Study) -> dict[str, list[Row]]:
-    return {name: list(rows(study)) for name, rows in SECTIONS.items()}
+def compute(study: Study, budget_us: float | None = None) -> dict[str, list[Row]]:
+    sections = SECTIONS | {"decisions": partial(decisions.rows, budget_us=budget_us)}
+    return {name: list(rows(study)) for name, rows in sections.items()}

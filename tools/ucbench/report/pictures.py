@@ -30,7 +30,7 @@ _WIDTH = 10
 def collect(study: Study) -> Iterator[Picture]:
     for step in STEPS:
         for pictures in step.plots.values():
-            yield from pictures(study.pooled[step.name])
+            yield from pictures(*(study.pooled[name] for name in (step.name, *step.also_draws)))
 
 
 def render(picture: Picture, file_format: str) -> bytes:

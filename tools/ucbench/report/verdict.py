@@ -41,13 +41,17 @@ def judge(study: Study, budget_us: float | None) -> Verdict:
     return Verdict(not study.problems and not over, summary, over)
 
 
+def is_within(time_us: float, budget_us: float) -> bool:
+    return round(time_us, 6) <= round(budget_us, 6)
+
+
 def _check_budget(study: Study, budget_us: float) -> list[str]:
     problems = []
     for key, group in study.freezes():
         name, worst = f"{key.machine}, {key.revisions}, {key.strategy} {key.kind}", max(group.times)
         if key.machine.unit != "us":
             problems.append(f"{name}: the TSC rate is unknown, so the budget cannot be checked")
-        elif round(worst, 6) > round(budget_us, 6):
+        elif not is_within(worst, budget_us):
             problems.append(f"{name}: the worst freeze, {units.show(worst)}, is over budget")
     if not study.freezes():
         problems.append("there is no passing upgrade or reload to check against the budget")

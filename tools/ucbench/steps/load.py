@@ -42,6 +42,7 @@ class _Parts:
     phases: list[Fields] = field(default_factory=list)
     cpus: "array[int]" = field(default_factory=lambda: array("Q"))
     longest: dict[str, int] = field(default_factory=dict)  # By name in STATE_COLUMNS.
+    threads: dict[str, int] = field(default_factory=dict)  # By outcome.
 
     def add(self, record_type: str, fields: Fields, keep_cpus: bool) -> None:
         if record_type == "phase":
@@ -51,8 +52,10 @@ class _Parts:
         elif record_type == "cpu":
             if "before" in fields:
                 self.before.add(fields["before"])
+            outcome = fields.get("outcome", UNKNOWN)
+            self.threads[outcome] = self.threads.get(outcome, 0) + 1
             # This shows the target even if its `update` record was lost.
-            if fields.get("outcome") in ("updated", "reloaded") and "after" in fields:
+            if outcome in ("updated", "reloaded") and "after" in fields:
                 self.targets.add(fields["after"])
             for name in STATE_COLUMNS:
                 if name in fields:
@@ -86,9 +89,10 @@ def _parse(source: Source) -> list[Run]:
         parts[fields.get("run")].add(record.type, fields, source.keep_cpus)
     runs, tick = [], source.tick
     for result in source.boot.all("result"):
-        own = parts[result.get("run", UNKNOWN)]
+        own = parts[run_number := result.get("run", UNKNOWN)]
         key = key_of(source.machine, result, listed(own.before), listed(own.targets))
         run = Run(key, result.get("outcome", UNKNOWN), tick=tick)
+        run.number, run.threads = run_number, own.threads
         run.time = number(result, "result", "ticks") * tick or None
         run.floor = (optional_number(result, "result", "floor") or 0) * tick or None
         run.wake, run.stolen = (
@@ -163,9 +167,21 @@ def identify(key: Key) -> Row:
     }
 
 
+def revisions_label(row: Row) -> str:
+    return str(row["before"]) + (f" -> {row['target']}" if row["target"] != UNKNOWN else "")
+
+
+def strategy_label(row: Row) -> str:
+    return f"{row['mode']} {row['settings']}".strip()
+
+
+def mode_label(row: Row) -> str:
+    """For tables in which the state has a column."""
+    return strategy_label(row).removesuffix(f" state={row['state']}")
+
+
 def run_labels(row: Row) -> list[str]:
-    revisions = row["before"] + (f" -> {row['target']}" if row["target"] != UNKNOWN else "")
-    return [revisions, row["kind"], f"{row['mode']} {row['settings']}".strip()]
+    return [revisions_label(row), row["kind"], strategy_label(row)]
 
 
 def _group_rows(groups: Groups) -> Iterator[Row]:
@@ -206,11 +222,10 @@ def _state_table(rows: list[Row]) -> Table:
     times = ["median", "floor", "wake", "stolen"]
     body = []
     for row in rows:
-        revisions, kind, mode = run_labels(row)
         body.append([
-            revisions, kind, mode.removesuffix(f" state={row['state']}"),
+            revisions_label(row), row["kind"], mode_label(row),
             row["state"] + (f" ({row['sleep']})" if row["sleep"] else ""),
-            *cells.times(row, times), f"{row['mhz']:.0f}" if row["mhz"] else UNKNOWN,
+            *cells.times(row, times), cells.shown(row["mhz"], ".0f"),
             cells.yes_or_no(row["verified"]),
         ])
     header = [*_LABELS, "state", *times, "MHz", "verified"]
@@ -299,8 +314,10 @@ def _pictures(groups: Groups) -> Iterator[Picture]:
         key = runs[0].key
         revisions = ", then ".join(dict.fromkeys(run.key.revisions for run in runs))
         title = f"{key.machine}: {key.kind} {revisions}"
+        longest = max(_length(run.cpus()) for run in runs)
         for panels in _panels(runs):
-            yield Picture("timeline", title, bool(key.machine.virtual), partial(draw, panels))
+            drawing = partial(draw, panels, longest=longest)
+            yield Picture("timeline", title, bool(key.machine.virtual), drawing)
 
 
 def _panels(runs: list[Run]) -> list[list[Run]]:
@@ -314,12 +331,15 @@ def _panels(runs: list[Run]) -> list[list[Run]]:
     return pictures
 
 
-def draw(runs: list[Run], figure: Any) -> None:
+def draw(runs: list[Run], figure: Any, longest: float = 0) -> None:
+    """`longest` extends the time axis, to match the other pictures of the same update."""
     from matplotlib.patches import Patch
 
     cpus = [run.cpus() for run in runs]
     most = max(cpus, key=len)
-    longest = max(map(_length, cpus))
+    lengths = list(map(_length, cpus))
+    longest = max(longest, *lengths)
+    magnified = max((time for time in lengths if time < longest * _MAGNIFY_BELOW), default=0)
     figure.set_figheight(min(7.0, max(3.6, 2.6 + len(most) * 0.03)))
     # One time scale for all, since the difference in length is the point.
     panels = figure.subplots(1, len(runs), sharey=True, squeeze=False)[0]
@@ -331,9 +351,9 @@ def draw(runs: list[Run], figure: Any) -> None:
             result = f"failed ({run.outcome})"
         title = printable(f"{run.key.strategy}: {result}")
         axes.set_title(textwrap.fill(title, 96 // len(runs), max_lines=4), weight="bold", size=10)
-        if _length(rows) < longest * _MAGNIFY_BELOW:
+        if _length(rows) <= magnified:
             inset = axes.inset_axes([0.25, 0.22, 0.7, 0.74])
-            inset.set_xlabel(f"the same, magnified ({_bars(inset, rows, _length(rows), unit)})")
+            inset.set_xlabel(f"the same, magnified ({_bars(inset, rows, magnified, unit)})")
             inset.set_yticks([])
     labelled = range(0, len(most), -(-len(most) // _MOST_ROW_LABELS))
     panels[0].set_yticks(labelled, [str(most[row].apic) for row in labelled])

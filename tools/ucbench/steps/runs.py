@@ -5,6 +5,7 @@ from array import array
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ucbench.report.cells import median_of_known
 from ucbench.steps.step import UNKNOWN, Machine
 
 PHASES = ("gather", "wait", "flush", "load", "siblings", "release")
@@ -79,6 +80,8 @@ class Run:
     mhz: int | None = None
     sleep: str | None = None
     verified: bool | None = None
+    number: str = UNKNOWN  # In its boot.
+    threads: dict[str, int] = field(default_factory=dict)  # How many had each outcome.
 
     def cpus(self) -> list[Cpu]:
         """In the order of the topology, so that siblings are neighbours."""
@@ -117,8 +120,7 @@ class Group:
 
     def median_of(self, name: str) -> float | None:
         """Of a figure that only some runs have, such as `floor`."""
-        values = [value for run in self.runs if (value := getattr(run, name)) is not None]
-        return statistics.median(values) if values else None
+        return median_of_known(getattr(run, name) for run in self.runs)
 
     @property
     def typical(self) -> Run | None:

@@ -41,9 +41,14 @@ def decimal(fields: Fields, record_type: str, name: str) -> float:
     raise Malformed(f"a {record_type} record has no valid {name}")
 
 
+def revision_order(text: str) -> tuple[int, str]:
+    """Sorts the kernel's hexadecimal numbers, and takes any other text too."""
+    return len(text), text
+
+
 def listed(revisions: Iterable[str]) -> str:
     """Hexadecimal numbers as a comma list, lowest first."""
-    return ",".join(sorted(revisions, key=lambda text: (len(text), text))) or UNKNOWN
+    return ",".join(sorted(revisions, key=revision_order)) or UNKNOWN
 
 
 class Machine(NamedTuple):
@@ -114,6 +119,7 @@ class Source:
     def __init__(self, boot: Boot, keep_cpus: bool) -> None:
         self.boot, self.keep_cpus = boot, keep_cpus
         self.machine = Machine.of(boot)
+        self.results: dict[str, Any] = {}  # Of the steps that come earlier in STEPS, by name.
 
     @cached_property
     def tick(self) -> float:
@@ -187,5 +193,6 @@ class Step(NamedTuple):
     name: str
     parse: Callable[[Source], Any]  # Raises Malformed rather than guess at a number.
     sections: dict[str, Section]  # By their names in JSON and for --table.
-    plots: dict[str, Callable[[Any], Iterator[Picture]]] = {}  # By their names for --kind.
+    plots: dict[str, Callable[..., Iterator[Picture]]] = {}  # By their names for --kind.
     pool: Callable[[dict[Any, Any], Any, Status], None] = pool_passing
+    also_draws: tuple[str, ...] = ()  # Other steps, whose pooled results its plots get too.

@@ -53,7 +53,10 @@ static const struct rule {
     {"change", .rank = RANK_CHANGE},
     {"running", .rank = RANK_LOSS}, /* ties an impact to its revisions */
     {"impact", RANK_LOSS, "verdict", "slower"},
+    {"impact", RANK_LOSS, "verdict", "gone"},
     {"impact", .rank = RANK_MEASUREMENT},
+    {"core", .rank = RANK_CHANGE}, /* these two are the L1TF step's conclusion */
+    {"crossover", .rank = RANK_CHANGE},
     {"warning", .rank = RANK_WARNING},
     {"skip", .rank = RANK_MEASUREMENT},
     {"cost", .rank = RANK_MEASUREMENT},

@@ -1,5 +1,7 @@
 """The short log in the screen's QR code, as input for `report` and `compare`."""
 
+import json
+
 import pytest
 from support.boot_logs import MS, boot, lines
 from support.host_command import ucodebench
@@ -57,7 +59,7 @@ def test_a_digest_gives_the_freezes_of_its_log(tmp_path, scan):
 ])
 def test_the_full_log_wins(tmp_path, files):
     found = study(tmp_path, **files)
-    assert (found.boots, found.problems, found.lacking_runs) == (1, [], [])
+    assert (found.boots, found.problems, found.lacking) == (1, [], {})
     assert freezes(found) == {"0x43 -> 0x5e": [10_000, 30_000, 20_000]}
     assert found.notices and all("has a digest of a boot in" in text for text in found.notices)
 
@@ -79,6 +81,24 @@ def test_report_says_what_was_left_out_and_holds_the_worst_freeze_to_the_budget(
     text = ucodebench("report", "a", "--budget", "25ms", cwd=tmp_path, status=1).stdout
     assert "had no room for these records: 2 result" in " ".join(text.split())
     assert "30.00 ms, is over budget" in " ".join(text.split())
+
+
+def probed(**verdicts):
+    impacts = [("impact", {"from": 0, "step": 2, "name": name, "verdict": verdict, "ratio": ratio,
+                           "noise": 0.01}) for name, (ratio, verdict) in verdicts.items()]
+    return boot(result=REVISIONS, early=[("running", dict(step=0, revision="0x43"))],
+                late=[("running", dict(step=2, revision="0x5e")), *impacts])
+
+
+def test_only_a_digest_with_every_probe_meets_a_slowdown_limit(tmp_path):
+    log = probed(verw=(1.2, "slower"), ibpb=(1.4, "unsure"))
+    (tmp_path / "whole").write_bytes(digest_of(log))
+    (tmp_path / "cut").write_bytes(digest_of(log, lambda record: "=unsure" in record.body))
+    ucodebench("report", "whole", "--max-slowdown", "50%", cwd=tmp_path)
+    done = ucodebench("report", "cut", "--max-slowdown", "30%", "--format", "json", cwd=tmp_path,
+                      status=1)
+    [problem] = json.loads(done.stdout)["slowdown_problems"]
+    assert "lacks some probes" in problem
 
 
 def test_mixed_revisions_get_a_warning(tmp_path):

@@ -37,7 +37,7 @@ class _Entry(NamedTuple):
     results: dict[str, Any]  # By step.
     problems: list[str]
     warnings: list[str]
-    lacks_runs: bool
+    omitted: dict[str, str]
 
 
 class Study:
@@ -47,7 +47,8 @@ class Study:
         self.inputs: list[str] = []  # The files that were named as logs.
         self.problems: list[Problem] = []
         self.notices: dict[str, int] = defaultdict(int)
-        self.lacking_runs: list[copies.Identity] = []  # Digests that kept only the longest.
+        # The digests that had no room for some records, by their type.
+        self.lacking: dict[str, list[copies.Identity]] = defaultdict(list)
         self.index = copies.Index()
         self.pooled: dict[str, dict[Any, Any]] = {step.name: {} for step in STEPS}
         self.groups: dict[Key, Group] = self.pooled["load"]
@@ -136,8 +137,7 @@ class Study:
         whole = boot.ended and not boot.damage
         identity = copies.Identity(boot.records, whole, file, number, boot.is_digest)
         status = Status(trusted, failed, boot.ended, bool(damage) and boot.ended)
-        return _Entry(identity, status, results, reasons + damage, warnings,
-                      "result" in boot.omitted)
+        return _Entry(identity, status, results, reasons + damage, warnings, boot.omitted)
 
     def _count(self, entries: list[_Entry]) -> None:
         """Of several copies of a boot, the fullest is the one that counts."""
@@ -162,7 +162,8 @@ class Study:
         self.boots += 1
         self.failures += entry.status.failed
         self.damaged += entry.status.damaged
-        self.lacking_runs += [entry.identity] * entry.lacks_runs
+        for record_type in entry.omitted:
+            self.lacking[record_type].append(entry.identity)
         place = entry.identity.file, entry.identity.number
         self.problems += [Problem(*place, message) for message in entry.problems]
         for message in dict.fromkeys(entry.warnings):

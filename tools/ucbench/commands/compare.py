@@ -78,7 +78,7 @@ def _on_both_sides(old: Study, new: Study) -> Iterator[Problem]:
 
 
 def _biased(study: Study) -> Iterator[Problem]:
-    for boot in study.lacking_runs:
+    for boot in study.lacking["result"]:
         message = "this digest holds only the longest runs, so it gives no median to compare"
         yield Problem(boot.file, boot.number, message)
 

@@ -69,6 +69,8 @@ def limit_slowdown(verdict: Verdict, study: Study, limit: float) -> Verdict:
         elif row["ratio"] and round(row["ratio"] - 1, 6) > round(limit, 6):
             doubt = ", though too noisy to be sure" * (row["verdict"] == "unsure")
             problems.append(f"{name} takes {row['ratio']:.2f} times as long{doubt}")
+    problems += [f"{boot.file} is a digest, which lacks some probes: the limit needs the full log"
+                 for boot in study.lacking["impact"]]
     checked = {row["machine"] for row in rows if impact.spans_update(row)}
     loaded = {str(key.machine) for key, _ in study.freezes()}
     for machine in sorted(loaded - checked or (set() if checked else {"any machine"})):

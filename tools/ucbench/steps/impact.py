@@ -37,7 +37,8 @@ Pooled = dict[Pair, list[Change]]
 
 def _changes(source: Source, record_type: str) -> Iterator[tuple[Pair, Change]]:
     figure_type, key = _FIGURES[record_type]
-    stages, figures = {}, {}
+    # A digest may have a verdict without the figures behind it.
+    stages, figures = {stage.step: stage for stage, _ in source.staged("running")}, {}
     for stage, fields in source.staged(figure_type):
         stages[stage.step] = stage
         if key in fields:

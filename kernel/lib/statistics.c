@@ -80,7 +80,7 @@ uint64_t statistics_lower_mean(uint64_t *samples, size_t count)
     uint64_t sum = 0;
     for (size_t i = 0; i < half; i++)
         sum += samples[i];
-    return sum * UNIT / half;
+    return half ? sum * UNIT / half : 0;
 }
 
 uint64_t statistics_distance(uint64_t a, uint64_t b)

@@ -3,7 +3,7 @@
 from emulator import ovmf
 from emulator.qemu import SKYLAKE, TARGET, UPDATE
 
-OPTIONS = "ucode=update.bin mode=empty,inspect then=exit"
+OPTIONS = "ucode=update.bin mode=empty,inspect steps=load,costs then=exit"
 
 
 def boot(folder, quirks, *arguments, **machine):
@@ -22,6 +22,7 @@ def test_every_quirk_that_can_be_survived_at_once(tmp_path):
     assert int(result.one("begin")["image"]) >= 1 << 32
     assert result.passed and result.values("cpu", "outcome") == ["done"] * 4 + ["ready"] * 4
     assert result.one("update")["revision"] == hex(TARGET)
+    assert "syscall" in result.values("cost", "name")  # Ring 3, under five levels and above 4 GiB.
 
 
 def test_no_low_page_at_all(tmp_path):

@@ -6,6 +6,7 @@ import pytest
 from support.boot_logs import MS, boot, lines
 from support.host_command import ucodebench
 from ucbench import logs, records
+from ucbench.report import decisions
 from ucbench.study import Study
 
 
@@ -101,9 +102,32 @@ def test_only_a_digest_with_every_probe_meets_a_slowdown_limit(tmp_path):
     assert "lacks some probes" in problem
 
 
+def decide(folder, log):
+    [row] = decisions.rows(study(folder, a=log))
+    return row | {"text": " ".join(row["sentences"])}
+
+
+def test_a_run_finds_its_update_under_a_run_that_was_left_out(tmp_path):
+    row = decide(tmp_path, CUT)
+    assert (row["outcome"], row["live"], row["sha256"]) == ("updated", "yes", ["ab" * 32])
+
+
+def test_a_slower_probe_needs_no_cost_records(tmp_path):
+    assert decide(tmp_path, digest_of(probed(verw=(1.2, "slower"))))["slower"] == ["verw"]
+
+
+def test_a_decision_claims_nothing_about_what_was_left_out(tmp_path):
+    log = boot(result=REVISIONS, early=[("update", dict(run=0, revision="0x7", live="no"))],
+               late=[("change", dict(run=0, name="hle", change="lost"))])
+    row = decide(tmp_path, digest_of(log, lambda r: r.type == "change" or "live=no" in r.body))
+    assert (row["live"], row["feature_boots"]) == ("unknown", 0)
+
+
 def test_mixed_revisions_get_a_warning(tmp_path):
     [warning] = study(tmp_path, a=digest_of(LOG, mixed="yes")).notices
     assert "only the boot CPU's revision" in warning
+    assert "all 4 threads" not in decide(tmp_path, digest_of(LOG, mixed="yes"))["text"]
+    assert "all 4 threads" in decide(tmp_path, DIGEST)["text"]
 
 
 def test_compare_refuses_a_digest_of_only_the_longest_runs(tmp_path):

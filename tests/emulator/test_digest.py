@@ -105,13 +105,15 @@ def test_a_screenshot_gives_what_the_records_hold(tmp_path, make, medium, elf):
     assert qemu.finished(log).values("cpu", "after") == [hex(TARGET)] * 72
     assert b"No serial port was found" in log
     expected = report(tmp_path, log=log)
-    assert expected["groups"][0]["median"] > 0
+    [decision] = expected["decisions"]
+    assert decision["outcome"] == "updated" and decision["freezes"][0]["worst"] > 0
 
     Image.open(picture).save(tmp_path / "screen.jpg", quality=30)
     for digest in scan(picture), scan(tmp_path / "screen.jpg", "--raw"):
         found = report(tmp_path, digest=digest)
-        for part in "verdict", "groups":
-            assert found[part] == expected[part]
+        assert found["groups"] == expected["groups"]
+        # Only the CPUs' own records give this count.
+        assert found["decisions"] == [decision | {"threads_with_outcome": 0}]
 
 
 def test_an_aborted_boot_has_a_digest_that_fails_and_counts_once_beside_its_log(tmp_path):

@@ -59,6 +59,7 @@ def _update(subject: Subject, boots: list[Attempt]) -> Row:
     # The kernel judges `live` only for an update that it would write.
     judged = [update for boot in boots if boot.outcome != "current" for update in boot.updates]
     answers = {update.live for update in judged or updates}
+    answers |= {"unknown" for boot in boots if "update" in boot.omitted}
     lowest = min(map(revision_order, subject.before.split(",")))
     needs = [update.minimum for update in judged if subject.before != UNKNOWN
              and update.live == "no" and revision_order(update.minimum) > lowest]
@@ -75,9 +76,9 @@ def _update(subject: Subject, boots: list[Attempt]) -> Row:
 
 def _features(boots: list[Attempt]) -> Row:
     seen = Counter(change for boot in boots for change in boot.changes)
-    # A damaged log may have lost just the record of a change.
-    whole = [boot for boot in boots
-             if boot.loaded and boot.outcome in GOOD_OUTCOMES and not boot.damaged]
+    # A damaged log or a digest may lack just the record of a change.
+    whole = [boot for boot in boots if boot.loaded and boot.outcome in GOOD_OUTCOMES
+             and not boot.damaged and "change" not in boot.omitted]
     return {
         **{way: sorted(name for change, name in seen if change == way)
            for way in ("gained", "lost")},

@@ -51,6 +51,7 @@ class Attempt(NamedTuple):
     findings: tuple[tuple[str, str], ...] = ()  # The boot's errors and warnings: code and message.
     skips: tuple[tuple[str, str], ...] = ()  # The boot's, each with its reason.
     damaged: bool = False
+    omitted: tuple[str, ...] = ()  # The types of record that a digest had no room for.
 
 
 def rank(outcome: str) -> int:
@@ -91,11 +92,12 @@ def of_boot(boot: Boot, runs: list[Run]) -> dict[Subject, Attempt]:
     for subject, own in by_subject.items():
         worst = min(own, key=lambda run: rank(run.outcome))
         attempts[subject] = Attempt(
-            worst.outcome, worst.threads.get(worst.outcome, 0), "current" in worst.threads,
+            worst.outcome, worst.threads.get(worst.outcome, 0),
+            partly_current="current" in worst.threads or "mixed" in boot.first("end"),
             loaded=any(run.key.kind in FREEZES for run in own),
             updates=_updates(fields for run in own for fields in updates[run.number]),
             changes=tuple(dict.fromkeys(change for run in own for change in changes[run.number])),
-            findings=findings, skips=skips,
+            findings=findings, skips=skips, omitted=tuple(boot.omitted),
         )
     # An update was chosen and no result followed: the load may have killed the machine.
     for number in updates.keys() - {run.number for run in runs}:

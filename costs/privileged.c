@@ -106,8 +106,6 @@ bool privileged_syscall(unsigned count)
 static const char *open_guest(void)
 {
     static _Atomic uint64_t progress;
-    if (cpus_self() == cpus.boot)
-        return "there is only the boot CPU, where firmware's interrupts would reach the guest";
     guest_state = guest_working(working_set_ring(0), &progress, 1);
     return guests_open(&guest);
 }

@@ -131,8 +131,8 @@ def test_an_update_that_removes_a_feature(tmp_path):
 
 def test_a_cpu_with_no_extensions_traps_on_nothing():
     result = qemu.boot("steps=costs", cpu="qemu64", shift=4)
-    assert result.passed and "syscall" in names(result, "cost", 0)
-    assert {"gather-avx2", "fill-zeros", "rdrand", "vm-exit"} <= names(result, "skip", 0)
+    assert result.passed and {"syscall", "vm-exit"} <= names(result, "cost", 0)
+    assert {"gather-avx2", "fill-zeros", "rdrand", "rdseed"} <= names(result, "skip", 0)
 
 
 def test_a_vm_exit_under_svm():

@@ -56,7 +56,26 @@ static const struct scenario records[] = {
     {"none of them with no load", {0}, {"0 note code=no-effect"}},
 };
 
+static void offer_aperf(uint32_t leaf, uint32_t subleaf, struct cpuid *answer)
+{
+    (void)subleaf;
+    answer->ecx |= leaf == 6;
+}
+
+/* A warm-up is the only work in these boots that gives an AP heartbeats. */
+static bool forbid_a_warm_up(uint32_t msr, bool write, uint64_t *value)
+{
+    (void)write, (void)value;
+    if (msr == 0x8B && fake_self->in_window && fake_self->apic_id && cpus_self()->percpu.heartbeats)
+        fake_break("a warm-up");
+    return false;
+}
+
+#define COLD UPDATE, TWO_CPUS, .cpuid = offer_aperf, .msr = forbid_a_warm_up
+
 static const struct scenario successions[] = {
+    {"idle cores are not warmed up", {"state=idle", COLD}, .loads = 2},
+    {"nor is any core for the baseline", {"baseline=0x200005e", COLD}, .loads = 2},
     {"a run starts with no writes from the one before",
      {"mode=serial,serial", UPDATE, TWO_CPUS},
      {"result run=1 kind=none writes=0"},

@@ -40,6 +40,8 @@ static struct row {
      {{INTEL(SKYLAKE, 2)}, {INTEL(SKYLAKE, 2), MEMBER(&"/x06-55-04"[2], 8)}}, DECISION_UPGRADE, 1},
     {"a name in a UEFI path", {VENDOR_INTEL, SKYLAKE},
      {{INTEL(SKYLAKE, 2)}, {INTEL(SKYLAKE, 2), .file = "\\ucode\\06-55-04"}}, DECISION_UPGRADE, 1},
+    {"a name after a colon", {VENDOR_INTEL, SKYLAKE},
+     {{INTEL(SKYLAKE, 2)}, {INTEL(SKYLAKE, 2), .file = "fs0:06-55-04"}}, DECISION_UPGRADE, 1},
     {"a member's name ends where its size says", {VENDOR_INTEL, SKYLAKE},
      {{INTEL(SKYLAKE, 2)}, {INTEL(SKYLAKE, 2), MEMBER("06-55-04", 7)}}, DECISION_UPGRADE, 0},
     {"a name does not beat a revision", {VENDOR_INTEL, SKYLAKE},

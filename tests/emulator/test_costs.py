@@ -6,6 +6,7 @@ from emulator import bochs, qemu
 from support.host_command import ucodebench
 from ucbench import paths
 from ucbench.model.driver import read_symbols
+from ucbench.model.effects import FEATURES, PROBES, WithEffects
 from ucbench.model.processor import Done, Processor
 
 # What QEMU's Skylake runs in every version.
@@ -91,12 +92,8 @@ def test_an_update_that_changes_nothing_moves_nothing():
     assert "Nothing moved" in result.summary
 
 
-class SlowsGathers(Processor):
-    slowed_loops = {"loops_gather_avx2": 4}
-
-
 def test_an_update_that_slows_one_probe(tmp_path):
-    result = update_on(SlowsGathers())
+    result = update_on(WithEffects(slowed=["gather-avx2"]))
     assert changes(result) == {"gather-avx2": "slower"}
     results = result.summary.partition("Step 0")[0]
     lead = results.partition("Probes, step 2 against step 0 (virtual):\n")[2].splitlines()[0]
@@ -110,16 +107,18 @@ def test_an_update_that_slows_one_probe(tmp_path):
     assert (decision["outcome"], decision["slower"]) == ("updated", ["gather-avx2"])
 
 
-class LosesRdrand(Processor):
-    edited_leaves = frozenset({1})
+def test_every_probe_that_the_model_can_slow():
+    result = update_on(WithEffects(slowed=PROBES))
+    assert changes(result) == dict.fromkeys(PROBES, "slower")
 
-    def edit_cpuid(self, cpu, leaf, subleaf, registers):
-        if self.revision_of(cpu) == qemu.TARGET:
-            registers["rcx"] &= ~(1 << 30)
+
+def test_every_feature_that_the_model_can_remove():
+    result = qemu.boot("mode=parallel", [qemu.UPDATE], WithEffects(lost=FEATURES))
+    assert sorted(result.values("change", "name")) == sorted(FEATURES)
 
 
 def test_an_update_that_removes_a_feature(tmp_path):
-    result = update_on(LosesRdrand())
+    result = update_on(WithEffects(lost=["RDRAND"]))
     assert changes(result) == {"rdrand": "gone"} and "rdrand" in names(result, "skip", 2)
     assert result.values("change", "name") == ["RDRAND"]
     assert "rdrand is gone: the CPU has no RDRAND." in result.summary

@@ -49,6 +49,8 @@ def test_the_2019_shape_has_the_published_ticks_beside_its_own():
     (["--cpu", "skylake"], "skylake"),
     (["--cpu", "0x600f20"], "name one with --ucode"),
     (["--l1tf", "--smp", "4"], "takes none of"),
+    (["--slow", "gather-avx2"], "only with --options steps=costs,load,costs"),
+    (["--lose", "MMX"], "choose from"),
 ])
 def test_wrong_usage(words, cause):
     assert cause in ucodebench("run", *words, status=2).stderr

@@ -14,7 +14,7 @@ from ucbench.kernel_options import Options
 from ucbench.measurements import PHASES
 from ucbench.microcode import cpu_values, files
 from ucbench.microcode.catalog import Update
-from ucbench.model import bochs, qemu, updates
+from ucbench.model import bochs, effects, qemu, updates
 from ucbench.model.processor import Identity, Processor
 
 _MODES = ("serial", "parallel")
@@ -65,6 +65,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
                              "one that --ucode has an update for)")
     parser.add_argument("--options", type=kernel_options.checked, default={}, metavar="TEXT",
                         help="kernel options for both boots; `ucodebench --help` lists them")
+    parser.add_argument("--lose", choices=effects.FEATURES, action="append", default=[],
+                        metavar="FEATURE", help="have the update remove this: %(choices)s")
+    parser.add_argument("--slow", choices=effects.PROBES, action="append", default=[],
+                        metavar="PROBE",
+                        help=f"have the update make this {effects.SLOWDOWN} times slower, which "
+                             "steps=costs,load,costs finds: %(choices)s")
     parser.add_argument("--l1tf", action="store_true",
                         help="instead, run the l1tf step in Bochs and print its table")
     parser.add_argument("--load-ticks", type=units.positive, default=_LOAD_TICKS, metavar="N",
@@ -108,7 +114,12 @@ def _microcode(arguments: argparse.Namespace) -> tuple[list[bytes], Identity]:
 def _boot(
     mode: str, arguments: argparse.Namespace, modules: list[bytes], identity: Identity
 ) -> _Trial:
-    processor = Processor(identity, arguments.load_ticks)
+    processor, form = Processor(identity, arguments.load_ticks), qemu.Form.RESIDENT
+    if arguments.lose or arguments.slow:
+        processor = effects.WithEffects(
+            identity, arguments.load_ticks, arguments.lose, arguments.slow
+        )
+        form = qemu.Form.STEPPED
     version = qemu.major_version()
     has_x2apic = version >= qemu.X2APIC_VERSION
     options = kernel_options.join({"mode": mode, **arguments.options})
@@ -116,7 +127,7 @@ def _boot(
                            extra=qemu.X2APIC_BOARD if has_x2apic else (), time_limit=1800)
     terminal.say(f"Booting the model with {options} ...")
     try:
-        ending = qemu.boot(machine, processor, qemu.Form.RESIDENT)
+        ending = qemu.boot(machine, processor, form)
     except qemu.Refused as error:
         message = f"QEMU refuses --smp {arguments.smp}: {error}"
         if not has_x2apic and re.search("max CPUs|APIC|irqchip", str(error)):
@@ -189,6 +200,10 @@ def _print_comparison(trials: list[_Trial], arguments: argparse.Namespace) -> No
     row("  at once, at most", lambda trial: str(trial.processor.peak_concurrency))
     row("outcome", lambda trial: trial.boot.first("result")["outcome"])
     print("\n".join(table.lines(rows, labels=1, narrowest=14)))
+    if arguments.lose or arguments.slow:
+        print("\nThe update's effects are invented. To have them, the model stops QEMU at each MSR",
+              "access,\nwhich adds to the times above.")
+        return
     print(f"\nOn the model, serial freezes the machine "
           f"{freeze(trials[0]) / freeze(trials[1]):.1f} times as long as parallel.")
     print("That ratio follows from the input: the model charges each core one load, and loads\n"
@@ -226,10 +241,12 @@ def _check_usage(arguments: argparse.Namespace) -> None:
         raise UsageError("--options must keep `load` among its steps=")
     if "," in options.get("revision", ""):
         raise UsageError("--options can name one revision=, since each boot has one mode")
-    if arguments.l1tf and (arguments.ucode or arguments.cpu or arguments.smp != _SMP_2019
-                           or arguments.load_ticks != _LOAD_TICKS):
-        raise UsageError("--l1tf runs one core of Bochs's own CPU, and takes none of --ucode, "
-                         "--cpu, --smp and --load-ticks")
+    if arguments.slow and options.get("steps", "").count("costs") < 2:
+        raise UsageError("--slow shows only with --options steps=costs,load,costs")
+    if arguments.l1tf and (arguments.ucode or arguments.cpu or arguments.lose or arguments.slow
+                           or arguments.smp != _SMP_2019 or arguments.load_ticks != _LOAD_TICKS):
+        raise UsageError("--l1tf runs one core of Bochs's own CPU, and takes none of the model's "
+                         "options but --options and --logs")
     for name in ("l1tf",) if arguments.l1tf else _MODES:
         if arguments.logs and (path := _log_path(arguments.logs, name)).exists():
             raise UsageError(f"{path} exists, and a log is never overwritten")

@@ -135,3 +135,9 @@ def test_compare_refuses_a_digest_of_only_the_longest_runs(tmp_path):
     (tmp_path / "new").write_bytes(b"".join(boot(ticks=20 * MS + n) for n in range(5)))
     done = ucodebench("compare", "old", "new", cwd=tmp_path, status=1)
     assert "only the longest runs" in done.stdout
+
+
+def test_plot_says_why_a_digest_has_no_timeline(tmp_path):
+    (tmp_path / "scan.txt").write_bytes(DIGEST)
+    done = ucodebench("plot", tmp_path / "scan.txt", "-o", tmp_path / "out.svg", status=1)
+    assert "each CPU" in done.stderr and "digest" in done.stderr

@@ -44,7 +44,9 @@ def run(arguments: argparse.Namespace) -> int:
         terminal.say(f"warning: {remark}")
     chosen = [found for found in pictures.collect(study) if arguments.kind in (None, found.kind)]
     if not chosen:
-        raise Failure(f"nothing to draw: no intact boot has {arguments.kind or 'timing'} records")
+        lacking = f"{arguments.kind} records" if arguments.kind else (
+            "the records of each CPU in a timed run, which a digest and mode=inspect lack")
+        raise Failure(f"nothing to draw: no intact boot has {lacking}")
     names = [first, *(first.with_stem(f"{first.stem}-{n}") for n in range(2, len(chosen) + 1))]
     titled = (picture._replace(title=arguments.title or picture.title) for picture in chosen)
     drawn = {name: pictures.render(picture, file_format) for name, picture in zip(names, titled)}

@@ -206,7 +206,7 @@ static bool stays_slow(uint32_t msr, bool write, uint64_t *value)
 }
 
 /* Half speed until some CPU has been kept busy for 15 ms in one piece, and then turbo. */
-static uint64_t busy_since, warm_at;
+static _Atomic uint64_t busy_since, warm_at;
 
 static bool speeds_up(uint32_t msr, bool write, uint64_t *value)
 {

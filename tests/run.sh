@@ -31,9 +31,13 @@ else
     exit 1
 fi
 
+# shellcheck disable=SC2016 # the inner shell expands these
+echo "$@" | CMOCKA_MESSAGE_OUTPUT=subunit xargs -r -n 1 -P "$JOBS" sh -c \
+    'mkdir -p "$0/$1"; timeout 600 "$1" >"$0/$1/output" 2>&1; echo $? >"$0/$1/status"' "$results"
+
 for program in "$@"; do
-    CMOCKA_MESSAGE_OUTPUT=subunit timeout 600 "$program" >"$results/output" 2>&1
-    status=$?
+    mv "$results/$program/output" "$results/output" || exit
+    status=$(cat "$results/$program/status")
     failures=$(count '^\(failure\|error\): ')
     # A crash or a sanitizer report fails the program without failing one of its cases.
     if [ "$status" != 0 ] && [ "$failures" = 0 ]; then failures=1; fi

@@ -10,7 +10,7 @@ import re
 
 import pytest
 from hypothesis import given, strategies as st
-from support import boot_logs
+from support import boot_logs, media
 from support.boot_logs import MS, boot, lines
 from support.host_command import finish, start, ucodebench
 from ucbench import units
@@ -300,8 +300,14 @@ def test_a_boot_that_may_be_hidden_in_a_folder_fails(tmp_path, report, name, dat
     assert message in report(boot(), "--budget", "1s", form="text", status=1)
 
 
-def test_a_full_disk_under_standard_output_is_named(tmp_path):
+@pytest.mark.parametrize("words", ["report a.log", "inspect update", "--help"])
+def test_standard_output_that_is_full_is_named_and_a_closed_pipe_is_not(tmp_path, words):
     (tmp_path / "a.log").write_bytes(boot())
+    (tmp_path / "update").write_bytes(media.update())
     with open("/dev/full", "w") as full:
-        done = ucodebench("report", tmp_path, stdout=full, status=1)
+        done = ucodebench(*words.split(), cwd=tmp_path, stdout=full, status=1)
     assert done.stderr == "ucodebench: cannot write standard output: No space left on device\n"
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "w") as closed:
+        assert not ucodebench(*words.split(), cwd=tmp_path, stdout=closed, status=141).stderr

@@ -11,7 +11,8 @@ COMMAND = ROOT / "tools" / "ucodebench"
 
 def environment(**changes):
     inherited = {name: value for name, value in os.environ.items()
-                 if not name.startswith(("IPMI", "MAKE", "MFLAGS")) and name != "NO_COLOR"}
+                 if not name.startswith(("IPMI", "MAKE", "MFLAGS"))
+                 and name not in ("NO_COLOR", "PYTHONUNBUFFERED")}
     return inherited | changes
 
 

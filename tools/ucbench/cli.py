@@ -72,9 +72,18 @@ def _run() -> int:
         parser.print_help(sys.stderr)
         return 2
     arguments = parser.parse_args()
-    status = int(arguments.run_command(arguments))
-    sys.stdout.flush()
-    return status
+    return int(arguments.run_command(arguments))
+
+
+def _flush_output() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError as error:
+        # Python would try again as it exits, and then give 120 in place of our status.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            raise
+        raise Failure(f"cannot write standard output: {error.strerror}") from error
 
 
 def main() -> int:
@@ -88,7 +97,10 @@ def main() -> int:
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, lambda received, _: sys.exit(128 + received))
     try:
-        return _run()
+        try:
+            return _run()
+        finally:
+            _flush_output()
     except Failure as failure:
         terminal.complain(str(failure))
         return failure.exit_code
@@ -96,7 +108,6 @@ def main() -> int:
         terminal.complain("interrupted")
         return 128 + signal.SIGINT
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
     except OSError as error:
         reason = error.strerror or str(error)

@@ -28,6 +28,8 @@ def test_its_files_boot_from_a_fat_stick_under_uefi(tmp_path):
     # By the Joliet names, which are those that Windows copies.
     subprocess.run(["xorriso", "-osirrox", "on", "-read_fs", "norock", "-indev", "ucodebench.iso",
                     "-extract", "/", "files", "-rollback_end"], cwd=tmp_path, check=True)
+    # GRUB would put a smaller one at address 0, which OVMF 2025 leaves free but cannot read into.
+    assert (tmp_path / "files/boot/microcode.cpio").stat().st_size > 640 * 1024
     found, _ = media.boot(
         *media.FIRMWARE["uefi"], *media.OFFLINE,
         "-drive", f"file=fat:{tmp_path / 'files'},format=raw,if=virtio,readonly=on",

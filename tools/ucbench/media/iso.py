@@ -18,6 +18,10 @@ _PLATFORMS = {"i386-pc": "grub-pc-bin", "x86_64-efi": "grub-efi-amd64-bin"}
 _NOT_SHARED = ("mode", "revision", "width", "ask")
 # What GRUB needs to find /boot/grub on the stick that it was copied to.
 _STICK_MODULES = ("part_msdos", "part_gpt", "fat", "iso9660")
+# GRUB puts a module in the lowest memory that holds it. Under UEFI that can be address 0, and
+# firmware refuses to read a disk into a NULL buffer. This much does not fit below the VGA hole,
+# so it also leaves the APs a page to start in.
+_SMALLEST_MODULE = 1 << 20
 _MENU = {
     "inspect": "Inspect: say what would be loaded, and write nothing",
     "serial": "Load the update serially, one core at a time",
@@ -86,7 +90,7 @@ def _make(work: Path, options: Options, microcode: bytes) -> bytes:
     (boot / "grub").mkdir(parents=True)
     shutil.copyfile(paths.built_file("ucodebench.bin"), boot / "ucodebench.bin")
     if microcode:
-        (boot / payload.NAME).write_bytes(microcode)
+        (boot / payload.NAME).write_bytes(microcode.ljust(_SMALLEST_MODULE, b"\0"))
     (boot / "grub/grub.cfg").write_text(menu(options, bool(microcode)), "utf-8", "surrogateescape")
     # grub-mkrescue hides its UEFI loader in a disk image, where a copy of the files cannot use it.
     (work / "tree/efi/boot").mkdir(parents=True)

@@ -52,11 +52,12 @@ def check_exits_and_work(pairs, steps_per_second):
 
 
 def check_policies(pairs):
+    built_by_clang = "clang" in paths.built_file("compiler").read_text()
     for (_, policy), pair in pairs.items():
         if policy not in ("none", "flush"):
             assert pair["overlap"] == 0, pair
-        elif pair["work"] > 10 * pair["exits"]:
-            # With fewer steps between exits, Bochs's threads can stay in phase and never overlap.
+        elif not built_by_clang or pair["work"] > 10 * pair["exits"]:
+            # With clang's code and few steps between exits, Bochs's threads never overlap.
             assert pair["overlap"] > 0, pair
         if policy.startswith("gang"):
             # One pause serves two exits only if they come together.

@@ -2,7 +2,7 @@
  * Samples the probes in rounds, so that each one's series are spread over the step and differ as
  * much as the machine does:
  *
- *   step     round round ...                    40 at even intervals, or as many as fit 2 s
+ *   step     round round ...                    40 at even intervals, or as many as fit 4.2 s
  *   round    series series ...                  one of each probe
  *   series   sample sample ...                  25, or as many as fit 1.5 ms
  *   sample   reference, gauge, set-up, probe
@@ -19,8 +19,10 @@
 
 enum {
     FEWEST_ROUNDS = 8,
-    STEP_LIMIT_MS = 2000,
-    ROUND_INTERVAL_US = 48000,
+    /* As long as 5 s allow: a disturbance that outlasts the step looks like a change. */
+    STEP_LIMIT_MS = 4200,
+    /* For each of its two kinds of core. Under half, since it has twice the records to print. */
+    HYBRID_LIMIT_MS = 1800,
     /* For the core to leave its idle clock rate. */
     WARM_UP_MS = 20,
 
@@ -158,6 +160,11 @@ static void measure_on_both(unsigned thread, void *context)
         measure_row(job, job->row);
 }
 
+static uint64_t time_limit_ms(const struct costs *costs)
+{
+    return costs->controls.core_type == CORE_UNIFORM ? STEP_LIMIT_MS : HYBRID_LIMIT_MS;
+}
+
 /* Busy, so that the core keeps its clock rate. */
 static void await_round(struct job *job)
 {
@@ -165,7 +172,7 @@ static void await_round(struct job *job)
         loops_add_chain(10 * REFERENCE_CYCLES);
         percpu_heartbeat(percpu_self());
     }
-    job->next_round += clock_ticks_in_us(ROUND_INTERVAL_US);
+    job->next_round += clock_ticks_in_us(1000 * time_limit_ms(job->costs) / SERIES_LIMIT);
 }
 
 /* The round's clock is the median over its probes, since AVX lowers it for a few. */
@@ -222,7 +229,7 @@ void sampler_measure(const struct core *core, const struct probe *table, struct 
     struct job job = {.table = table, .costs = costs};
     core_run(core, 1, "costs", prepare, &job);
 
-    uint64_t deadline = clock_deadline_ms(STEP_LIMIT_MS);
+    uint64_t deadline = clock_deadline_ms(time_limit_ms(costs));
     for (unsigned round = 0; round < SERIES_LIMIT; round++) {
         if (round >= FEWEST_ROUNDS && clock_has_passed(deadline))
             break;
@@ -238,8 +245,10 @@ void sampler_measure(const struct core *core, const struct probe *table, struct 
 struct estimate sampler_compare(const struct probe *table, size_t row, const struct costs *before,
                                 const struct costs *after)
 {
-    struct estimate ratio =
-        statistics_compare(&before->of[row].cycles, &after->of[row].cycles, !table[row].is_chain);
+    const struct figure *old = &before->of[row].cycles, *new = &after->of[row].cycles;
+    if (table[row].is_chain)
+        return statistics_compare_fastest(old, new);
+    struct estimate ratio = statistics_compare(old, new, true);
     /* What takes a fixed time takes more cycles of a faster clock. */
     if (table[row].leaves_core)
         ratio.noise += statistics_distance(statistics_estimate(&before->period).value,

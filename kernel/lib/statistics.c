@@ -167,6 +167,25 @@ struct estimate statistics_compare(const struct figure *before, const struct fig
     return ratio;
 }
 
+/* The 10th percentile of the series, and how far the 25th lies above it. */
+static struct estimate fastest_series(const struct figure *figure)
+{
+    uint64_t values[SERIES_LIMIT] = {0};
+    for (size_t i = 0; i < figure->count; i++)
+        values[i] = figure->series[i].value;
+    sort(values, figure->count);
+    uint64_t value = larger(percentile(values, figure->count, 10), 1);
+    uint64_t range = excess(percentile(values, figure->count, 25), value) * UNIT / value;
+    return (struct estimate){value, larger(range, least_noise(figure))};
+}
+
+struct estimate statistics_compare_fastest(const struct figure *before, const struct figure *after)
+{
+    struct estimate old = fastest_series(before), new = fastest_series(after);
+    return (struct estimate){larger((UNIT * new.value + old.value / 2) / old.value, 1),
+                             larger(old.noise, new.noise)};
+}
+
 enum verdict statistics_verdict(struct estimate ratio)
 {
     if (statistics_distance(ratio.value, UNIT) > larger(ratio.noise, SMALLEST_CHANGE))

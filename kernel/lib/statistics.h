@@ -60,6 +60,9 @@ struct estimate statistics_estimate(const struct figure *figure);
 struct estimate statistics_compare(const struct figure *before, const struct figure *after,
                                    bool follows_gauge);
 
+/* After over before, from the fastest series: for a quantity that is often undisturbed. */
+struct estimate statistics_compare_fastest(const struct figure *before, const struct figure *after);
+
 enum verdict {
     VERDICT_SLOWER,
     VERDICT_FASTER,

@@ -93,14 +93,31 @@ static uint64_t core_becomes_shared(const char *function, uint64_t ticks)
                                                                                  : ticks;
 }
 
+/* Two series in three take 20% longer, and the update adds 10% to one chain. */
+static uint64_t disturbed_chains(const char *function, uint64_t ticks)
+{
+    static unsigned series;
+    series += !strcmp(function, "cpuid");
+    if (is_updated(function, "load_chain"))
+        ticks = ticks * 110 / 100;
+    else if (!is_updated(function, "multiply_chain"))
+        return ticks;
+    return series / 27 % 3 ? ticks * 120 / 100 : ticks;
+}
+
 static uint64_t slow_fill(const char *function, uint64_t ticks)
 {
-    return !strcmp(function, "fill_ones") ? 20 * FAKE_MS : ticks;
+    return !strcmp(function, "fill_ones") ? 40 * FAKE_MS : ticks;
+}
+
+static void fills_its_time(const struct fake_trace *trace)
+{
+    assert_in_range(trace->ticks, 4 * FAKE_HZ, 5 * FAKE_HZ);
 }
 
 static void ends_in_time(const struct fake_trace *trace)
 {
-    assert_in_range(trace->ticks, 2 * FAKE_HZ, 4 * FAKE_HZ);
+    fills_its_time(trace);
     assert_in_range(scenario_number("cost name=fill-ones", "samples"), 24, 100);
 }
 
@@ -173,6 +190,18 @@ static const struct scenario rows[] = {
      {NOTHING_MOVED, "impact name=jump-aligned ratio=2.000 verdict=unsure",
       "impact name=load-chain verdict=same"},
      .loads = 1},
+    {"a chain is judged by its undisturbed series",
+     {FULL, .loop = disturbed_chains},
+     {"impact name=load-chain ratio=1.100 verdict=slower",
+      "impact name=multiply-chain ratio=1.000 verdict=same"},
+     .loads = 1},
+    {"the rounds are spread over the step",
+     {"steps=costs", .packages = 1, .cores = 1, .cpuid = every_feature},
+     .check = fills_its_time},
+    {"a hybrid's two kinds of core share that time",
+     {"steps=costs", .packages = 1, .cores = 1, .small_cores = 2, .cpuid = hybrid},
+     {"1 core type=efficiency"},
+     .check = fills_its_time},
     {"time ends a slow step",
      {"steps=costs", .packages = 1, .cores = 1, .cpuid = every_feature, .loop = slow_fill},
      .check = ends_in_time},

@@ -88,6 +88,12 @@ uint64_t statistics_distance(uint64_t a, uint64_t b)
     return larger(a, b) * UNIT / smaller(a, b) - UNIT;
 }
 
+/* Rounded, and never 0. */
+static uint64_t ratio_of(uint64_t after, uint64_t before)
+{
+    return larger((after * UNIT + before / 2) / before, 1);
+}
+
 static struct estimate median_and_range(uint64_t *values, size_t count)
 {
     sort(values, count);
@@ -105,11 +111,16 @@ static uint64_t least_noise(const struct figure *figure)
     return statistics_spread(values, figure->count, 0).median;
 }
 
+static void copy_values(const struct figure *figure, uint64_t *values)
+{
+    for (size_t i = 0; i < figure->count; i++)
+        values[i] = figure->series[i].value;
+}
+
 struct estimate statistics_estimate(const struct figure *figure)
 {
     uint64_t values[SERIES_LIMIT] = {0};
-    for (size_t i = 0; i < figure->count; i++)
-        values[i] = figure->series[i].value;
+    copy_values(figure, values);
     struct estimate estimate = median_and_range(values, figure->count);
     estimate.noise = larger(estimate.noise, least_noise(figure));
     return estimate;
@@ -152,7 +163,7 @@ struct estimate statistics_compare(const struct figure *before, const struct fig
     for (const struct series *old = before->series; old < before->series + before->count; old++) {
         for (const struct series *new = after->series; new < after->series + after->count; new ++) {
             if (are_alike(old, new, nearest))
-                ratios[count++] = larger((new->value *UNIT + old->value / 2) / old->value, 1);
+                ratios[count++] = ratio_of(new->value, old->value);
         }
     }
     struct estimate ratio = median_and_range(ratios, count);
@@ -171,8 +182,7 @@ struct estimate statistics_compare(const struct figure *before, const struct fig
 static struct estimate fastest_series(const struct figure *figure)
 {
     uint64_t values[SERIES_LIMIT] = {0};
-    for (size_t i = 0; i < figure->count; i++)
-        values[i] = figure->series[i].value;
+    copy_values(figure, values);
     sort(values, figure->count);
     uint64_t value = larger(percentile(values, figure->count, 10), 1);
     uint64_t range = excess(percentile(values, figure->count, 25), value) * UNIT / value;
@@ -182,8 +192,7 @@ static struct estimate fastest_series(const struct figure *figure)
 struct estimate statistics_compare_fastest(const struct figure *before, const struct figure *after)
 {
     struct estimate old = fastest_series(before), new = fastest_series(after);
-    return (struct estimate){larger((UNIT * new.value + old.value / 2) / old.value, 1),
-                             larger(old.noise, new.noise)};
+    return (struct estimate){ratio_of(new.value, old.value), larger(old.noise, new.noise)};
 }
 
 enum verdict statistics_verdict(struct estimate ratio)

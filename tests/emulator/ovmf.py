@@ -101,6 +101,10 @@ class Guest:
             self.events[reply.get("event")] = reply.get("data")
         return reply["return"]
 
+    def monitor(self, line):
+        """Runs a command of QEMU's monitor on the boot CPU."""
+        return self.command("human-monitor-command", **{"command-line": line, "cpu-index": 0})
+
     def first(self, record_type):
         self.await_output(f" {record_type} ".encode())
         return logs.parse(self.output)[0].first(record_type)

@@ -59,8 +59,7 @@ def await_spin(guest):
     """Gives the address at which the boot CPU spins."""
     def next_instruction():
         time.sleep(0.2)
-        reply = guest.command("human-monitor-command", **{"command-line": "x /2xb $pc"})
-        return reply.strip().partition(": ")
+        return guest.monitor("x /2xb $pc").strip().partition(": ")
 
     wait_until(lambda: next_instruction()[2] == "0xeb 0xfe")
     return int(next_instruction()[0], 16)

@@ -39,13 +39,15 @@ def picture_text(guest, **display):
             for y in range(0, len(rows) - 9, 10)]
 
 
-def final_screen(read, last="reads."):
-    def has_verdict():
+def final_screen(guest, read, **display):
+    """The digest is drawn after "Halted.", so the screen is final only once the boot CPU sleeps."""
+    def has_halted():
         time.sleep(0.5)
-        return any(last in line for line in read())
+        return (any(line.startswith("Halted.") for line in read(guest, **display))
+                and "HLT=1" in guest.monitor("info registers"))
 
-    wait_until(has_verdict)
-    return read()
+    wait_until(has_halted)
+    return read(guest, **display)
 
 
 def check_summary(lines):
@@ -64,7 +66,7 @@ def check_summary(lines):
 def test_vga_text_keeps_every_total_when_the_tables_do_not_fit(tmp_path):
     with ovmf.running(tmp_path, "-kernel", paths.built_file("ucodebench.bin"), "-device", "VGA",
                       "-append", "mode=empty repeat=3", uart=False) as guest:
-        lines = final_screen(lambda: vga_text(guest), "Halted.")
+        lines = final_screen(guest, vga_text)
     assert "shortened to fit" in lines[0] and lines[1].startswith("NOTICE")
     assert [line.split(".")[0] for line in lines if line.startswith("Run")] == [
         f"Run {number}, mode=empty" for number in range(3)
@@ -77,7 +79,7 @@ def test_the_framebuffer_of_the_uefi_console(tmp_path):
     with ovmf.running(tmp_path, *ovmf.firmware(), *ovmf.stick(tmp_path, files),
                       "-device", "bochs-display,id=unseen",
                       "-device", "bochs-display,id=seen", uart=False) as guest:
-        check_summary(final_screen(lambda: picture_text(guest, device="seen")))
+        check_summary(final_screen(guest, picture_text, device="seen"))
 
 
 @pytest.mark.parametrize("firmware", ["bios", "uefi"])
@@ -87,4 +89,4 @@ def test_through_the_iso(tmp_path, firmware):
     ucodebench("image", "iso", "-o", "a.iso", "--ucode", "update", "--args", OPTIONS, cwd=tmp_path)
     with ovmf.running(tmp_path, *(ovmf.firmware() if firmware == "uefi" else []), "-cdrom", "a.iso",
                       "-device", "VGA", uart=False) as guest:
-        check_summary(final_screen(lambda: picture_text(guest)))
+        check_summary(final_screen(guest, picture_text))

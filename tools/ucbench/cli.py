@@ -9,7 +9,7 @@ import sys
 from collections.abc import Collection
 
 from ucbench import paths, terminal
-from ucbench.errors import Failure
+from ucbench.errors import Failure, writing
 
 COMMANDS = {
     "run": "compare a serial and a parallel load on the CPU model in QEMU",
@@ -76,14 +76,13 @@ def _run() -> int:
 
 
 def _flush_output() -> None:
-    try:
-        sys.stdout.flush()
-    except OSError as error:
-        # Python would try again as it exits, and then give 120 in place of our status.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if isinstance(error, BrokenPipeError):
+    with writing("standard output"):
+        try:
+            sys.stdout.flush()
+        except OSError:
+            # Python would try again as it exits, and then give 120 in place of our status.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             raise
-        raise Failure(f"cannot write standard output: {error.strerror}") from error
 
 
 def main() -> int:

@@ -14,7 +14,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from ucbench import logs
-from ucbench.errors import Failure, UsageError
+from ucbench.errors import Failure, UsageError, writing
 
 Inputs = Iterable[str | os.PathLike[str]]
 
@@ -37,7 +37,7 @@ def write(path: Path | None, content: str | bytes, inputs: Inputs = ()) -> None:
     if path:
         write_files({path: data}, inputs)
     else:
-        with _naming("standard output"):
+        with writing("standard output"):
             sys.stdout.buffer.write(data)
             sys.stdout.flush()
 
@@ -48,7 +48,7 @@ def write_files(files: Mapping[Path, bytes | None], inputs: Inputs = ()) -> None
     with ExitStack() as undo:
         renames = []
         for path, data in files.items():
-            with _naming(path):
+            with writing(path):
                 if data is not None and _is_stream(path):
                     with path.open("ab") as stream:
                         stream.write(data)
@@ -57,7 +57,7 @@ def write_files(files: Mapping[Path, bytes | None], inputs: Inputs = ()) -> None
                     renames.append((path, _write_temporary(target, data, undo), target))
         with _signals_held():
             for path, temporary, target in renames:
-                with _naming(path):
+                with writing(path):
                     temporary.replace(target)
             for path in (path for path, data in files.items() if data is None):
                 path.unlink(missing_ok=True)
@@ -117,16 +117,6 @@ def _write_temporary(target: Path, data: bytes, undo: ExitStack) -> Path:
 def _remove(path: Path) -> None:
     with suppress(OSError):
         (os.rmdir if path.is_dir() else os.unlink)(path)
-
-
-@contextmanager
-def _naming(path: Path | str) -> Iterator[None]:
-    try:
-        yield
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise Failure(f"cannot write {path}: {error.strerror}") from error
 
 
 @contextmanager

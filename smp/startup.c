@@ -145,6 +145,9 @@ static void start_aps(uint64_t mailbox_address)
     bool has_aps = cpus.count > 1;
     uint64_t page = has_aps ? install_trampoline() : 0;
 
+    /* QEMU keeps firmware's last SIPI across an INIT, unless the APs get a turn to drop it. */
+    hardware_relax();
+
     percpu_set_phase(self, "init");
     uint64_t start = hardware_tsc();
     if (has_aps && !mailbox_address) {

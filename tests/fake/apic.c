@@ -78,6 +78,7 @@ static void deliver_init(struct fake_cpu *cpu)
     fake.trace->inits++;
     cpu->state = CPU_AWAITS_SIPI;
     cpu->init_time = fake.now;
+    cpu->went_astray = fake_quirk(cpu, QUIRK_STALE_SIPI) && !fake_self->has_paused;
 }
 
 static void deliver_sipi(struct fake_cpu *cpu, uint64_t page)
@@ -85,7 +86,7 @@ static void deliver_sipi(struct fake_cpu *cpu, uint64_t page)
     fake.trace->sipis++;
     if (cpu->state == CPU_OFF)
         fake_break("a SIPI without INIT");
-    if (cpu->state != CPU_AWAITS_SIPI || fake_quirk(cpu, QUIRK_SILENT))
+    if (cpu->state != CPU_AWAITS_SIPI || cpu->went_astray || fake_quirk(cpu, QUIRK_SILENT))
         return;
     if (fake.now - cpu->init_time < INIT_DELAY * 99 / 100)
         fake_break("a SIPI straight after INIT");

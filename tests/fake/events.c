@@ -115,6 +115,7 @@ void hardware_relax(void)
 {
     fake_observe(0);
     fake_self->clock_reads = 0;
+    fake_self->has_paused = true;
     fake_serve_mailbox();
     fake_poll();
 }

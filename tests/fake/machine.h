@@ -48,6 +48,7 @@ enum fake_quirk_kind {
     QUIRK_UNLISTED,
     QUIRK_SILENT,
     QUIRK_LOSES_FIRST_SIPI,
+    QUIRK_STALE_SIPI,  /* from firmware; as in QEMU, it outlasts an INIT sent before any PAUSE */
     QUIRK_NMI_IS_LATE, /* by `value` calls of the seam */
     QUIRK_LOAD_TICKS,  /* are `value` */
     QUIRK_LOAD_STATUS, /* MSR 0x7C is `value` after a load */

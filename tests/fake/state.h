@@ -54,6 +54,7 @@ struct fake_cpu {
     struct bytes last_update;
 
     bool x2apic, apic_enabled, apic_busy, wake_pending, is_waking, in_service, lost_a_sipi;
+    bool has_paused, went_astray;
     uint32_t destination;
     uint64_t calls_until_nmi; /* 0 if none is on its way */
     uint64_t init_time;

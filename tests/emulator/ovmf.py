@@ -70,7 +70,6 @@ class Guest:
         self.folder = folder
         self._process = process
         self._monitor = monitor
-        self._negotiated = False
         self.events = {}
 
     @property
@@ -91,10 +90,7 @@ class Guest:
         self._process.stdin.flush()
 
     def command(self, name, **arguments):
-        if not self._negotiated:
-            self._negotiated = True
-            self.command("qmp_capabilities")
-        self._monitor.write(json.dumps({"execute": name, "arguments": arguments}))
+        self._monitor.write(json.dumps({"execute": name, "arguments": arguments}).encode())
         self._monitor.flush()
         while "return" not in (reply := json.loads(self._monitor.readline())):
             assert "error" not in reply, reply
@@ -127,16 +123,20 @@ def running(folder, *arguments, cpu=qemu.SKYLAKE.qemu_cpu(), smp="4,threads=2", 
         QEMU, "-nodefaults", "-machine", "q35", "-nic", "none", "-vga", "none", "-display", "none",
         "-no-reboot", "-accel", "tcg,thread=single", "-cpu", cpu, "-smp", smp, "-m", "128",
         "-device", "isa-debug-exit,iobase=0xf4,iosize=4", "-debugcon", "file:debug.log",
-        "-chardev", f"socket,id=qmp,fd={theirs.fileno()}", "-mon", "qmp,mode=control",
+        "-chardev", f"socket,id=qmp,fd={theirs.fileno()}", "-mon", "qmp,mode=control", "-S",
         "-serial", "stdio" if uart else "none", *map(str, arguments),
     ]
-    with ours, ours.makefile("rw") as monitor:
+    # In text mode, a write drops what has been read ahead, which may be an event.
+    with ours, ours.makefile("rwb") as monitor:
         with theirs, (folder / "serial.log").open("wb") as output:
             process = subprocess.Popen(command, cwd=folder, pass_fds=[theirs.fileno()],
                                        stdin=subprocess.PIPE, stdout=output)
         with process:
             try:
-                yield Guest(folder, process, monitor)
+                guest = Guest(folder, process, monitor)
+                guest.command("qmp_capabilities")  # QEMU sends no event before this.
+                guest.command("cont")
+                yield guest
             finally:
                 process.kill()
 

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from emulator import bochs, qemu
 from support.host_command import ucodebench
 from ucbench import paths
@@ -81,7 +83,7 @@ def test_a_control_that_the_load_adds_is_measured_after_it():
 def update_on(model, **machine):
     result = qemu.boot("steps=costs,load,costs", [qemu.UPDATE], model, smp="2,threads=2", **machine)
     assert result.passed and result.one("result")["outcome"] == "updated"
-    assert not result.all("change") or model.edited_leaves
+    assert not result.all("change") or model.lost_bits
     return result
 
 
@@ -115,6 +117,11 @@ def test_every_probe_that_the_model_can_slow():
 def test_every_feature_that_the_model_can_remove():
     result = qemu.boot("mode=parallel", [qemu.UPDATE], WithEffects(lost=FEATURES))
     assert sorted(result.values("change", "name")) == sorted(FEATURES)
+
+
+def test_effects_are_refused_where_they_would_be_ignored():
+    with pytest.raises(ValueError, match="only Form.RESIDENT"):
+        qemu.boot("", [qemu.UPDATE], WithEffects(lost=FEATURES), form=qemu.STEPPED)
 
 
 def test_an_update_that_removes_a_feature(tmp_path):

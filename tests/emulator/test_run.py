@@ -27,6 +27,19 @@ def test_options_and_an_amd_cpu_reach_both_boots(tmp_path):
         assert found == [mode, "guest", "on", "4"]
 
 
+@pytest.mark.parametrize("cpu", ["0x50654", "0xa00f11"])
+def test_invented_effects_leave_the_freeze_as_it_is(tmp_path, cpu):
+    """A model that stops QEMU would add to it, and more on a busy host."""
+    for name, effects in {"plain": [], "lost": ["--lose", "RDRAND"]}.items():
+        ucodebench("run", *SMALL, "--cpu", cpu, "--logs", tmp_path / name, *effects)
+    for mode in ("serial", "parallel"):
+        plain, lost = (next(logs.read(tmp_path / f"{name}/{mode}.log"))
+                       for name in ("plain", "lost"))
+        assert [one["name"] for one in lost.all("change")] == ["RDRAND"] and not plain.all("change")
+        assert int(lost.first("result")["ticks"]) == pytest.approx(
+            int(plain.first("result")["ticks"]), rel=0.01)
+
+
 def test_the_cpu_picks_among_the_files(tmp_path):
     (tmp_path / "both").write_bytes(qemu.UPDATE + updates.intel(0x306F2, 0x49, platforms=0x04))
     output = ucodebench("run", *SMALL, "--ucode", tmp_path, "--cpu", "06-3f-02").stdout

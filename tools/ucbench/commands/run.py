@@ -114,12 +114,11 @@ def _microcode(arguments: argparse.Namespace) -> tuple[list[bytes], Identity]:
 def _boot(
     mode: str, arguments: argparse.Namespace, modules: list[bytes], identity: Identity
 ) -> _Trial:
-    processor, form = Processor(identity, arguments.load_ticks), qemu.Form.RESIDENT
+    processor = Processor(identity, arguments.load_ticks)
     if arguments.lose or arguments.slow:
         processor = effects.WithEffects(
             identity, arguments.load_ticks, arguments.lose, arguments.slow
         )
-        form = qemu.Form.STEPPED
     version = qemu.major_version()
     has_x2apic = version >= qemu.X2APIC_VERSION
     options = kernel_options.join({"mode": mode, **arguments.options})
@@ -127,7 +126,7 @@ def _boot(
                            extra=qemu.X2APIC_BOARD if has_x2apic else (), time_limit=1800)
     terminal.say(f"Booting the model with {options} ...")
     try:
-        ending = qemu.boot(machine, processor, form)
+        ending = qemu.boot(machine, processor, qemu.Form.RESIDENT)
     except qemu.Refused as error:
         message = f"QEMU refuses --smp {arguments.smp}: {error}"
         if not has_x2apic and re.search("max CPUs|APIC|irqchip", str(error)):
@@ -201,9 +200,7 @@ def _print_comparison(trials: list[_Trial], arguments: argparse.Namespace) -> No
     row("outcome", lambda trial: trial.boot.first("result")["outcome"])
     print("\n".join(table.lines(rows, labels=1, narrowest=14)))
     if arguments.lose or arguments.slow:
-        print("\nThe update's effects are invented. To have them, the model stops QEMU at each MSR",
-              "access,\nwhich adds to the times above.")
-        return
+        print("\nThe update's effects are invented.")
     print(f"\nOn the model, serial freezes the machine "
           f"{freeze(trials[0]) / freeze(trials[1]):.1f} times as long as parallel.")
     print("That ratio follows from the input: the model charges each core one load, and loads\n"

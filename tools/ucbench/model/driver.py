@@ -35,7 +35,6 @@ _SPIN = bytes.fromhex(
     "4839c8" "72f0"  # cmp rax, rcx; jb again
 )
 _SPIN_FOREVER = bytes.fromhex("f390" "ebfc")
-_MULTIPLY_EDI = bytes.fromhex("69ff")  # imul edi, edi, and a 32-bit factor
 
 
 def _jump(address: int) -> bytes:
@@ -109,17 +108,6 @@ class Driver:
     def _run(self, code: bytes, **registers: int) -> None:
         self._stub.set_registers(rip=self._inject(code), **registers)
 
-    def _slow_loops(self) -> None:
-        """Points the table of probes at code that multiplies the count, and goes on to the loop."""
-        for name, factor in self._processor.slowed_loops.items():
-            table, loop = self._symbols["probes"], self._symbols[name]
-            slowed = self._inject(_MULTIPLY_EDI + struct.pack("<I", factor) + _jump(loop))
-            end = min(address for address in self._symbols.values() if address > table)
-            words = struct.iter_unpack("<Q", self._stub.read(table, (end - table) // 8 * 8))
-            for index, (word,) in enumerate(words):
-                if word == loop:
-                    self._stub.write(table + 8 * index, struct.pack("<Q", slowed))
-
     def _on_rdmsr(self, cpu: int, registers: dict[str, int]) -> None:
         msr = registers["rcx"] & _LOW_HALF
         self._processor.check_siblings(cpu, msr)
@@ -153,7 +141,6 @@ class Driver:
 
     def _on_load_done(self, cpu: int, _: dict[str, int]) -> None:
         self._processor.finish_load(cpu)
-        self._slow_loops()
         saved = self._interrupted.pop(cpu)
         inputs = {name: saved[name] for name in ("rax", "rcx", "rdx")}
         self._stub.set_registers(rip=saved["rip"] + _INSTRUCTION_SIZE, **inputs)

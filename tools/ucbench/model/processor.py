@@ -1,7 +1,7 @@
 """What the modelled CPUs do when the kernel touches an MSR. Subclass it for other behaviour."""
 
 import struct
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from ucbench.model import updates
@@ -79,8 +79,6 @@ class Processor:
 
     # The CPUID leaves that edit_cpuid wants to see. Each CPUID costs a stop if there are any.
     edited_leaves: frozenset[int] = frozenset()
-    # Functions of costs/loops.h, and how many times as long each takes from the first load on.
-    slowed_loops: Mapping[str, int] = {}
 
     def __init__(self, identity: Identity = Identity(), load_ticks: int = 0) -> None:
         self.identity = identity

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from ucbench import paths
 from ucbench.errors import Failure
-from ucbench.model import driver, gdb, resident
+from ucbench.model import driver, effects, gdb, resident
 from ucbench.model.processor import Identity, Processor
 
 QEMU = "qemu-system-x86_64"
@@ -31,8 +31,8 @@ class Refused(Failure):
 class Form(Enum):
     """How the model is attached to the guest."""
 
-    RESIDENT = "resident.py: exact times, but only the behaviour of a plain Processor"
-    STEPPED = "driver.py: any behaviour, but each stop adds to the guest's times"
+    RESIDENT = "resident.py: exact times, but only a plain Processor or WithEffects"
+    STEPPED = "driver.py: any other behaviour, but each stop adds to the guest's times"
 
 
 @dataclass(frozen=True)
@@ -112,6 +112,8 @@ def boot(machine: Machine, processor: Processor | None = None, form: Form | None
     form = form or (Form.STEPPED if unsupported else Form.RESIDENT)
     if form is Form.RESIDENT and unsupported:
         raise ValueError(f"only Form.STEPPED honours a Processor's own {', '.join(unsupported)}")
+    if form is Form.STEPPED and isinstance(processor, effects.WithEffects):
+        raise ValueError("only Form.RESIDENT honours WithEffects")
     debugger = partial(_serve, processor=processor, form=form) if processor else None
     return supervise(machine, debugger)
 

@@ -15,6 +15,8 @@ EVENT_SIZE equ 16
 EVENT_BYTES equ 0x80000
 CORES equ 2048
 LEAF_X2APIC_ID equ 0xB
+LEAVES equ 8
+LOOPS equ 16
 
 ; On a page of their own: QEMU is slow to write beside code.
 absolute 0x8000
@@ -28,6 +30,12 @@ thread_bits: resq 1     ; of an APIC ID; the rest is the core
 revisions: resq CORES   ; MSR 0x8B, by core
 loading: resb CORES     ; threads, by core
 
+; The update's invented effects, on cores whose MSR 0x8B is no longer first_revision.
+first_revision: resq 1
+slowdown: resq 1
+lost_bits: resd 4 * LEAVES ; EAX to EDX of subleaf 0
+loops: resq LOOPS
+
 absolute 0x10000
 events:
 
@@ -35,6 +43,7 @@ section .text
 
 ; What resident.py needs to know.
     dq on_rdmsr, on_wrmsr, load_ticks, event_bytes, events, EVENT_BYTES, CORES
+    dq on_cpuid, slowed_loops, first_revision
 
 ; The kernel calls its MSR functions as C functions, so R8 to R11 are free. DR0 holds the CPU's
 ; APIC ID, and DR1 its core.
@@ -64,6 +73,13 @@ section .text
     rdtsc
     shl rdx, 32
     or rax, rdx
+%endmacro
+
+%macro jump_unless_updated 1
+    mov r10, dr1
+    mov r10, [revisions + 8 * r10]
+    cmp r10, [first_revision]
+    je %1
 %endmacro
 
 on_rdmsr:
@@ -124,3 +140,42 @@ on_wrmsr:
     dec byte [loading + r8]
     record EVENT_LOADED
     iretq
+
+%macro clear_lost_bits 2
+    mov r10d, [lost_bits + r9 + %2]
+    not r10d
+    and %1, r10d
+%endmacro
+
+; hardware_cpuid still has the leaf in EDI and the subleaf in ESI, and needs R8.
+on_cpuid:
+    cpuid
+    jump_unless_updated .done
+    cmp edi, LEAVES
+    jae .done
+    test esi, esi
+    jnz .done
+    imul r9d, edi, 16
+    clear_lost_bits eax, 0
+    clear_lost_bits ebx, 4
+    clear_lost_bits ecx, 8
+    clear_lost_bits edx, 12
+.done:
+    iretq
+
+; The table of probes points at these, 16 bytes apart, in place of the loops. EDI is the count.
+align 16
+slowed_loops:
+%assign slot 0
+%rep LOOPS
+    mov r9, [loops + 8 * slot]
+    jmp on_loop
+    align 16
+%assign slot slot + 1
+%endrep
+
+on_loop:
+    jump_unless_updated .run
+    imul edi, [slowdown]
+.run:
+    jmp r9

@@ -9,16 +9,23 @@ from inspect import getattr_static
 
 from ucbench import paths
 from ucbench.errors import Failure
-from ucbench.model import driver, processor as model, updates
+from ucbench.model import driver, effects, processor as model, updates
 from ucbench.model.gdb import Stub
 
 _ORIGIN = 0x6000
-_DIRECTORY = struct.Struct("<7Q")
+_DIRECTORY = struct.Struct("<10Q")
 _SETTINGS = struct.Struct("<QIIqIIQ")
+_EFFECTS = struct.Struct("<QQ32I")
+_SLOWED_LOOP_SIZE = 16
 _EVENT = struct.Struct("<HHIQ")
 _STARTED, _ACCESS, _LOADING, _LOADED = range(4)
 _FIRST_FREE_VECTOR = 0x80
 _REVISION_IN_HEADER = 4
+
+
+def _first_revision(identity: model.Identity) -> int:
+    """As MSR 0x8B gives it."""
+    return identity.revision << 32 * (identity.vendor == "intel")
 
 
 def _settings(processor: model.Processor, cores: int) -> bytes:
@@ -34,8 +41,18 @@ def _settings(processor: model.Processor, cores: int) -> bytes:
             0,
             _id_bits(processor.threads_per_core),
         ),
-        struct.pack("<Q", identity.revision << 32 * intel) * cores,
+        struct.pack("<Q", _first_revision(identity)) * cores,
         bytes(cores),
+    ])
+
+
+def _effects(processor: effects.WithEffects, symbols: dict[str, int]) -> bytes:
+    lost_bits = [0] * 32
+    for leaf, register, bit in processor.lost_bits:
+        lost_bits[4 * leaf + ("eax", "ebx", "ecx", "edx").index(register)] |= 1 << bit
+    return b"".join([
+        _EFFECTS.pack(_first_revision(processor.identity), effects.SLOWDOWN, *lost_bits),
+        *(struct.pack("<Q", symbols[name]) for name in processor.slowed_loops),
     ])
 
 
@@ -53,6 +70,15 @@ def _divert(stub: Stub, gates: int, instruction: int, vector: int, handler: int)
     gate = stub.read(gates + 16 * vector, 16)
     stub.write(gates + 16 * vector, struct.pack("<H4s10x", handler, gate[2:6]))
     stub.write(instruction, bytes([0xCD, vector]))
+
+
+def _divert_probes(stub: Stub, symbols: dict[str, int], loop: int, handler: int) -> None:
+    table = symbols["probes"]
+    end = min(address for address in symbols.values() if address > table)
+    words = struct.iter_unpack("<Q", stub.read(table, (end - table) // 8 * 8))
+    for index, (word,) in enumerate(words):
+        if word == loop:
+            stub.write(table + 8 * index, struct.pack("<Q", handler))
 
 
 def _replay(stub: Stub, processor: model.Processor, log: bytes) -> None:
@@ -79,9 +105,8 @@ def serve(stub: Stub, symbols: dict[str, int], processor: model.Processor) -> No
     """Runs the boot to its end, and fills in `processor` from the guest's event log."""
     shape = driver.read_shape(stub, processor)
     code = paths.built_file("model.bin").read_bytes()
-    on_rdmsr, on_wrmsr, settings, size_field, events, size_limit, cores = (
-        _DIRECTORY.unpack_from(code)
-    )
+    (on_rdmsr, on_wrmsr, settings, size_field, events, size_limit, cores,
+     on_cpuid, slowed_loops, effect_settings) = _DIRECTORY.unpack_from(code)
     if _core_ids(shape) > cores:
         raise Failure(f"the model has room for {cores} core IDs, not {_core_ids(shape)}")
 
@@ -89,7 +114,13 @@ def serve(stub: Stub, symbols: dict[str, int], processor: model.Processor) -> No
     stub.run_to(symbols["hardware_wrmsr_instruction"])
     stub.write(_ORIGIN, code)
     stub.write(settings, _settings(processor, cores))
-    for number, (name, handler) in enumerate({"rdmsr": on_rdmsr, "wrmsr": on_wrmsr}.items()):
+    handlers = {"rdmsr": on_rdmsr, "wrmsr": on_wrmsr}
+    if isinstance(processor, effects.WithEffects):
+        handlers["cpuid"] = on_cpuid
+        stub.write(effect_settings, _effects(processor, symbols))
+        for slot, name in enumerate(processor.slowed_loops):
+            _divert_probes(stub, symbols, symbols[name], slowed_loops + slot * _SLOWED_LOOP_SIZE)
+    for number, (name, handler) in enumerate(handlers.items()):
         instruction = symbols[f"hardware_{name}_instruction"]
         _divert(stub, symbols["gates"], instruction, _FIRST_FREE_VECTOR + number, handler)
 

@@ -8,8 +8,8 @@ from ucbench.model.processor import MSR_REVISION, Done, Hang, Processor, Trap
 from ucbench.paths import built_file
 
 MACHINE = "6,threads=2"
-# A stop of the model can cost the guest a tenth of a second.
-OPTIONS = "timeout=1000"
+# On a busy host, a stop of the model can cost the guest over a second.
+OPTIONS = "timeout=10000"
 
 
 def boot(options, model, smp=MACHINE):

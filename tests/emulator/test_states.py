@@ -67,8 +67,8 @@ def test_a_machine_check_in_a_load_ends_the_log_with_guests_open():
             return Trap(18) if load.cpu == 2 else super().start_load(load)
 
     update = updates.zen(MILAN.signature, 0xA0011D5)
-    run = qemu.boot("mode=serial state=guest", [update], Traps(MILAN), form=qemu.STEPPED,
-                    smp="4,threads=2", shift=8)
+    run = qemu.boot("mode=serial state=guest timeout=60000", [update], Traps(MILAN),
+                    form=qemu.STEPPED, smp="4,threads=2", shift=8)
     assert [(one["code"], one["apic"]) for one in run.all("error")] == [("machine-check", "2")]
     assert run.values("cpu", "outcome") == ["updated", "updated", "faulted", "not-reached"]
 

@@ -83,7 +83,7 @@ def test_a_control_that_the_load_adds_is_measured_after_it():
 def update_on(model, **machine):
     result = qemu.boot("steps=costs,load,costs", [qemu.UPDATE], model, smp="2,threads=2", **machine)
     assert result.passed and result.one("result")["outcome"] == "updated"
-    assert not result.all("change") or model.lost_bits
+    assert len(result.all("change")) == len(getattr(model, "lost_bits", ()))
     return result
 
 

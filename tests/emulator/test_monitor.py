@@ -13,8 +13,7 @@ def powering_off(folder):
 
 def await_shutdown(folder):
     """Without a word to the monitor."""
-    states = folder / "states.log"
-    wait_until(lambda: states.exists() and "(shutdown)" in states.read_text())
+    wait_until(lambda: "(shutdown)" in (folder / "states.log").read_text())
 
 
 def test_an_event_before_the_first_command_is_kept(tmp_path):

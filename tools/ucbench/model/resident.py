@@ -72,13 +72,14 @@ def _divert(stub: Stub, gates: int, instruction: int, vector: int, handler: int)
     stub.write(instruction, bytes([0xCD, vector]))
 
 
-def _divert_probes(stub: Stub, symbols: dict[str, int], loop: int, handler: int) -> None:
+def _divert_probes(stub: Stub, symbols: dict[str, int], loops: list[str], first: int) -> None:
+    handlers = {symbols[name]: first + slot * _SLOWED_LOOP_SIZE for slot, name in enumerate(loops)}
     table = symbols["probes"]
     end = min(address for address in symbols.values() if address > table)
     words = struct.iter_unpack("<Q", stub.read(table, (end - table) // 8 * 8))
     for index, (word,) in enumerate(words):
-        if word == loop:
-            stub.write(table + 8 * index, struct.pack("<Q", handler))
+        if word in handlers:
+            stub.write(table + 8 * index, struct.pack("<Q", handlers[word]))
 
 
 def _replay(stub: Stub, processor: model.Processor, log: bytes) -> None:
@@ -118,8 +119,7 @@ def serve(stub: Stub, symbols: dict[str, int], processor: model.Processor) -> No
     if isinstance(processor, effects.WithEffects):
         handlers["cpuid"] = on_cpuid
         stub.write(effect_settings, _effects(processor, symbols))
-        for slot, name in enumerate(processor.slowed_loops):
-            _divert_probes(stub, symbols, symbols[name], slowed_loops + slot * _SLOWED_LOOP_SIZE)
+        _divert_probes(stub, symbols, processor.slowed_loops, slowed_loops)
     for number, (name, handler) in enumerate(handlers.items()):
         instruction = symbols[f"hardware_{name}_instruction"]
         _divert(stub, symbols["gates"], instruction, _FIRST_FREE_VECTOR + number, handler)

@@ -10,6 +10,8 @@ PAGE equ 4096
 ; Past every L1D, and within every L2.
 SCRATCH_SIZE equ 128 * 1024
 CHAIN_LINKS equ 10
+; Prime, so that each load in the loop reads every word in turn.
+RING_WORDS equ 13
 SPARE_ABORTS equ 100
 
 ; Each loop starts a cache line, so that no jump but the one that is meant to touches a boundary.
@@ -43,7 +45,7 @@ align LINE
     succeed
 %endmacro
 
-section .text align=LINE
+section .text
 
 ; Of two registers, since newer cores add small constants while renaming, in no time.
 function loops_add_chain
@@ -52,10 +54,11 @@ function loops_add_chain
 function loops_multiply_chain
     chain imul eax, edx
 
+; Over constants, since Ice Lake hands a recent store's value to a load without asking L1D.
 function loops_load_chain
-    lea rax, [scratch]
-    mov [rax], rax
-    chain mov rax, [rax]
+    lea rsi, [load_ring]
+    xor eax, eax
+    chain mov eax, [rsi + rax]
 
 function loops_gauge
     imul esi, edi, 6
@@ -217,7 +220,17 @@ gather_indices:
 %assign line line + 1
 %endrep
 
-section .bss align=PAGE
+; Each word holds the offset of the next.
+align LINE, db 0
+load_ring:
+%assign link 1
+%rep RING_WORDS
+    dd 4 * (link % RING_WORDS)
+%assign link link + 1
+%endrep
 
+section .bss
+
+alignb PAGE
 scratch:
     resb SCRATCH_SIZE

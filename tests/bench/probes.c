@@ -18,6 +18,8 @@
 #define MOST_FALSE_PERCENT 1.0
 #define LEAST_FOUND_PERCENT 95.0
 #define LATENCY_TOLERANCE 0.02
+/* No x86-64 core reads L1D faster. A chain that does has found a shortcut. */
+#define LEAST_LOAD_CYCLES 3.0
 #define LONGEST_STEP_SECONDS 5.0
 
 enum plant {
@@ -148,7 +150,7 @@ static unsigned known_multiply_latency(const struct controls *controls)
     return processor_vendor() == VENDOR_INTEL && controls->avx ? 3 : 0;
 }
 
-static void print_latency(size_t row, const struct controls *controls)
+static void print_multiply_latency(size_t row, const struct controls *controls)
 {
     double known = known_multiply_latency(controls), cycles = tallies[row].cycles;
     if (known)
@@ -159,6 +161,13 @@ static void print_latency(size_t row, const struct controls *controls)
     else
         printf("A multiplication takes %.3f cycles; not checked, since this CPU's is unknown\n",
                cycles);
+}
+
+static void print_load_latency(size_t row)
+{
+    printf("A load takes %.3f cycles (target: at least %.0f)%s\n", tallies[row].cycles,
+           LEAST_LOAD_CYCLES,
+           judge(tallies[row].cycles > LEAST_LOAD_CYCLES * (1 - LATENCY_TOLERANCE)));
 }
 
 static void print_results(const struct costs *last)
@@ -194,7 +203,9 @@ static void print_results(const struct costs *last)
     printf("With nothing changed, %.1f%% of rows were unsure\n", unsure / rows);
     for (size_t row = 0; probes[row].name; row++) {
         if (!strcmp(probes[row].name, "multiply-chain"))
-            print_latency(row, &last->controls);
+            print_multiply_latency(row, &last->controls);
+        if (!strcmp(probes[row].name, "load-chain"))
+            print_load_latency(row);
     }
     printf("The longest step took %.2f s (target: under %.0f)%s\n", longest_step,
            LONGEST_STEP_SECONDS, judge(longest_step < LONGEST_STEP_SECONDS));

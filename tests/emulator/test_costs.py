@@ -1,6 +1,7 @@
 """The costs step in QEMU and Bochs, and what it says of an update on the model."""
 
 import json
+import struct
 
 import pytest
 
@@ -164,3 +165,19 @@ def test_the_two_jumps_lie_where_they_should():
     start = symbols["LINK_ADDRESS"]
     first, second = (image[jump - start - 30:jump - start + 6] for jump in (crossing, aligned))
     assert first == second and first.endswith(bytes.fromhex("ffcf" "0f85dcffffff"))
+
+
+def test_the_probes_memory_starts_a_page():
+    assert read_symbols(paths.built_file("ucodebench.elf"))["scratch"] % 4096 == 0
+
+
+def test_the_load_chain_follows_a_ring_that_is_never_stored():
+    """Ice Lake forwarded a stored link to every load of it, in 1.3 cycles instead of 5."""
+    symbols = read_symbols(paths.built_file("ucodebench.elf"))
+    image = paths.built_file("ucodebench.bin").read_bytes()
+    ring = symbols["load_ring"]
+    assert ring % 64 == 0 and ring < symbols["relocations_start"]  # among the constants
+    links = [0]
+    for _ in range(13):
+        links += struct.unpack_from("<I", image, ring - symbols["LINK_ADDRESS"] + links[-1])
+    assert links.pop() == 0 and sorted(links) == list(range(0, 52, 4))

@@ -87,7 +87,7 @@ void impact_report_clock(const struct measurement *before, const struct measurem
     if (clock_rate())
         log_keys("mhz=%lu", megahertz(after));
     if (before) {
-        ratio = statistics_compare(&before->costs.period, &after->costs.period, false);
+        ratio = statistics_compare_medians(&before->costs.period, &after->costs.period);
         log_keys("from=%u", before->step);
         log_verdict(ratio);
     }

@@ -117,8 +117,8 @@ const struct probe probes[PROBE_LIMIT] = {
     {"cpuid", NULL, loops_cpuid, .operations = 10},
     {"syscall", NULL, privileged_syscall, 20, .harness = &syscall_harness},
     {"spec-ctrl", needs_ibrs, privileged_write_spec_ctrl, 4, .harness = &spec_ctrl_harness},
-    {"store-forward", NULL, loops_store_forward, .operations = 500},
-    {"store-forward-ssbd", needs_ssbd, loops_store_forward, 500, .harness = &ssbd_harness},
+    {"store-forward", NULL, loops_store_forward, 500, .is_chain = true},
+    {"store-forward-ssbd", needs_ssbd, loops_store_forward, 500, &ssbd_harness, .is_chain = true},
     {"vm-exit", NULL, privileged_vm_exit, 4, .harness = &guest_harness},
     {"tsx-commit", needs_rtm, loops_tsx_commit, 50, .refusal = "every transaction aborts"},
 

@@ -32,7 +32,7 @@ struct probe {
     probe_operation set_up; /* once, untimed, before every sample */
     const char *refusal;    /* in place of PROBE_REFUSED */
     bool subtracts_warm;    /* the figure is the excess over the same operation with no set-up */
-    bool is_chain;          /* it hardly feels what else runs on the core */
+    bool is_chain;          /* latency-bound, so it hardly feels what else runs on the core */
     bool leaves_core;       /* its time does not all follow the core's clock */
 };
 

@@ -246,9 +246,10 @@ struct estimate sampler_compare(const struct probe *table, size_t row, const str
                                 const struct costs *after)
 {
     const struct figure *old = &before->of[row].cycles, *new = &after->of[row].cycles;
-    if (table[row].is_chain)
-        return statistics_compare_fastest(old, new);
-    struct estimate ratio = statistics_compare(old, new, true);
+    /* A difference of two times shrinks when the second is disturbed. */
+    if (table[row].subtracts_warm)
+        return statistics_compare_medians(old, new);
+    struct estimate ratio = statistics_compare_fastest(old, new, !table[row].is_chain);
     /* What takes a fixed time takes more cycles of a faster clock. */
     if (table[row].leaves_core)
         ratio.noise += statistics_distance(statistics_estimate(&before->period).value,

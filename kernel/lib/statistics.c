@@ -6,10 +6,12 @@
 
 #define SMALLEST_CHANGE (UNIT / 20)
 #define LIKE_GAUGES (UNIT / 20)
-/* A ratio's noise, in interquartile ranges of its pairs. `make bench-probes` tries the choice. */
+/*
+ * A ratio's noise is NOISE_RANGES times a range: that of the FASTEST_SERIES, or the interquartile
+ * one. `make bench-probes` tries the choice.
+ */
 #define NOISE_RANGES (UNIT * 5 / 4)
-/* One series shows no spread, so this stands in for it, shrinking as more take part. */
-#define NOISE_OF_ONE_SERIES (UNIT / 4)
+#define FASTEST_SERIES (SERIES_LIMIT / 5)
 
 /* A Shell sort with Knuth's gaps. */
 static void sort(uint64_t *values, size_t count)
@@ -76,11 +78,11 @@ struct ratio_text statistics_decimal(uint64_t value, unsigned places)
 uint64_t statistics_lower_mean(uint64_t *samples, size_t count)
 {
     sort(samples, count);
-    size_t half = (count + 1) / 2;
+    size_t quarter = (count + 3) / 4;
     uint64_t sum = 0;
-    for (size_t i = 0; i < half; i++)
+    for (size_t i = 0; i < quarter; i++)
         sum += samples[i];
-    return half ? sum * UNIT / half : 0;
+    return quarter ? sum * UNIT / quarter : 0;
 }
 
 uint64_t statistics_distance(uint64_t a, uint64_t b)
@@ -103,96 +105,82 @@ static struct estimate median_and_range(uint64_t *values, size_t count)
     };
 }
 
-static uint64_t least_noise(const struct figure *figure)
-{
-    uint64_t values[SERIES_LIMIT] = {0};
-    for (size_t i = 0; i < figure->count; i++)
-        values[i] = figure->series[i].least_noise;
-    return statistics_spread(values, figure->count, 0).median;
-}
+struct ranked {
+    uint64_t values[SERIES_LIMIT]; /* rising */
+    struct spread gauges;
+    uint64_t gauge_of_fastest, least_noise;
+};
 
-static void copy_values(const struct figure *figure, uint64_t *values)
+static struct ranked rank(const struct figure *figure)
 {
-    for (size_t i = 0; i < figure->count; i++)
-        values[i] = figure->series[i].value;
+    struct ranked ranked = {0};
+    uint64_t gauges[SERIES_LIMIT] = {0}, least_noises[SERIES_LIMIT] = {0};
+    size_t fastest = 0, i = 0;
+    do {
+        ranked.values[i] = figure->series[i].value;
+        gauges[i] = figure->series[i].gauge;
+        least_noises[i] = figure->series[i].least_noise;
+        if (ranked.values[i] < ranked.values[fastest])
+            fastest = i;
+    } while (++i < figure->count);
+    sort(ranked.values, figure->count);
+    ranked.gauges = statistics_spread(gauges, figure->count, 0);
+    ranked.gauge_of_fastest = figure->series[fastest].gauge;
+    ranked.least_noise = statistics_spread(least_noises, figure->count, 0).median;
+    return ranked;
 }
 
 struct estimate statistics_estimate(const struct figure *figure)
 {
-    uint64_t values[SERIES_LIMIT] = {0};
-    copy_values(figure, values);
-    struct estimate estimate = median_and_range(values, figure->count);
-    estimate.noise = larger(estimate.noise, least_noise(figure));
-    return estimate;
-}
-
-static uint64_t nearest_gauges(const struct figure *before, const struct figure *after)
-{
-    uint64_t nearest = UINT64_MAX;
-    for (size_t i = 0; i < before->count; i++) {
-        for (size_t j = 0; j < after->count; j++)
-            nearest = smaller(nearest,
-                              statistics_distance(before->series[i].gauge, after->series[j].gauge));
-    }
-    return nearest;
-}
-
-static bool are_alike(const struct series *a, const struct series *b, uint64_t nearest)
-{
-    return statistics_distance(a->gauge, b->gauge) <= nearest + LIKE_GAUGES;
-}
-
-static size_t count_paired(const struct figure *own, const struct figure *other, uint64_t nearest)
-{
+    struct ranked all = rank(figure);
+    uint64_t quietest[SERIES_LIMIT] = {0};
     size_t count = 0;
-    for (size_t i = 0; i < own->count; i++) {
-        bool is_paired = false;
-        for (size_t j = 0; j < other->count; j++)
-            is_paired |= are_alike(&own->series[i], &other->series[j], nearest);
-        count += is_paired;
+    for (size_t i = 0; i < figure->count; i++) {
+        if (statistics_distance(figure->series[i].gauge, all.gauges.min) <= LIKE_GAUGES)
+            quietest[count++] = figure->series[i].value;
     }
-    return count;
+    return (struct estimate){
+        statistics_spread(quietest, count, 0).median,
+        larger(median_and_range(all.values, figure->count).noise, all.least_noise),
+    };
 }
 
-struct estimate statistics_compare(const struct figure *before, const struct figure *after,
-                                   bool follows_gauge)
+static uint64_t noise_of_ratio(uint64_t range, const struct ranked *old, const struct ranked *new)
+{
+    return larger(range * NOISE_RANGES / UNIT, larger(old->least_noise, new->least_noise));
+}
+
+struct estimate statistics_compare_medians(const struct figure *before, const struct figure *after)
 {
     static uint64_t ratios[SERIES_LIMIT * SERIES_LIMIT];
-    uint64_t nearest = nearest_gauges(before, after);
+    struct ranked old = rank(before), new = rank(after);
     size_t count = 0;
-    for (const struct series *old = before->series; old < before->series + before->count; old++) {
-        for (const struct series *new = after->series; new < after->series + after->count; new ++) {
-            if (are_alike(old, new, nearest))
-                ratios[count++] = ratio_of(new->value, old->value);
-        }
+    for (size_t i = 0; i < before->count; i++) {
+        for (size_t j = 0; j < after->count; j++)
+            ratios[count++] = ratio_of(new.values[j], old.values[i]);
     }
     struct estimate ratio = median_and_range(ratios, count);
-    ratio.noise =
-        larger(ratio.noise * NOISE_RANGES / UNIT, larger(least_noise(before), least_noise(after)));
-    if (!follows_gauge)
-        return ratio;
-    ratio.noise += NOISE_OF_ONE_SERIES / larger(1, smaller(count_paired(before, after, nearest),
-                                                           count_paired(after, before, nearest)));
-    if (nearest > 2 * LIKE_GAUGES)
-        ratio.noise = (UNIT + ratio.noise) * (UNIT + nearest) / UNIT - UNIT;
+    ratio.noise = noise_of_ratio(ratio.noise, &old, &new) +
+                  statistics_distance(old.gauges.median, new.gauges.median);
     return ratio;
 }
 
-/* The 10th percentile of the series, and how far the 25th lies above it. */
-static struct estimate fastest_series(const struct figure *figure)
+static uint64_t range_of_fastest(const struct ranked *ranked, size_t count)
 {
-    uint64_t values[SERIES_LIMIT] = {0};
-    copy_values(figure, values);
-    sort(values, figure->count);
-    uint64_t value = larger(percentile(values, figure->count, 10), 1);
-    uint64_t range = excess(percentile(values, figure->count, 25), value) * UNIT / value;
-    return (struct estimate){value, larger(range, least_noise(figure))};
+    return statistics_distance(ranked->values[0],
+                               ranked->values[smaller(count, FASTEST_SERIES) - 1]);
 }
 
-struct estimate statistics_compare_fastest(const struct figure *before, const struct figure *after)
+struct estimate statistics_compare_fastest(const struct figure *before, const struct figure *after,
+                                           bool follows_gauge)
 {
-    struct estimate old = fastest_series(before), new = fastest_series(after);
-    return (struct estimate){ratio_of(new.value, old.value), larger(old.noise, new.noise)};
+    struct ranked old = rank(before), new = rank(after);
+    uint64_t range =
+        larger(range_of_fastest(&old, before->count), range_of_fastest(&new, after->count));
+    uint64_t noise = noise_of_ratio(range, &old, &new);
+    if (follows_gauge)
+        noise += statistics_distance(old.gauge_of_fastest, new.gauge_of_fastest);
+    return (struct estimate){ratio_of(new.values[0], old.values[0]), noise};
 }
 
 enum verdict statistics_verdict(struct estimate ratio)

@@ -25,7 +25,7 @@ struct ratio_text statistics_ratio(uint64_t dividend, uint64_t divisor);
 /* With up to three places. */
 struct ratio_text statistics_decimal(uint64_t value, unsigned places);
 
-/* Of the lower half, since a disturbance only adds time. Sorts the samples. */
+/* Of the lowest quarter, since a disturbance only adds time. Sorts the samples. */
 uint64_t statistics_lower_mean(uint64_t *samples, size_t count);
 
 /* How far the larger of two positive values is above the smaller, as a fraction. */
@@ -35,11 +35,11 @@ enum {
     SERIES_LIMIT = 40,
 };
 
-/* One quantity, measured in several series. */
+/* One quantity, measured in at least one series. */
 struct figure {
     struct series {
         uint64_t value;       /* positive */
-        uint64_t gauge;       /* positive; series with like gauges had like conditions */
+        uint64_t gauge;       /* positive; the lower, the less the series was disturbed */
         uint64_t least_noise; /* the fraction that the method cannot resolve */
     } series[SERIES_LIMIT];
     size_t count;
@@ -50,18 +50,18 @@ struct estimate {
     uint64_t noise; /* a fraction of it */
 };
 
-/* The median of the series, and their interquartile range. */
+/* The median of the least disturbed series, and the interquartile range of all. */
 struct estimate statistics_estimate(const struct figure *figure);
 
 /*
- * After over before, from the pairs of series that had like conditions. If the quantity
- * `follows_gauge`, the noise grows where few series had, or none.
+ * After over before, from the fastest series: for a quantity that a disturbance only adds to. If
+ * the quantity `follows_gauge`, the noise grows by how far their gauges differ.
  */
-struct estimate statistics_compare(const struct figure *before, const struct figure *after,
-                                   bool follows_gauge);
+struct estimate statistics_compare_fastest(const struct figure *before, const struct figure *after,
+                                           bool follows_gauge);
 
-/* After over before, from the fastest series: for a quantity that is often undisturbed. */
-struct estimate statistics_compare_fastest(const struct figure *before, const struct figure *after);
+/* The same from all pairs of series: for a quantity that can be disturbed either way. */
+struct estimate statistics_compare_medians(const struct figure *before, const struct figure *after);
 
 enum verdict {
     VERDICT_SLOWER,

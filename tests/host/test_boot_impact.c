@@ -77,18 +77,20 @@ static uint64_t clock_halves(const char *function, uint64_t ticks)
     return fake_self->core->updated && strcmp(function, "rdrand") != 0 ? 2 * ticks : ticks;
 }
 
-/* Up to 40% more, differently in each series. */
+/* Up to 78% more, differently in each series. */
 static uint64_t noisy_pause(const char *function, uint64_t ticks)
 {
     static unsigned series;
     series += !strcmp(function, "cpuid");
     if (strcmp(function, "pause") != 0)
         return ticks;
-    return ticks * (100 + series / 27 % 5 * 10 + 10 * fake_self->core->updated) / 100;
+    return ticks * (100 + series / 27 % 40 * 2 + 10 * fake_self->core->updated) / 100;
 }
 
 static uint64_t core_becomes_shared(const char *function, uint64_t ticks)
 {
+    if (is_updated(function, "store_forward"))
+        return ticks * 110 / 100;
     return is_updated(function, "gauge") || is_updated(function, "jump_aligned") ? 2 * ticks
                                                                                  : ticks;
 }
@@ -185,10 +187,11 @@ static const struct scenario rows[] = {
      {FULL, .loop = noisy_pause},
      {NOTHING_MOVED, "impact name=pause verdict=unsure"},
      .loads = 1},
-    {"so is one that came with a busy sibling",
+    {"so is one that came with a busy sibling, unless the probe is latency-bound",
      {FULL, .loop = core_becomes_shared},
-     {NOTHING_MOVED, "impact name=jump-aligned ratio=2.000 verdict=unsure",
-      "impact name=load-chain verdict=same"},
+     {"2 impact verdict=slower", "impact name=store-forward ratio=1.100 verdict=slower",
+      "impact name=store-forward-ssbd ratio=1.100 verdict=slower",
+      "impact name=jump-aligned ratio=2.000 verdict=unsure", "impact name=load-chain verdict=same"},
      .loads = 1},
     {"a chain is judged by its undisturbed series",
      {FULL, .loop = disturbed_chains},

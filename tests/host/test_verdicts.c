@@ -1,4 +1,5 @@
 /* From the series of two steps to a verdict, when a neighbour shares the core for part of them. */
+#include "costs/sampler.h"
 #include "kernel/lib/statistics.h"
 #include "tests/support/unit.h"
 
@@ -95,6 +96,32 @@ static void a_figure_comes_from_the_quiet_series(void **state)
     assert_int_equal(estimate.noise, 1670 * UNIT / 1270 - UNIT);
 }
 
+static void the_gauge_that_counts_is_that_of_the_fastest_series(void **state)
+{
+    (void)state;
+    struct figure before = shared_core(1000, 40), after = before;
+    after.series[5] = (struct series){999, .gauge = BUSY};
+    assert_int_equal(statistics_compare_fastest(&before, &after, true).noise, 301);
+}
+
+static void a_series_is_its_fastest_quarter(void **state)
+{
+    (void)state;
+    assert_int_equal(statistics_lower_mean((uint64_t[]){90, 11, 80, 70, 10, 60, 50, 40}, 8), 10500);
+    assert_int_equal(statistics_lower_mean((uint64_t[]){30, 10, 20}, 3), 10000);
+}
+
+static void only_a_refill_is_judged_by_medians(void **state)
+{
+    (void)state;
+    static const struct probe table[] = {{.subtracts_warm = true}, {.subtracts_warm = false}};
+    static struct costs before, after;
+    before.of[0].cycles = after.of[0].cycles = shared_core(1000, 40);
+    after.of[0].cycles.series[3].value = 500;
+    assert_int_equal(sampler_compare(&table[0], 0, &before, &after).value, 1000);
+    assert_int_equal(sampler_compare(&table[1], 0, &before, &after).value, 500);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -105,6 +132,9 @@ int main(void)
         cmocka_unit_test(a_short_step_takes_its_noise_from_all_its_series),
         cmocka_unit_test(medians_pass_over_series_that_are_too_fast),
         cmocka_unit_test(a_figure_comes_from_the_quiet_series),
+        cmocka_unit_test(the_gauge_that_counts_is_that_of_the_fastest_series),
+        cmocka_unit_test(a_series_is_its_fastest_quarter),
+        cmocka_unit_test(only_a_refill_is_judged_by_medians),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -52,10 +52,11 @@ static void compare_bit(struct comparison *comparison, enum feature_word word, u
         add_name(&comparison->disputed, name.text);
 }
 
-void survey_log_changes(unsigned run, const struct survey *before)
+const char *survey_log_changes(unsigned run, const struct survey *before)
 {
     const struct survey *after = survey_latest();
-    struct comparison comparison = {.run = run, .before = before, .after = after};
+    static struct comparison comparison;
+    comparison = (struct comparison){.run = run, .before = before, .after = after};
     for (enum feature_word word = 0; word < FEATURE_WORDS; word++) {
         uint64_t differing = 0;
         for (size_t i = 0; i < cpus.count; i++)
@@ -76,4 +77,5 @@ void survey_log_changes(unsigned run, const struct survey *before)
     if (comparison.disputed.text.data)
         log_warning("cpus-disagree", "CPUs DISAGREE after run %u: only some have %s", run,
                     comparison.disputed.text.data);
+    return lost;
 }

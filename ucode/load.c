@@ -89,10 +89,11 @@ static void do_run(struct run run)
 
     load.writes_forbidden |= verdict->outcome <= OUTCOME_MISMATCH || verdict->guests_failed ||
                              (run.is_baseline && !outcome_passes(verdict->outcome));
-    if (verdict->writes) {
+    if (verdict->writes)
         survey_take();
-        if (!run.is_baseline)
-            survey_log_changes(run.number, plan->surveys);
+    if (!run.is_baseline) {
+        const char *lost = verdict->writes ? survey_log_changes(run.number, plan->surveys) : NULL;
+        report_live(plan, verdict, lost);
     }
 }
 

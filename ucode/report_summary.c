@@ -42,25 +42,6 @@ static void add_time(struct text *line, const struct plan *plan, const struct wi
                  label, clock_text_with_unit(window->floor).number);
 }
 
-/* For the whole machine, so the least favourable CPU decides. */
-static void add_live(struct text *line, const struct plan *plan)
-{
-    bool is_known = true;
-    for (size_t i = 0; i < cpus.count; i++) {
-        const struct cpu_plan *planned = &plan->cpus[i];
-        is_known &= planned->live == LIVE_YES;
-        if (planned->live != LIVE_NO || !planned->update)
-            continue;
-        text_add(line, " Not safe to load under a running OS");
-        if (planned->before < planned->update->minimum)
-            text_add(line, ": needs 0x%x", planned->update->minimum);
-        text_add(line, ".");
-        return;
-    }
-    text_add(line, is_known ? " It may be loaded under a running OS."
-                            : " It does not say whether it may be loaded under a running OS.");
-}
-
 /* Speaks of the first CPU that has the run's outcome. */
 static void add_outcome(struct text *line, const struct plan *plan, const struct verdict *verdict)
 {
@@ -93,8 +74,6 @@ static void add_outcome(struct text *line, const struct plan *plan, const struct
     if (verdict->writes)
         text_add(line, ", with %zu write%s", verdict->writes, verdict->writes > 1 ? "s" : "");
     text_add(line, ".");
-    if (verdict->outcome == OUTCOME_UPDATED || verdict->outcome == OUTCOME_READY)
-        add_live(line, plan);
 }
 
 static void add_table(const struct stamps *stamps)
@@ -186,4 +165,31 @@ void report_summary(const struct plan *plan, const struct window *window,
     }
     if (window->ticks)
         warn_of_disturbances(run, window->stamps);
+}
+
+#define NOT_LIVE "  Not safe to load under a running OS"
+
+/* For the whole machine, so the least favourable CPU decides. */
+void report_live(const struct plan *plan, const struct verdict *verdict, const char *lost)
+{
+    if (lost) {
+        summary_lead(NOT_LIVE ": it removes %s.", lost);
+        return;
+    }
+    if (verdict->outcome != OUTCOME_UPDATED && verdict->outcome != OUTCOME_READY)
+        return;
+    bool is_known = true;
+    for (size_t i = 0; i < cpus.count; i++) {
+        const struct cpu_plan *planned = &plan->cpus[i];
+        is_known &= planned->live == LIVE_YES;
+        if (planned->live != LIVE_NO || !planned->update)
+            continue;
+        if (planned->before < planned->update->minimum)
+            summary_lead(NOT_LIVE ": needs 0x%x.", planned->update->minimum);
+        else
+            summary_lead(NOT_LIVE ".");
+        return;
+    }
+    summary_lead(is_known ? "  It may be loaded under a running OS."
+                          : "  It does not say whether it may be loaded under a running OS.");
 }

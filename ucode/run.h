@@ -136,3 +136,5 @@ void report_finding(const struct finding *finding, const char *place);
 /* report_summary.c */
 void report_summary(const struct plan *plan, const struct window *window,
                     const struct verdict *verdict);
+/* Whether an OS may load it. That is known only once the `lost` features are; NULL for none. */
+void report_live(const struct plan *plan, const struct verdict *verdict, const char *lost);

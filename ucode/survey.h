@@ -37,5 +37,8 @@ void survey_log_machine(size_t listed);
 void survey_log_uniform(void);
 /* `running`, so that the figures of a step that loads nothing belong to a revision. */
 void survey_log_revision(unsigned step);
-/* changes.c: a `change` for every feature bit that differs, on any CPU, from `before`. */
-void survey_log_changes(unsigned run, const struct survey *before);
+/*
+ * changes.c: a `change` for every feature bit that differs, on any CPU, from `before`. Gives the
+ * names of those that were lost, which last until the next call, or NULL.
+ */
+const char *survey_log_changes(unsigned run, const struct survey *before);

@@ -48,6 +48,8 @@ void scenario_expect(const char *expectation)
 {
     if (!strncmp(expectation, "say ", 4)) {
         require(strstr(latest.summary, expectation + 4), "the summary does not %s", expectation);
+    } else if (!strncmp(expectation, "never say ", 10)) {
+        require(!strstr(latest.summary, expectation + 10), "the summary must %s", expectation);
     } else if (isdigit(*expectation)) {
         char *pattern;
         size_t wanted = strtoul(expectation, &pattern, 10);

@@ -12,8 +12,8 @@ struct scenario {
     struct fake_machine machine;
     /*
      * Each is a pattern that some record must match, or "N pattern" for exactly N records, or
-     * "say text" for the summary. A pattern is a type and keys: "cpu apic=3 outcome=hung". Its last
-     * key may be "message~some words", which the value must contain.
+     * "say text" or "never say text" for the summary. A pattern is a type and keys: "cpu apic=3
+     * outcome=hung". Its last key may be "message~some words", which the value must contain.
      */
     const char *expect[8];
     size_t loads;            /* that the hardware must have seen, or ANY_LOADS */

@@ -1,7 +1,18 @@
 /* Records, labels and warnings say what was done, not what was asked. */
+#include <string.h>
+
 #include "tests/fake/scenario.h"
 
 #define EVERYTHING "width=2 flush=on cache=dirty nmi=on stage=on force=on"
+#define LIVE_UPDATE .updates = {{FAKE_NEW, .minimum = FAKE_OLD}}
+#define AVX2 BIT(5)
+#define RTM BIT(11)
+
+static void screen_says_not_safe(const struct fake_trace *trace)
+{
+    const char *words = "Not safe to load under a running OS: it removes AVX2";
+    assert_non_null(memmem(trace->screen, sizeof(trace->screen), words, strlen(words)));
+}
 
 static const struct scenario rows[] = {
     {"a load names every setting",
@@ -25,12 +36,35 @@ static const struct scenario rows[] = {
       "say Nothing newer to load than 0x200005e"}},
     {"an update that is not live says what it needs",
      {"mode=inspect", .updates = {{FAKE_NEW, .minimum = 0x2000050}}},
-     {"say Would load 0x200003a -> 0x200005e on 8 of 8 threads. Not safe to load under a running "
-      "OS: needs 0x2000050."}},
+     {"say Would load 0x200003a -> 0x200005e on 8 of 8 threads.\n  Not safe to load under a "
+      "running OS: needs 0x2000050."}},
     {"also if only one core is behind",
      {"mode=inspect", .updates = {{FAKE_NEW, .minimum = FAKE_OLD}},
       .quirks = {{QUIRK_REVISION, 6, FAKE_OLD - 1}}},
      {"say Not safe to load under a running OS: needs 0x200003a."}},
+    {"an update that takes nothing away may be loaded live",
+     {LIVE_UPDATE, .features = {AVX2}, .gained = {RTM}},
+     {"say It may be loaded under a running OS."},
+     4},
+    {"one that takes a feature may not, whatever its header says",
+     {LIVE_UPDATE, .features = {AVX2 | RTM}, .lost = {AVX2 | RTM}, .has_screen = true},
+     {"update live=yes", "say Not safe to load under a running OS: it removes AVX2, RTM.",
+      "never say may be loaded"},
+     4,
+     .check = screen_says_not_safe},
+    {"nor if only some CPUs lose it, or its header is silent",
+     {UPDATE, .features = {AVX2}, .lost = {AVX2}, .quirks = {{QUIRK_KEEPS_FEATURES, 0}}},
+     {"say it removes AVX2.", "never say may be loaded"},
+     4},
+    {"nor if a reload takes it",
+     {"reload=on", LIVE_UPDATE, .revision = FAKE_NEW, .features = {AVX2}, .lost = {AVX2}},
+     {"say it removes AVX2."},
+     4},
+    {"nor is it called live if the features could not be compared",
+     {"timeout=100", LIVE_UPDATE, .quirks = {{EVENT_HANG, 3, 0, "survey", FAKE_FIRST_LOAD_WINDOW}}},
+     {"result outcome=updated", "never say may be loaded"},
+     4,
+     .fails = true},
     {"mode=inspect has an effect on a baseline, even with no load step",
      {"mode=inspect steps=l1tf baseline=0x200005e", UPDATE},
      {"0 warning", "baseline outcome=ready"}},

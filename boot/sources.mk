@@ -22,4 +22,4 @@ BARE_SOURCES := boot/multiboot/main.c boot/linux/main.c \
 # The option parser, the microcode readers and the chooser, for the host command.
 LIBRARY_SOURCES := tools/library.c boot/options.c kernel/cmdline.c kernel/lib/text.c \
 	kernel/drivers/console.c \
-	ucode/choose.c ucode/errata.c $(call sources_in,ucode/files)
+	ucode/choose.c ucode/errata.c ucode/features.c $(call sources_in,ucode/files)

@@ -10,8 +10,9 @@ tidy = printf '%s\n' $(1) | xargs -P $(JOBS) -I{} clang-tidy --quiet {} -- $(TID
 
 .PHONY: lint format compile_commands.json
 
-lint: ## Run clang-format, clang-tidy, flake8, mypy, shellcheck and the layer check
+lint: ## Run clang-format, clang-tidy, flake8, mypy, shellcheck and the checks of includes and imports
 	@tests/check_layers.sh
+	@$(PYTHON) tests/check_imports.py
 	@clang-format --dry-run --Werror $(C_FILES) $(call tree,*.h)
 	@$(PYTHON) -m flake8 tools/ucodebench tools tests
 	@$(PYTHON) -m mypy tools/ucodebench tools/ucbench

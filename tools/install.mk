@@ -2,8 +2,8 @@
 
 PREFIX ?= /usr/local
 INSTALLED_BUILD := $(addprefix $(BUILD)/,ucodebench.bin ucodebench.elf ucodebench.efi \
-	ucodebench.bzImage libucodebench.so model.bin)
-HOST_MODULES := $(sort $(shell cd tools && find ucbench -name '*.py'))
+	ucodebench.bzImage libucodebench.so model.bin probes.txt)
+HOST_MODULES := $(sort $(shell cd tools && find ucbench -name '*.py' -o -name '*.html'))
 DEB := $(BUILD)/ucodebench_$(VERSION)_amd64.deb
 DEB_FOLDER := $(BUILD)/deb
 
@@ -28,7 +28,7 @@ install: all $(BUILD)/ucodebench.1 ## Install under PREFIX (/usr/local), staged 
 	@install -D -m 644 -t "$(root)/share/man/man1" $(BUILD)/ucodebench.1
 	@install -D -m 644 -t "$(root)/share/ucodebench/ansible" tools/ansible/*.yml
 	@install -D -m 644 -t "$(root)/share/doc/ucodebench/docs" $(wildcard docs/*.*)
-	@install -m 644 $(wildcard README.md) LICENSE "$(root)/share/doc/ucodebench"
+	@install -m 644 README.md CHANGELOG.md LICENSE "$(root)/share/doc/ucodebench"
 	@echo "Installed in $(root)"
 
 uninstall: ## Remove what install put there

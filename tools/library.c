@@ -4,6 +4,7 @@
 
 #include "boot/options.h"
 #include "ucode/choose.h"
+#include "ucode/features.h"
 #include "ucode/files/cpio.h"
 #include "ucode/files/packing.h"
 
@@ -123,6 +124,14 @@ EXPORT void library_list_options(void (*on_option)(const char *, const char *, c
         cmdline_describe_values(&text, option);
         on_option(option->name, option->help, values);
     }
+}
+
+/* Announces each name that a `change` record can have. */
+EXPORT void library_list_features(void (*on_name)(const char *))
+{
+    for (enum feature_word word = 0; word < FEATURE_WORDS; word++)
+        for (unsigned bit = 0; bit < 64; bit++)
+            on_name(features_name(word, bit).text);
 }
 
 static void report_if_error(void *context, const struct finding *finding)

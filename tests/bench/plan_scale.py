@@ -9,7 +9,7 @@ from report_scale import LINEAR, MEASURE
 from support.host_command import COMMAND
 from support.host_dumps import BANNER, SKYLAKE, cpuinfo, dmesg
 from support.microcode_files import intel
-from ucbench import table
+from ucbench.render import document
 
 MOST_MIB = 200
 THREADS = 64
@@ -39,7 +39,7 @@ def main():
             rows.append([f"{count:,}", f"{size / 2**20:.0f}", f"{seconds:.1f}", f"{peak:.0f}"])
     growth = results[1] / results[0]
     met = growth < LINEAR and peak < MOST_MIB
-    print("\n".join(table.lines(rows, labels=0)))
+    print("\n".join(document.lines(rows, labels=0)))
     print(f"{'PASS' if met else 'FAIL'}: {growth:.1f}x the time (limit {LINEAR}x), "
           f"{peak:.0f} MiB (limit {MOST_MIB})")
     return 0 if met else 1

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from support.boot_logs import MS, boot
 from support.host_command import COMMAND
-from ucbench import table
+from ucbench.render import document
 
 THREADS = 448
 # For ten times the input. Linear is at most 10, n log n at most 14, and quadratic 100.
@@ -87,7 +87,7 @@ def main():
             f"{seconds:.1f}", f"{peak:.0f}", str(case.most_mib), f"{seconds / small:.1f}x",
             f"{case.most_growth}x",
         ])
-    print("\n".join(table.lines(rows, labels=3)))
+    print("\n".join(document.lines(rows, labels=3)))
     print(f"FAIL: {missed} missed" if missed else "PASS")
     return 1 if missed else 0
 

@@ -7,7 +7,7 @@ import pytest
 from support.boot_logs import boot, lines
 from support.host_command import finish, start, ucodebench, wait_until
 from support.scripted_server import QUICK, ScriptedServer, is_running
-from ucbench import records
+from ucbench.log import records
 from ucbench.lab import user_commands
 from ucbench.lab.console import Closed
 

@@ -9,7 +9,7 @@ from support import scripted_ipmitool
 from support.boot_logs import MS, boot, lines
 from support.host_command import ROOT, ucodebench
 from support.scripted_ipmitool import BURST, KEEP_DEVICE
-from ucbench import logs
+from ucbench.log import splitter
 
 BMC = "127.0.0.1:1"
 PXE = ["--boot-device", "pxe", "--uefi"]
@@ -102,7 +102,7 @@ def test_a_kernel_that_missed_the_answer_is_not_expected_to_reboot(campaign, tmp
 def test_a_replayed_boot_is_not_taken_for_the_next_one(campaign, tmp_path):
     done = campaign(faults=["replay"], boots=3)
     assert "replayed an earlier boot" in done.stderr and orders(tmp_path).count("answer") == 3
-    marks = [found.marks for log in tmp_path.glob("logs/*.log") for found in logs.read(log)]
+    marks = [found.marks for log in tmp_path.glob("logs/*.log") for found in splitter.read(log)]
     assert len(marks) == len(set().union(*marks)) == 3
 
 
@@ -118,9 +118,9 @@ def test_a_boot_that_had_nothing_to_load_says_so(campaign):
 def test_a_released_campaign_folder_reports_and_resumes(campaign, tmp_path):
     """Version 0.1.0 wrote it, and was killed in the third boot."""
     folder = shutil.copytree(ROOT / "tests/samples/campaign-1", tmp_path / "logs")
-    kept = {file: file.read_bytes() for file in folder.iterdir() if file.suffix != ".partial"}
-    assert "PASS: 2 boots" in ucodebench("report", folder).stdout
-    done = campaign("--bmc", json.loads(kept[folder / "campaign.json"])["bmc"],
+    kept = {file: file.read_bytes() for file in folder.glob("*.log")}
+    assert "empty.partial: this boot was not" in ucodebench("report", folder, status=1).stdout
+    done = campaign("--bmc", json.loads((folder / "campaign.json").read_text())["bmc"],
                     "--modes", "empty,inspect", "--options", "flush=on", boots=4)
     assert "2 of 4 boots are done" in done.stderr and "PASS: 4 boots" in done.stdout
     assert (folder / "boot-0003-empty.1.interrupted").exists()
@@ -136,10 +136,11 @@ def test_fewer_boots_on_resuming_do_not_hide_a_failure(campaign, tmp_path):
 
 
 @pytest.mark.parametrize("log, counts", [
-    (lines(ticks=MS)[:-1], False),
+    (lines(ticks=MS)[:9], False),
+    (lines(ticks=MS, early=[("start", {"run": 0})])[:9], True),
     (lines(ticks=MS, outcome="hung")[:-1], True),
     (lines(ticks=MS)[:9] + lines(ticks=2 * MS)[:3], True),
-], ids=["healthy", "failed", "reset"])
+], ids=["healthy", "silent in a load", "failed", "reset"])
 def test_an_interruption_does_not_hide_a_failure(campaign, tmp_path, log, counts):
     folder = interrupted_campaign(tmp_path, {"boot-0001-parallel.partial": b"".join(log)})
     done = campaign(boots=1, status=int(counts))

@@ -9,7 +9,7 @@ import tty
 import pytest
 from support.boot_logs import boot, lines
 from support.host_command import finish, start, ucodebench, wait_until
-from ucbench import records
+from ucbench.log import records
 from ucbench.lab.console import Port
 
 NOISE = b"\x1b[2J\0\xff\x13Press F2\r\n"

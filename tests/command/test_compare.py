@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, strategies as st
 from support.boot_logs import MS, boot
 from support.host_command import ucodebench
-from ucbench.report.regression import change_bounds
+from ucbench.results.comparison import change_bounds
 
 
 def boots(*times, **keywords):
@@ -15,17 +15,17 @@ def boots(*times, **keywords):
 
 OLD = boots(100, 101, 102)
 CASES = {
-    "a new revision, as fast": (OLD, boots(103, 104, 105, target="0x60"), 0, "1 ok"),
-    "slower": (OLD, boots(120, 121, 122), 1, "1 regressed"),
+    "a new revision, as fast": (OLD, boots(103, 104, 105, target="0x60"), 0, "1 go"),
+    "slower": (OLD, boots(120, 121, 122), 1, "regressed"),
     "one boot": (OLD, boots(100), 1, "too few boots to tell"),
     "many runs of one boot": (OLD, boot(ticks=[100 * MS] * 9), 1, "too few boots to tell"),
     "noisy": (OLD, boots(80, 100, 140), 1, "too few boots to tell"),
     "virtual against real": (
-        OLD, boots(1, 2, 3, machine={"hypervisor": "KVM"}), 1, "no passing upgrade or reload"
+        OLD, boots(1, 2, 3, machine={"hypervisor": "KVM"}), 1, "no timed upgrade or reload"
     ),
     "a mode was dropped": (OLD + boots(7, 8, 9, mode="serial"), OLD, 1, "missing from NEW"),
     "two against four": (boots(99, 100), boots(101, 102, 103, 104), 1, "or two and five"),
-    "two against five": (boots(99, 100), boots(101, 102, 103, 104, 105), 0, "1 ok"),
+    "two against five": (boots(99, 100), boots(101, 102, 103, 104, 105), 0, "1 go"),
     "a boot failed": (OLD, OLD + boots(50, outcome="hung"), 1, "ended hung"),
 }
 

@@ -6,7 +6,7 @@ import json
 import pytest
 from support.boot_logs import MS, boot, lines
 from support.host_command import ucodebench
-from ucbench.study import Study
+from support.studies import study_in as study
 
 COPIES = {
     "the same": boot(),
@@ -20,18 +20,12 @@ COPIES = {
 }
 
 
-def study(folder, **files):
-    for name, data in files.items():
-        (folder / name).write_bytes(data)
-    return Study().read([folder])
-
-
 @pytest.mark.parametrize("copy", COPIES)
 @pytest.mark.parametrize("name", ["a", "z"], ids=["read first", "read last"])
 def test_a_copy_counts_once_with_a_warning(tmp_path, copy, name):
     found = study(tmp_path, original=boot(), **{name: COPIES[copy]})
     assert (found.boots, found.problems) == (1, [])
-    assert [group.times for group in found.groups.values()] == [[10_000]]
+    assert [group.times for group in found.groups] == [[10_000]]
     [warning] = found.notices
     assert "counts once" in warning and f"{tmp_path}/{name}" in warning
 

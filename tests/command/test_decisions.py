@@ -1,17 +1,16 @@
-"""The decision with which a report opens, on generated logs."""
+"""The facts of a decision, on generated logs. test_answers.py has the checks."""
 
 import csv
 import io
 import json
 import re
+from functools import partial
 
 import pytest
 from support import boot_logs
 from support.boot_logs import MS, boot, lines
 from support.host_command import ucodebench
-from ucbench import logs
-from ucbench.report import decisions
-from ucbench.study import Study
+from support.studies import decisions_of
 
 INSPECT = dict(mode="inspect", ticks=0, kind="inspect", outcome="ready")
 TRAP = [("error", {"code": "trap", "message": "CPU 3 trapped"})]
@@ -37,11 +36,7 @@ def probed(first="0x43", last="0x5e", **probes):
 
 
 def decide(log, budget_ms=None):
-    study = Study()
-    for found in logs.parse(log):
-        study.add(found, "log", 1)
-    rows = list(decisions.rows(study, budget_ms and budget_ms * 1000))
-    return [row | {"text": " ".join(row["sentences"])} for row in rows]
+    return decisions_of(log, budget=budget_ms and budget_ms * 1000)
 
 
 def pick(row, *names):
@@ -58,27 +53,28 @@ EVERYTHING = boot("serial", 400 * MS, update=dict(live="no", minimum="0x50")) + 
 @pytest.mark.parametrize("form", ["text", "markdown", "html", "json", "csv", "trace"])
 def test_every_format_carries_it(tmp_path, form):
     (tmp_path / "a.log").write_bytes(EVERYTHING)
-    table = ["--table", "decisions"] * (form == "csv")
+    table = ["--table", "decisions"] * (form in ("csv", "text"))
     done = ucodebench("report", tmp_path, "--budget", "100ms", "--format", form, *table, status=1)
     opening = re.split('Time from the order|"groups"|traceEvents', done.stdout.replace("\\", ""))[0]
     for words in (
         "It took on all 4 threads, in 2 boots.", "it needs 0x50 or later",
-        "The budget of 100.0 ms is met by parallel. Over it: serial.",
-        "Lost: HLE. Gained: MD_CLEAR.", "gather takes 4.10 times as long", "Intel withdrew it",
-        "rtm (no TSX)", f"SHA-256 {'ab' * 32}, from 06-55-04",
+        "serial freezes it for up to 400.0 ms, over the budget of 100.0 ms.", "It removes HLE.",
+        "It adds MD_CLEAR.", "gather takes 4.10 times as long", "Intel withdrew it", "no TSX",
+        f"SHA-256 {'ab' * 32}, from 06-55-04",
     ):
         assert words in opening
 
 
 def test_the_keys_for_scripts(tmp_path):
     (tmp_path / "a.log").write_bytes(EVERYTHING)
-    (row,) = json.loads(ucodebench("report", tmp_path, "--format", "json").stdout)["decisions"]
+    report = partial(ucodebench, "report", tmp_path, "--format", status=1)
+    (row,) = json.loads(report("json").stdout)["decisions"]
     names = ("before", "target", "outcome", "live", "needs", "gained", "lost", "slower")
     assert pick(row, *names) == (
         "0x43", "0x5e", "updated", "no", "0x50", ["MD_CLEAR"], ["HLE"], ["gather"])
     assert [pick(one, "mode", "worst", "within_budget") for one in row["freezes"]] == [
         ("serial", 400_000, None), ("parallel", 10_000, None)]
-    text = ucodebench("report", tmp_path, "--format", "csv", "--table", "decisions").stdout
+    text = report("csv", "--table", "decisions").stdout
     (row,) = csv.DictReader(io.StringIO(text))
     assert pick(row, *names) == (
         "0x43", "0x5e", "updated", "no", "0x50", "MD_CLEAR", "HLE", "gather")
@@ -88,8 +84,10 @@ def test_the_page_has_the_decision_then_the_timeline_then_tables(tmp_path):
     log = boot(machine={"product": "Fine"}) + boot("serial", outcome="hung")
     (tmp_path / "a.log").write_bytes(log)
     page = ucodebench("report", tmp_path, "--format", "html", status=1).stdout
-    assert re.findall("<h2>(.*?)</h2>", page) == ["Decision", "Timeline", "Tables", "Problems"]
-    assert re.findall('<section class="(.*?)"', page) == ["bad", "good"]
+    assert re.findall("<h2>(.*?)</h2>", page) == [
+        "Not checked", "Further reasons", "Problems", "Checks", "Timeline", "Tables"]
+    assert page.index("It did not take") < page.index("Fine") < page.index("<h2>")
+    assert re.findall('<section class="(.*?)"', page) == ["no-go", "go"]
     assert all(f"<dt>{phase}</dt>" in page for phase in boot_logs.PHASES)
 
 
@@ -103,13 +101,13 @@ def test_one_entry_for_each_machine_type_and_pair_of_revisions():
     assert [pick(row, "virtual", "before", "outcome", "boots") for row in rows] == [
         (False, "0x43", "updated", 4), (False, "0x44", "updated", 1), (True, "0x43", "updated", 1)]
     assert "all 4 threads, in 3 boots" in rows[0]["text"] and "virtual" not in rows[0]["text"]
-    assert "By virtual times" in rows[2]["text"] and "virtual machine" in rows[2]["text"]
+    assert "virtual machine" in rows[2]["text"]
 
 
 def test_an_inspection_says_what_would_happen_and_no_more():
     (row,) = decide(boot(**INSPECT))
     assert pick(row, "outcome", "live", "freezes", "feature_boots") == ("ready", "yes", [], 0)
-    assert "Nothing was written" in row["text"] and "allows a load under a running" in row["text"]
+    assert "Nothing was written" in row["text"] and "allows a live load" in row["text"]
     assert "took" not in row["text"] and "lost" not in row["text"]
 
 
@@ -138,8 +136,7 @@ def test_one_bad_boot_among_good_ones_decides(bad, outcome):
     (row,) = decide(boot() + bad + boot(ticks=11 * MS), 100)
     assert pick(row, "outcome", "outcomes") == (outcome, {outcome: 1, "updated": 2})
     assert [one["within_budget"] for one in row["freezes"]] == [None]
-    assert "in 1 of 3 boots" in row["text"] and "is met by no mode" in row["text"]
-    assert "It took" not in row["text"]
+    assert row["answer"] != "go" and "It took" not in row["text"]
 
 
 def test_the_threads_that_did_not_take_it_are_counted():
@@ -149,16 +146,17 @@ def test_the_threads_that_did_not_take_it_are_counted():
 
 
 def test_a_failed_boot_that_shows_no_update_is_mentioned():
-    other = boot(ticks=[], late=TRAP, machine={"product": "Other"})
-    (row,) = decide(boot() + other + cut_after(b" clock ", lines(ticks=MS)))
+    strays = [boot(ticks=[], late=TRAP, machine=keys) for keys in ({}, {"product": "Other"})]
+    row, other = decide(boot() + b"".join(strays))
+    assert pick(other, "product", "answer", "boots") == ("Other", "no-go", 0)
     assert pick(row, "outcome", "other_failures") == ("updated", 1)
-    assert "Not counted: 1 failed or damaged boot" in row["text"]
+    assert row["answer"] == "unknown"
 
 
 def test_a_damaged_log_does_not_show_that_nothing_was_lost():
     (row,) = decide(boot(late=[change("HLE")]).replace(b"HLE", b"#"))
     assert pick(row, "outcome", "lost", "feature_boots", "damaged") == ("updated", [], 0, 1)
-    assert "None was" not in row["text"] and "None was" in decide(boot())[0]["text"]
+    assert "No feature" not in row["text"] and "No feature" in decide(boot())[0]["text"]
 
 
 @pytest.mark.parametrize("answers, live", [
@@ -173,7 +171,7 @@ def test_the_worst_answer_on_live_counts(answers, live):
 
 def test_a_lost_feature_qualifies_a_live_load():
     (row,) = decide(boot(late=[change("RTM")]) + boot(ticks=MS))
-    assert "a lost feature would fault" in row["text"] and "Not in every boot: RTM" in row["text"]
+    assert "a lost feature would fault" in row["text"] and "only some boots: RTM" in row["text"]
 
 
 def test_two_files_with_one_revision():
@@ -183,7 +181,7 @@ def test_two_files_with_one_revision():
 
 def test_each_state_has_its_own_place_in_the_budget():
     log = boot(ticks=[5 * MS, 20 * MS]) + boot(ticks=[5 * MS, 21 * MS], result={"state": "guest"})
-    assert "by parallel (spin). Over it: parallel (guest)." in decide(log, 20)[0]["text"]
+    assert [one["within_budget"] for one in decide(log, 20)[0]["freezes"]] == [True, False]
     (row,) = decide(boot(hz=0), 20)
     assert row["freezes"][0]["within_budget"] is None and "cannot be checked" in row["text"]
 
@@ -194,8 +192,8 @@ def test_only_a_clear_slowdown_is_slower():
         multiply=(1, "same"),
     )))
     assert pick(row, "slower", "unsure", "gone") == (["gather", "rdrand"], ["pause"], ["rtm"])
-    assert "Too noisy to tell: pause" in row["text"]
-    assert "Not measured" in decide(boot())[0]["text"]
+    assert "gather takes 4.00 times as long, rdrand takes 2.00" in row["text"]
+    assert "was not probed" in decide(boot())[0]["text"]
 
 
 def test_a_slowdown_across_two_updates_is_blamed_on_neither():

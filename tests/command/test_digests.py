@@ -5,14 +5,13 @@ import json
 import pytest
 from support.boot_logs import MS, boot, lines
 from support.host_command import ucodebench
-from ucbench import logs, records
-from ucbench.report import decisions
-from ucbench.study import Study
+from support.studies import decisions_of, study_in as study
+from ucbench.log import records, splitter
 
 
 def digest_of(log, drop=lambda record: False, **end_keys):
     """As the kernel writes it, leaving out the records that `drop` names."""
-    (full,) = logs.parse(log)
+    (full,) = splitter.parse(log)
     begin, *middle, end = full.records
     kept, omitted = [("begin", begin.fields | {"digest": "yes"})], {}
     for record in middle:
@@ -25,14 +24,13 @@ def digest_of(log, drop=lambda record: False, **end_keys):
     return b"".join(records.encode(seq, *record) for seq, record in enumerate(kept))
 
 
-def study(folder, **files):
-    for name, data in files.items():
-        (folder / name).write_bytes(data)
-    return Study().read([folder / name for name in files])
+def decide(log):
+    (row,) = decisions_of(log)
+    return row
 
 
 def freezes(found):
-    return {key.revisions: group.times for key, group in found.freezes()}
+    return {f"{one.key.before} -> {one.key.target}": one.times for one in found.groups}
 
 
 REVISIONS = {"before": "0x43", "target": "0x5e"}
@@ -60,7 +58,7 @@ def test_a_digest_gives_the_freezes_of_its_log(tmp_path, scan):
 ])
 def test_the_full_log_wins(tmp_path, files):
     found = study(tmp_path, **files)
-    assert (found.boots, found.problems, found.lacking) == (1, [], {})
+    assert (found.boots, found.problems, found.cut_digests) == (1, [], [])
     assert freezes(found) == {"0x43 -> 0x5e": [10_000, 30_000, 20_000]}
     assert found.notices and all("has a digest of a boot in" in text for text in found.notices)
 
@@ -81,7 +79,7 @@ def test_report_says_what_was_left_out_and_holds_the_worst_freeze_to_the_budget(
     (tmp_path / "a").write_bytes(CUT)
     text = ucodebench("report", "a", "--budget", "25ms", cwd=tmp_path, status=1).stdout
     assert "had no room for these records: 2 result" in " ".join(text.split())
-    assert "30.00 ms, is over budget" in " ".join(text.split())
+    assert "30.00 ms, over the budget" in " ".join(text.split())
 
 
 def probed(**verdicts):
@@ -102,32 +100,27 @@ def test_only_a_digest_with_every_probe_meets_a_slowdown_limit(tmp_path):
     assert "lacks some probes" in problem
 
 
-def decide(folder, log):
-    [row] = decisions.rows(study(folder, a=log))
-    return row | {"text": " ".join(row["sentences"])}
-
-
-def test_a_run_finds_its_update_under_a_run_that_was_left_out(tmp_path):
-    row = decide(tmp_path, CUT)
+def test_a_run_finds_its_update_under_a_run_that_was_left_out():
+    row = decide(CUT)
     assert (row["outcome"], row["live"], row["sha256"]) == ("updated", "yes", ["ab" * 32])
 
 
-def test_a_slower_probe_needs_no_cost_records(tmp_path):
-    assert decide(tmp_path, digest_of(probed(verw=(1.2, "slower"))))["slower"] == ["verw"]
+def test_a_slower_probe_needs_no_cost_records():
+    assert decide(digest_of(probed(verw=(1.2, "slower"))))["slower"] == ["verw"]
 
 
-def test_a_decision_claims_nothing_about_what_was_left_out(tmp_path):
+def test_a_decision_claims_nothing_about_what_was_left_out():
     log = boot(result=REVISIONS, early=[("update", dict(run=0, revision="0x7", live="no"))],
                late=[("change", dict(run=0, name="hle", change="lost"))])
-    row = decide(tmp_path, digest_of(log, lambda r: r.type == "change" or "live=no" in r.body))
-    assert (row["live"], row["feature_boots"]) == ("unknown", 0)
+    row = decide(digest_of(log, lambda r: r.type == "change" or "live=no" in r.body))
+    assert (row["live"], row["feature_boots"], row["answer"]) == ("unknown", 0, "unknown")
 
 
 def test_mixed_revisions_get_a_warning(tmp_path):
     [warning] = study(tmp_path, a=digest_of(LOG, mixed="yes")).notices
     assert "only the boot CPU's revision" in warning
-    assert "all 4 threads" not in decide(tmp_path, digest_of(LOG, mixed="yes"))["text"]
-    assert "all 4 threads" in decide(tmp_path, DIGEST)["text"]
+    assert "all 4 threads" not in decide(digest_of(LOG, mixed="yes"))["text"]
+    assert "all 4 threads" in decide(DIGEST)["text"]
 
 
 def test_compare_refuses_a_digest_of_only_the_longest_runs(tmp_path):

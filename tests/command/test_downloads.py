@@ -15,6 +15,7 @@ from support.host_command import ROOT, ucodebench
 from support.microcode_files import as_json, as_text, intel, milan_patch
 
 from ucbench import library
+from ucbench.files import opener
 from ucbench.microcode.files import read_catalog, read_modules
 
 RELEASE = {
@@ -156,7 +157,7 @@ def test_nesting_has_a_limit(read):
     {str(number): gzip.compress(tar({"a": b"x"}) + bytes(400 << 10)) for number in range(9)},
 ], ids=["large", "many", "compressed", "padded"])
 def test_the_size_limit_holds_inside(read, monkeypatch, members):
-    monkeypatch.setattr(library, "size_limit", lambda: 1 << 20)
+    monkeypatch.setattr(opener, "LARGEST_UNPACKED", 1 << 20)
     assert [error.code for error in read(zipped(members)).errors] == ["size-limit"]
 
 

@@ -1,15 +1,19 @@
 """How every command finds its inputs and writes its outputs."""
 
 import gzip
+import json
 import os
+import re
 import resource
 import signal
 
 import pytest
 from support import boot_logs, media
 from support.host_command import finish, start, ucodebench, wait_until
-from ucbench import output, walk
+from ucbench.commands import gate
 from ucbench.errors import Failure, UsageError
+from ucbench.files import output, walk
+from ucbench.render.formats import FORMATS
 
 LOG = boot_logs.boot()
 
@@ -19,7 +23,7 @@ def contents(folder):
 
 
 def small_disk():
-    resource.setrlimit(resource.RLIMIT_FSIZE, (512, 512))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (128, 128))
 
 
 def test_links_are_followed_and_each_file_is_listed_once(tmp_path):
@@ -54,14 +58,24 @@ def test_a_dangling_link_fails_by_name(tmp_path, words):
 
 @pytest.mark.parametrize("data", [
     LOG, gzip.compress(LOG), gzip.compress(LOG)[:-20], LOG.decode().encode("utf-16"), LOG[:200],
-    b"\x28\xb5\x2f\xfd",
-], ids=["plain", "gzip", "cut gzip", "utf-16", "cut", "zstd"])
-def test_a_log_is_never_overwritten(tmp_path, data):
+    b"\x28\xb5\x2f\xfd", b"Memory test passed.\r\n", media.update(), b'{"mine": 1}',
+], ids=["plain", "gzip", "cut gzip", "utf-16", "cut", "zstd", "firmware's", "microcode", "JSON"])
+def test_only_an_earlier_report_is_overwritten(tmp_path, data):
     (tmp_path / "kept").write_bytes(data)
     (tmp_path / "link").symlink_to("kept")
-    with pytest.raises(UsageError, match="a log"):
-        output.write(tmp_path / "link", "report")
+    with pytest.raises(UsageError, match="not be overwritten"):
+        output.write(tmp_path / "link", "report", gate.OWN_OUTPUT)
     assert (tmp_path / "kept").read_bytes() == data
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_each_format_replaces_its_own_output(tmp_path, form):
+    (tmp_path / "a.log").write_bytes(LOG)
+    name = f"out{FORMATS[form].SUFFIX}"
+    ucodebench("report", "a.log", "-o", name, cwd=tmp_path)
+    assert re.match(FORMATS[form].MARK, (tmp_path / name).read_bytes(), re.DOTALL)
+    ucodebench("report", "a.log", "-o", name, "--format", "json", cwd=tmp_path)
+    assert json.loads((tmp_path / name).read_text())["verdict"] == "pass"
 
 
 @pytest.mark.parametrize("words", [

@@ -6,12 +6,11 @@ import os
 import pytest
 from support.boot_logs import boot
 from support.host_command import ROOT, ucodebench
-from support.host_dumps import BANNER, LSCPU, MILAN, SKYLAKE, cpuinfo, dmesg
+from support.host_dumps import BANNER, LSCPU, MILAN, SKYLAKE, cpuinfo, dmesg, read_fleet
 from support.microcode_files import as_json, intel, milan_patch
 
 from ucbench.errors import Failure
-from ucbench.microcode import hosts
-from ucbench.microcode.fleet import read_fleet
+from ucbench.fleet import hosts
 
 SIG = "microcode: sig=0x50654, pf=0x80, revision=0x200005a"
 EARLY = "microcode: updated early: 0x2000043 -> 0x200005a, date = 2019-01-28"
@@ -138,7 +137,7 @@ def test_a_folder_drops_no_host(save, release):
     (folder / "web2.cpuinfo").symlink_to("web1.cpuinfo")
     save(cpuinfo(flags="hypervisor"), "hosts/10.0.0.1")
     save(dmesg(SIG), "hosts/10.0.0.2")
-    plan = as_json("plan", "--fleet", folder, release)
+    plan = as_json("plan", "--fleet", folder, release, status=1)
     assert [row["type"] for row in plan] == ["10.0.0.1", "10.0.0.2", "web1", "web2"]
     assert "virtual" in codes(plan[0])
     save("ssh: connection refused\n", "hosts/web3.cpuinfo")
@@ -150,14 +149,15 @@ def test_a_folder_drops_no_host(save, release):
 
 @pytest.mark.parametrize("text", [cpuinfo(), "a,0x50654,,0x200005a"], ids=["dump", "list"])
 def test_an_unknown_platform_gives_one_answer_or_each_case(save, release, text):
-    (row,) = as_json("plan", "--fleet", save(text), release)
-    assert (row["outcome"], row["platform"]) == ("ready", None)
+    (row,) = as_json("plan", "--fleet", save(text), release, status=1)
+    assert (row["outcome"], row["platform"]) == ("unknown", None)
     assert row["platforms"] == [0, 1, 2, 4, 5, 7]
     assert "no update fits 3,6" in row["findings"][-1]["message"]
-    save(intel(platforms=0x08, revision=0x2000050), "new/other")
-    plan = as_json("plan", "--fleet", save(text), release)
-    assert [(row["outcome"], row["platforms"][0]) for row in plan] == [("ready", 0), ("current", 3)]
-    assert ucodebench("plan", "--fleet", save(text), release).stdout.count(hosts.PLATFORM_FILE) == 1
+    save(intel(platforms=0x48, revision=0x2000050), "new/other")
+    words = "plan", "--fleet", save(text), release, "--allow", "not-live"
+    assert [(row["outcome"], row["platforms"][0]) for row in as_json(*words)] == [
+        ("ready", 0), ("current", 3)]
+    assert ucodebench(*words).stdout.count(hosts.PLATFORM_FILE) == 1
 
 
 @pytest.mark.parametrize("text, best", [

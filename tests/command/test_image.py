@@ -147,7 +147,7 @@ def test_an_image_replaces_an_earlier_image_but_no_log_or_input(tmp_path, update
     shutil.copy(ROOT / "tests/samples/ucb1-modelled.log", tmp_path / "boot.txt")
     (tmp_path / "link.iso").symlink_to(update)
     before = contents(tmp_path)
-    for name, cause in [("boot.txt", "a log"), ("update", "an input"), ("link.iso", "an input")]:
+    for name, cause in [("boot.txt", "not an"), ("update", "an input"), ("link.iso", "an input")]:
         done = ucodebench("image", "--ucode", update, "-o", name, cwd=tmp_path, status=2)
         assert f"{name} is {cause}" in done.stderr
     assert contents(tmp_path) == before

@@ -1,4 +1,4 @@
-"""What an update slowed down, in `report`, its gate and `plot`, on generated logs."""
+"""What an update slowed down, in `report` and `plot`, on generated logs."""
 
 import json
 from xml.etree import ElementTree
@@ -6,8 +6,6 @@ from xml.etree import ElementTree
 import pytest
 from support.boot_logs import MS, boot
 from support.host_command import ucodebench
-
-GATE = ("--max-slowdown", "10%")
 
 
 def step(number, revision, mhz, cycles):
@@ -53,36 +51,14 @@ def test_before_after_and_ratio_are_pooled_over_boots(report):
     ]
     # 4,000 ticks at 2 GHz are 200 operations.
     assert (found["costs"][0]["median"], found["costs"][0]["cycles"]) == (0.01, 10)
-    assert "gather slower 10.0 41.0 4.10 2.0% 3 3" in " ".join(report(log).split())
+    text = report(log, "--table", "impact")
+    assert "gather slower 10.0 41.0 4.10 2.0% 3 3" in " ".join(text.split())
 
 
 def test_boots_that_disagree_are_unsure(report):
     log = compared(0, rdrand=(1, "same")) + compared(1, rdrand=(3, "slower"))
     (row,) = json.loads(report(log, "--format", "json"))["impact"]
     assert (row["verdict"], row["ratio"], row["slower"]) == ("unsure", 2, 1)
-
-
-@pytest.mark.parametrize("log, problem", [
-    (compared(a=(1.1, "slower"), b=(0.5, "faster"), c=(None, "new")), None),
-    (compared(a=(1, "same"), mhz=1000), None),
-    (compared(a=(1.02, "unsure")), None),
-    (compared(a=(1.101, "slower")), "0x43 -> 0x5e: a takes 1.10 times as long"),
-    (compared(a=(1.5, "unsure")), "a takes 1.50 times as long, though too noisy to be sure"),
-    (compared(a=(1, "same"), tsx=(None, "gone")), "tsx is gone"),
-    (boot(), "no passing boot compares"),
-    (compared(a=(1, "same"), after="0x43"), "no passing boot compares"),
-    (compared(a=(1, "same")) + boot(machine={"model": "Other"}), "Other"),
-], ids=range(9))
-def test_the_gate(report, log, problem):
-    found = json.loads(report(log, *GATE, "--format", "json", status=bool(problem)))
-    assert len(found["slowdown_problems"]) == bool(problem)
-    assert not problem or problem in found["slowdown_problems"][0]
-    report(log)
-
-
-def test_the_gate_says_what_it_rests_on(report):
-    text = report(compared(a=(1, "unsure"), machine={"hypervisor": "TCG"}), *GATE)
-    assert "10% is met, with 1 probe too noisy to tell (by virtual times)" in " ".join(text.split())
 
 
 @pytest.mark.parametrize("record", [

@@ -153,7 +153,7 @@ def test_a_bomb_stops_at_the_limit(save, pack, monkeypatch):
     assert peak < 64 << 20
 
 
-def test_a_file_over_the_limit_is_not_read(save):
+def test_a_file_over_the_limit_is_refused(save):
     path = save(b"")
     os.truncate(path, 1 << 40)
     assert "512 MiB" in read_catalog([path]).errors[0].message

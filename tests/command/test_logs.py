@@ -8,8 +8,8 @@ import zlib
 import pytest
 from hypothesis import given, settings, strategies as st
 from support.boot_logs import HZ, MS, REBOOT_NOTICE, boot, lines
-from ucbench import logs, records
-from ucbench.study import Study
+from support.studies import freezes, study_of
+from ucbench.log import records, splitter
 
 CLEAN = boot("serial", 40 * MS) + boot("parallel", 10 * MS) + boot("parallel", 11 * MS)
 
@@ -31,7 +31,7 @@ def test_a_record_is_encoded_as_the_format_says():
 
 @given(st.text())
 def test_any_value_survives_the_trip(value):
-    [found] = logs.parse(records.encode(0, "end", {"a": value, "b": "UCB1"}))
+    [found] = splitter.parse(records.encode(0, "end", {"a": value, "b": "UCB1"}))
     assert found.first("end") == {"a": value, "b": "UCB1"}
 
 
@@ -62,8 +62,8 @@ ARRIVALS = {
 @pytest.mark.parametrize("step", [7, 997, 1 << 20])
 def test_it_reads_as_the_clean_log_does(name, step):
     data = ARRIVALS[name]
-    boots = logs.split(data[start:start + step] for start in range(0, len(data), step))
-    expected = contents(logs.parse(CLEAN))
+    boots = splitter.split(data[start:start + step] for start in range(0, len(data), step))
+    expected = contents(splitter.parse(CLEAN))
     assert [damage for _, damage in expected] == [[], [], []]
     assert contents(boots) == expected
 
@@ -71,14 +71,14 @@ def test_it_reads_as_the_clean_log_does(name, step):
 @pytest.mark.parametrize("packer", [gzip, lzma, bz2])
 def test_a_compressed_log_is_known_by_its_content(tmp_path, packer):
     (tmp_path / "a").write_bytes(packer.compress(CLEAN))
-    assert contents(logs.read(tmp_path / "a")) == contents(logs.parse(CLEAN))
+    assert contents(splitter.read(tmp_path / "a")) == contents(splitter.parse(CLEAN))
 
 
 def test_lost_and_garbled_records_are_named():
     log = lines()
     log[12] = log[12].replace(b"load=", b"load=9")
     del log[3:5]
-    [found] = logs.parse(b"".join(log))
+    [found] = splitter.parse(b"".join(log))
     assert found.damage == [
         "before line 4: records 3-4 are lost", "line 11: record 12 is cut or garbled"
     ]
@@ -89,23 +89,23 @@ def test_a_boot_that_dies_is_not_taken_for_a_repeat(kept):
     dead = b"".join(lines(ticks=2 * MS)[:kept])
     for log, ended in [(boot() + dead, [True, False]),
                        (boot() + dead + boot("serial"), [True, False, True])]:
-        assert [found.ended for found in logs.parse(log)] == ended
+        assert [found.ended for found in splitter.parse(log)] == ended
 
 
 def test_a_boot_that_differs_only_in_its_damaged_record_is_still_a_boot():
     other = boot().replace(b"kind=upgrade", b"kind=upgr")
-    assert [bool(found.damage) for found in logs.parse(boot() + other)] == [False, True]
+    assert [bool(found.damage) for found in splitter.parse(boot() + other)] == [False, True]
 
 
 def test_the_remains_of_a_boot_are_named():
-    first, second = logs.parse(boot() + lines("serial")[0][:30])
+    first, second = splitter.parse(boot() + lines("serial")[0][:30])
     assert not first.damage and "all that is left of a boot" in second.damage[0]
 
 
 def test_a_log_cut_after_the_reboot_notice():
     *head, end = lines()
-    assert logs.parse(b"".join(head) + end + REBOOT_NOTICE)[0].passed
-    [cut] = logs.parse(b"".join(head) + REBOOT_NOTICE)
+    assert splitter.parse(b"".join(head) + end + REBOOT_NOTICE)[0].passed
+    [cut] = splitter.parse(b"".join(head) + REBOOT_NOTICE)
     assert not cut.passed and "no end record" in cut.damage[0]
 
 
@@ -138,35 +138,28 @@ def edited(log, edits):
     return log
 
 
-def study_of(log):
-    study = Study()
-    for found in logs.parse(log):
-        study.add(found, "log", 1)
-    return study
-
-
 @settings(max_examples=400)
 @given(st.lists(EDITS, min_size=1, max_size=4))
 def test_damage_never_gives_a_wrong_number(edits):
     log = edited(FLEET, edits)
-    genuine = {record for found in logs.parse(FLEET) for record in found.records}
-    assert {record for found in logs.parse(log) for record in found.records} <= genuine
-    for key, group in study_of(log).groups.items():
+    genuine = {record for found in splitter.parse(FLEET) for record in found.records}
+    assert {record for found in splitter.parse(log) for record in found.records} <= genuine
+    for group in study_of(log).groups:
         for time in group.times:
-            assert time == pytest.approx(TRUTH[key.machine.model, key.mode][0])
+            assert time == pytest.approx(TRUTH[group.key.machine.model, group.key.mode][0])
 
 
 def test_another_boots_records_between_the_two_ends_give_no_number():
     slow, fast = lines("serial", 40 * MS, hz=HZ // 2), lines("parallel", 10 * MS)
     study = study_of(b"".join(slow[:10] + fast[10:-1] + slow[-1:]))
-    assert study.damaged == 1 and not study.freezes()
+    assert study.damaged == 1 and not freezes(study)
 
 
 @settings(max_examples=200)
 @given(EDITS)
 def test_a_boot_is_either_whole_or_named_as_damaged(edit):
-    whole = [found.records for found in logs.parse(FLEET)]
-    for found in logs.parse(edited(FLEET, [edit])):
+    whole = [found.records for found in splitter.parse(FLEET)]
+    for found in splitter.parse(edited(FLEET, [edit])):
         assert (found.records in whole) != bool(found.damage)
 
 
@@ -174,18 +167,18 @@ def test_a_boot_is_either_whole_or_named_as_damaged(edit):
 def test_a_loss_that_hides_a_reset_gives_no_number(resume):
     slow, fast = lines("serial", 40 * MS, hz=HZ // 2), lines("parallel", 10 * MS)
     study = study_of(b"".join(slow[:10] + fast[resume:]))
-    assert study.damaged == 1 and not study.freezes()
+    assert study.damaged == 1 and not freezes(study)
 
 
 def test_without_marks_only_a_short_gap_is_bridged():
     log = lines(marked=False)
-    assert study_of(b"".join(log[:10] + log[11:])).freezes()
-    assert not study_of(b"".join(log[:10] + log[12:])).freezes()
+    assert freezes(study_of(b"".join(log[:10] + log[11:])))
+    assert not freezes(study_of(b"".join(log[:10] + log[12:])))
 
 
 def test_equal_boots_are_one_only_if_their_mark_says_so():
-    assert contents(logs.parse(boot(marked=False) * 3)) == contents(
-        logs.parse(boot(marked=False))) * 3
+    assert contents(splitter.parse(boot(marked=False) * 3)) == contents(
+        splitter.parse(boot(marked=False))) * 3
     study = study_of(boot() * 3)
     assert study.boots == 1 and "counts once" in "".join(study.notices)
 
@@ -209,7 +202,7 @@ STAMPS = {
 @pytest.mark.parametrize("stamp", STAMPS)
 def test_wrapped_rows_are_rejoined(width, trim, stamp):
     log = b"\n".join(STAMPS[stamp](at) + trim(row) for at, row in enumerate(rows(width)))
-    assert contents(logs.parse(log)) == contents(logs.parse(LONG))
+    assert contents(splitter.parse(log)) == contents(splitter.parse(LONG))
 
 
 @pytest.mark.parametrize("notice, first", [
@@ -219,10 +212,10 @@ def test_wrapped_rows_are_rejoined(width, trim, stamp):
 ], ids=["BMC", "one word", "banner", "in the line"])
 def test_a_notice_may_stand_anywhere_in_a_record(notice, first):
     log = lines()
-    expected = contents(logs.parse(b"".join(log)))
+    expected = contents(splitter.parse(b"".join(log)))
     for cut in range(first, len(log[12])):
         broken = [*log[:12], log[12][:cut], notice, log[12][cut:], *log[13:]]
-        assert contents(logs.parse(b"".join(broken))) == expected, cut
+        assert contents(splitter.parse(b"".join(broken))) == expected, cut
 
 
 @given(st.integers(0, len(rows(80)) - 1), st.integers(0, 79))
@@ -230,8 +223,9 @@ def test_a_rejoined_record_still_needs_its_checksum(row, column):
     log = rows(80)
     place = column % len(log[row])
     log[row] = log[row][:place] + b"#" + log[row][place + 1:]
-    found = logs.parse(b"\n".join(b"[12:00:00] " + text.rstrip() for text in log))
-    assert {record for one in found for record in one.records} <= set(logs.parse(LONG)[0].records)
+    found = splitter.parse(b"\n".join(b"[12:00:00] " + text.rstrip() for text in log))
+    genuine = set(splitter.parse(LONG)[0].records)
+    assert {record for one in found for record in one.records} <= genuine
     assert any(one.damage for one in found) or b"summary" in rows(80)[row]
 
 
@@ -239,23 +233,24 @@ def test_a_rejoined_record_still_needs_its_checksum(row, column):
 def test_a_repeated_ask_is_one_record(marked):
     log = lines(early=[("ask", {"seconds": 30})], marked=marked)
     repeated = [*log[:9], log[8], log[8][:20] + b"\r\n", log[8], log[8], *log[9:]]
-    assert contents(logs.parse(b"".join(repeated))) == contents(logs.parse(b"".join(log)))
+    assert contents(splitter.parse(b"".join(repeated))) == contents(splitter.parse(b"".join(log)))
 
 
 def test_a_new_mark_starts_a_boot_even_where_the_numbers_run_on():
-    first, second = logs.parse(b"".join(lines("serial")[:10] + lines()[10:]))
+    first, second = splitter.parse(b"".join(lines("serial")[:10] + lines()[10:]))
     assert (len(first.marks), first.ended, len(second.marks), second.ended) == (1, False, 1, True)
 
 
 @pytest.mark.parametrize("marked", [True, False])
 def test_two_boots_may_share_their_mark_and_first_records(marked):
     one, other = boot(marked=marked), boot(marked=marked, target="0x60")
-    assert contents(logs.parse(one + other)) == contents(logs.parse(one) + logs.parse(other))
+    assert contents(splitter.parse(one + other)) == contents(
+        splitter.parse(one) + splitter.parse(other))
 
 
 def test_a_long_boot_reads_the_same_when_packed():
     log = lines(ticks=[MS] * 50, threads=448)
-    [found] = logs.parse(b"".join(log))
+    [found] = splitter.parse(b"".join(log))
     expected = [records.parse(line) for line in log]
     assert isinstance(found.records, records.PackedRecords) and found.records == expected
     assert [found.records[at] for at in (0, 1024, -1)] == [expected[at] for at in (0, 1024, -1)]

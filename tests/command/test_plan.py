@@ -1,11 +1,22 @@
 """`ucodebench plan`, and the fleet lists that it reads."""
 
+import io
+import zipfile
+
 import pytest
 from support.host_command import ucodebench
+from support.host_dumps import read_fleet
 from support.microcode_files import as_json, intel, milan_patch
 
 from ucbench.errors import Failure
-from ucbench.microcode.fleet import ServerType, read_fleet
+from ucbench.fleet.servers import ServerType
+
+
+def workbook():
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr(zipfile.ZipInfo("[Content_Types].xml"), "<Types/>")
+    return file.getvalue()
+
 
 HEADING = "type,signature,platform ID,running revision\n"
 ROWS = "café,0x50654,7,0x200005a\nmilan,0xa00f11,,0xa0011d1\n"
@@ -115,7 +126,7 @@ def test_the_fleet_reads_however_it_was_saved(fleet, content):
         (ROWS + PLAIN, "line 1: a server comes before the heading"),
         (HEADING.replace("\n", ",notes\n") + "a,0x50654,0,0x1,old" + ROWS, "line 2: a second"),
         (HEADING, "no server type"),
-        (b"PK\3\4", "save it as CSV"),
+        (workbook(), "save it as CSV"),
     ],
 )
 def test_a_doubtful_fleet_is_refused_with_the_cause(fleet, content, words):
@@ -152,8 +163,9 @@ def test_a_server_whose_row_starts_with_a_hash_is_named(fleet, release):
     ("a,0xa00f11,,0x0", False),
     ("a,0xa00f11,,0xa0011d1", False),
 ])
-def test_a_revision_of_another_cpu_is_a_warning(fleet, release, row, warned):
-    (planned,) = as_json("plan", "--fleet", fleet(row), release)
+def test_a_revision_of_another_cpu_is_unknown(fleet, release, row, warned):
+    (planned,) = as_json("plan", "--fleet", fleet(row), release, "--allow=not-live", status=warned)
+    assert (planned["outcome"] == "unknown") == warned
     assert ("running-revision" in [finding["code"] for finding in planned["findings"]]) == warned
 
 
@@ -175,7 +187,7 @@ def test_the_file_named_for_the_cpu_is_preferred(fleet, tmp_path, linked):
 def test_each_type_gets_its_update_and_live_answer(fleet, release):
     rows = "new,0x50654,0,0x2006b06\ndone,0x50654,0,0x2007006\n"
     rows += "amd with an ID,0xa00f11,0,0xa0011d1\nintel like amd,0x300f10,0,0x1\n"
-    plan = as_json("plan", "--fleet", fleet(PLAIN + rows), release)
+    plan = as_json("plan", "--fleet", fleet(PLAIN + rows), release, status=1)
     assert [(row["outcome"], row["update"]["revision"], row["live"]) for row in plan] == [
         ("ready", "0x2007006", "no"),
         ("ready", "0xa0011d5", "unknown"),
@@ -201,7 +213,7 @@ def test_a_refusal_exits_1_unless_forced_or_ruled_out(fleet, release):
     row = "old,0x406f1,0,0xb000017"
     (refused,) = as_json("plan", "--fleet", fleet(row), release, status=1)
     assert (refused["outcome"], refused["findings"][0]["code"]) == ("refused", "erratum-bdx90")
-    (forced,) = as_json("plan", "--force", "--fleet", fleet(row), release)
+    (forced,) = as_json("plan", "--force", "--allow=not-live", "--fleet", fleet(row), release)
     assert (forced["outcome"], forced["live"]) == ("ready", "no")
     for size in ("2.5", "2.50E+00"):
         small_cache = fleet(f"{HEADING.strip()},cache per core (MiB)\n{row},{size}")

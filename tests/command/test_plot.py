@@ -7,16 +7,12 @@ from matplotlib.figure import Figure
 from support import boot_logs
 from support.boot_logs import MS, boot
 from support.host_command import ucodebench
-from ucbench import logs
-from ucbench.report import pictures
-from ucbench.study import Study
+from support.studies import study_of
+from ucbench.render import plots
 
 
 def drawn(log, kind, count=1):
-    study = Study(keep_cpus=True)
-    for found in logs.parse(log):
-        study.add(found, "log", 1)
-    chosen = [picture for picture in pictures.collect(study) if picture.kind == kind]
+    chosen = [one for one in plots.collect(study_of(log, keep_cpus=True)) if one.kind == kind]
     assert len(chosen) == count
     figures = [Figure() for _ in chosen]
     for picture, figure in zip(chosen, figures):
@@ -68,7 +64,8 @@ def test_files(tmp_path):
     for file in ("plot.svg", "plot-2.svg", "plot-3.svg"):
         assert not [tag for tag in ElementTree.parse(tmp_path / file).iter() if "script" in tag.tag]
         assert "emulated or modelled" in (tmp_path / file).read_text()
-    ucodebench("plot", "a.log", "--kind", "timeline", "-o", "a.png", cwd=tmp_path)
+    for name in ("plot.svg", "a.png", "a.png"):  # Each replaces an earlier one.
+        ucodebench("plot", "a.log", "--kind", "timeline", "-o", name, cwd=tmp_path)
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
 
 

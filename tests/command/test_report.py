@@ -7,6 +7,9 @@ import io
 import json
 import os
 import re
+from functools import partial
+from unittest.mock import Mock
+from xml.etree import ElementTree
 
 import pytest
 from hypothesis import given, strategies as st
@@ -14,7 +17,8 @@ from support import boot_logs, media
 from support.boot_logs import MS, boot, lines
 from support.host_command import finish, start, ucodebench
 from ucbench import units
-from ucbench.report import document, export
+from ucbench.render import document
+from ucbench.render.formats import csv as csv_format, markdown as markdown_format
 
 HOSTILE = '=cmd|"/c x"!A1;@SUM(1) <script>alert(1)</script> [a](http://b) $\\x$ \x1b[2J\n# h'
 
@@ -98,13 +102,13 @@ def test_a_number_that_is_none_is_named(report, ticks):
 
 @pytest.mark.parametrize("log, budget, complaint", [
     (boot(ticks=[5 * MS, 6 * MS, 100 * MS]), "100ms", None),
-    (boot(ticks=[5 * MS, 6 * MS, 100 * MS]), "0.099s", "100.0 ms, is over budget"),
+    (boot(ticks=[5 * MS, 6 * MS, 100 * MS]), "0.099s", "100.0 ms, over the budget"),
     (boot(hz=0), "1s", "TSC rate is unknown"),
-    (boot("empty", kind="empty", outcome="done"), "1s", "no passing upgrade or reload"),
+    (boot("empty", kind="empty", outcome="done"), "1s", "No upgrade or reload was timed"),
 ], ids=["at", "over", "no clock", "no freeze"])
 def test_budget(report, log, budget, complaint):
     text = report(log, "--budget", budget, form="text", status=int(bool(complaint)))
-    assert (complaint or "budget of 100.0 ms is met") in text
+    assert (complaint or "Checked: outcome, features, live, freeze.") in text
 
 
 def test_costs_of_different_revisions_are_never_pooled(report):
@@ -125,7 +129,7 @@ def test_costs_and_slowdowns(report):
     assert pick(found["costs"], "revision", "median") == [("0x43", 0.015), ("0x5e", 0.25)]
     gang = [row for row in found["l1tf"] if row["policy"] == "gang" and row["rate"]]
     assert pick(gang, "rate", "slowdown") == [(10**3, 1.02), (10**4, 1.2), (10**5, 3), (10**6, 21)]
-    assert re.search(r"sweep +100000 +1.00x +1.10x +3.00x", report(log, form="text"))
+    assert re.search(r"sweep +100000 +1.00x +1.10x +3.00x", report(log, "--tables", form="text"))
 
 
 def test_a_guest_run_that_failed_its_self_check_gives_no_slowdown(report):
@@ -145,7 +149,7 @@ def test_a_folder_may_hold_other_files_but_no_empty_log(tmp_path):
     (tmp_path / "dead.log").write_text("Press F2 for setup")
     (tmp_path / "old.log.zst").write_bytes(b"\x28\xb5\x2f\xfd")
     text = ucodebench("report", tmp_path, status=1).stdout
-    assert "dead.log: no records" in text and "old.log.zst: packed with zstd" in text
+    assert "dead.log: no records" in text and "old.log.zst: offset 0: damaged zstd" in text
 
 
 def test_it_works_in_a_pipe_and_with_its_output_closed(tmp_path):
@@ -215,7 +219,8 @@ def hostile_log(text):
 
 
 def test_the_page_stands_alone_and_log_text_stays_text(report):
-    page, plain = (Tags(report(hostile_log(text), form="html")) for text in (HOSTILE, "x"))
+    page, plain = (Tags(report(hostile_log(text), form="html", status=1))
+                   for text in (HOSTILE, "x"))
     assert [tag for tag, _ in page.tags] == [tag for tag, _ in plain.tags]
     assert "<script>alert(1)</script>" in page.text
     links = [value for _, attributes in page.tags for name, value in attributes.items()
@@ -225,12 +230,13 @@ def test_the_page_stands_alone_and_log_text_stays_text(report):
 
 def test_log_text_stays_text_in_the_other_formats(report):
     log = hostile_log(HOSTILE)
-    assert "\x1b" not in report(log, form="text")
-    markdown = report(log, form="markdown")
-    assert not re.search(r"<|(?<!\\)\[|http:|^# h", markdown, re.M)
-    [row] = csv.DictReader(io.StringIO(report(log, form="csv")))
+    report = partial(report, log, status=1)
+    assert "\x1b" not in report("--tables", form="text")
+    assert not re.search(r"<|(?<!\\)\[|http:|^# h", report(form="markdown"), re.M)
+    assert "<script>" in ElementTree.fromstring(report(form="junit")).find(".//failure").text
+    [row] = csv.DictReader(io.StringIO(report(form="csv")))
     assert row["mode"].startswith("'=cmd") and row["median"] == "10000.0"
-    [row] = csv.DictReader(io.StringIO(report(log, "--table", "decisions", form="csv")))
+    [row] = csv.DictReader(io.StringIO(report("--table", "decisions", form="csv")))
     assert row["lost"].startswith("'=cmd") and ";'@SUM" in row["sentences"]
 
 
@@ -239,7 +245,7 @@ TRICKY = st.text(st.sampled_from('=+-@;,"\t\r\n |\\<>`*[a'), max_size=8)
 
 @given(TRICKY)
 def test_no_cell_is_a_formula(text):
-    data = export.as_csv([{"a": text, "b": text}])
+    data = csv_format.render(Mock(wanted=(), rows=lambda _: [{"a": text, "b": text}]))
     for separator in ",;":
         for row in csv.reader(io.StringIO(data), delimiter=separator):
             assert not any(cell.lstrip().startswith(tuple("=+-@")) for cell in row)
@@ -247,8 +253,7 @@ def test_no_cell_is_a_formula(text):
 
 @given(TRICKY)
 def test_no_cell_breaks_a_markdown_table(text):
-    table = document.as_markdown([document.Table("t", 1, ["a", "b"], [[text, text]])])
-    [row] = table.splitlines()[4:]
+    *_, row = markdown_format._lines(document.Table("t", ["a", "b"], [[text, text]], 1))
     assert re.findall(r"[|<`*[]", re.sub(r"\\.", "", row)) == ["|"] * 3
 
 
@@ -281,18 +286,18 @@ def test_a_label_names_the_settings_even_if_the_boot_died(report):
     died = lines(options="mode=serial width=4 flush=off")[:9]
     log = boot("serial", result={"width": 4}) + b"".join(died)
     assert pick(report(log, status=1)["groups"], "mode", "settings") == [("serial", "width=4")] * 2
-    assert "serial width=4" in report(log, status=1, form="text")
+    assert "serial width=4" in report(log, "--tables", status=1, form="text")
 
 
 def test_no_file_in_a_folder_is_passed_over_in_silence(tmp_path):
-    for name, data in {"a.log": boot(), "notes": b"x", "b.partial": boot("serial")}.items():
+    for name, data in {"a.log": boot(), "notes": b"x", ".b": boot("serial")}.items():
         (tmp_path / name).write_bytes(data)
-    assert "(2 files): ./b.partial, ./notes" in ucodebench("report", ".", cwd=tmp_path).stderr
+    assert "(2 files): ./.b, ./notes" in ucodebench("report", ".", cwd=tmp_path).stderr
 
 
 @pytest.mark.parametrize("name, data, message", [
-    ("node7.zip", b"PK\3\4", "packed with zip"),
-    ("console.txt.zst", b"\x28\xb5\x2f\xfd", "packed with zstd"),
+    ("node7.zip", b"PK\3\4", "cannot open this zip"),
+    ("console.txt.zst", b"\x28\xb5\x2f\xfd", "damaged zstd"),
     ("NODE7.LOG", b"", "no records"),
 ], ids=["zip", "zstd", "capitals"])
 def test_a_boot_that_may_be_hidden_in_a_folder_fails(tmp_path, report, name, data, message):

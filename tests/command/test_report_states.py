@@ -55,7 +55,7 @@ def test_the_figures_of_a_state(report):
 
 @pytest.mark.parametrize("form", ["text", "markdown", "html"])
 def test_a_modes_states_are_side_by_side(report, form):
-    words = " ".join(re.sub(r"<[^>]*>|\|", " ", report(LOG, form)).split())
+    words = " ".join(re.sub(r"<[^>]*>|\|", " ", report(LOG, form, "--tables")).split())
     assert ("parallel idle (mwait-0x20) 12.00 ms 1.000 ms 750.0 us - 2400 - "
             "guest 14.00 ms - 3.000 ms 19.00 ms - yes") in words
 
@@ -90,4 +90,4 @@ def test_a_boot_with_nothing_to_load_still_ran_what_was_asked(tmp_path):
     log.write_bytes(boot(options="mode=parallel state=idle flush=on", **current))
     assert not recorder.judge(log, asked).problems
     log.write_bytes(boot(options="mode=parallel flush=on", **current))
-    assert "did not run with state=idle" in recorder.judge(log, asked).mismatches[0]
+    assert "did not run with state=idle" in recorder.judge(log, asked).problems[0]

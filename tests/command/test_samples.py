@@ -4,7 +4,7 @@ import json
 
 import pytest
 from support.host_command import ROOT, ucodebench
-from ucbench import logs
+from ucbench.log import splitter
 
 SAMPLES = ROOT / "tests" / "samples"
 
@@ -16,7 +16,7 @@ def report(name, status=0):
 
 @pytest.mark.parametrize("path", sorted(SAMPLES.glob("*.log")), ids=lambda path: path.name)
 def test_every_record_is_read(path):
-    (boot,) = logs.read(path)
+    (boot,) = splitter.read(path)
     assert boot.ended and boot.virtual and not boot.damage
     assert len(boot.records) == path.read_bytes().count(b"\nUCB")
 

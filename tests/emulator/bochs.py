@@ -10,13 +10,14 @@ from pathlib import Path
 import pytest
 
 from emulator import grub_cd
-from ucbench import logs
+from ucbench.log import splitter
+from ucbench.log.boot import Boot
 from ucbench.model import bochs
 
 
 @dataclass
 class Run:
-    boot: logs.Boot
+    boot: Boot
     serial: Path
     text: str
     emulator_log: str
@@ -36,5 +37,5 @@ def boot(folder, options="", *, grub=(), modules=None, files=None, **machine):
     require()
     grub_cd.build(folder, options, modules or {}, grub, files or {})
     log = bochs.boot(folder, bochs.Machine(**machine))
-    return Run(logs.parse(log)[0], folder / "serial.log", log.decode(errors="replace"),
+    return Run(splitter.parse(log)[0], folder / "serial.log", log.decode(errors="replace"),
                (folder / "bochs.log").read_text(errors="replace"))

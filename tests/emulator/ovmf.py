@@ -12,7 +12,8 @@ import pytest
 
 from emulator import qemu
 from support.host_command import ROOT, wait_until
-from ucbench import logs, paths
+from ucbench import paths
+from ucbench.log import splitter
 from ucbench.model.qemu import EXIT_FAIL, EXIT_PASS, QEMU
 
 FIRMWARE = Path("/usr/share/OVMF")
@@ -103,7 +104,7 @@ class Guest:
 
     def first(self, record_type):
         self.await_output(f" {record_type} ".encode())
-        return logs.parse(self.output)[0].first(record_type)
+        return splitter.parse(self.output)[0].first(record_type)
 
     def finish(self):
         """For a boot with then=exit."""

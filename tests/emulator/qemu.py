@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from ucbench import logs
+from ucbench.log import splitter
+from ucbench.log.boot import Boot
 from ucbench.model import qemu, updates
 from ucbench.model.processor import Identity
 
@@ -15,7 +16,7 @@ UPDATE = updates.intel(SKYLAKE.signature, TARGET)
 
 @dataclass
 class Finished:
-    boot: logs.Boot
+    boot: Boot
     text: str
 
     def all(self, record_type):
@@ -40,7 +41,7 @@ class Finished:
 def finished(log):
     """Parses a log that must hold exactly one whole boot."""
     text = log.decode("latin-1")
-    boots = logs.parse(log)
+    boots = splitter.parse(log)
     assert len(boots) == 1 and not boots[0].damage, text
     assert boots[0].first("end")["records"] == str(len(boots[0].records) - 1)
     assert boots[0].passed == (not boots[0].all("error")), text

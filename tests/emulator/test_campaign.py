@@ -13,7 +13,7 @@ from support.host_command import COMMAND, ROOT, environment, finish, start, ucod
 from support.redfish_mock import Service
 from support.scripted_ipmitool import BURST
 from support.scripted_server import QUICK, ScriptedServer
-from ucbench import logs
+from ucbench.log import splitter
 
 PLAYBOOK = ROOT / "tools/ansible/campaign.yml"
 SECRET = {"IPMI_PASSWORD": PASSWORD}
@@ -42,7 +42,7 @@ def qemu(tmp_path):
 
 
 def modes(folder):
-    return [[result["mode"] for found in logs.read(log) for result in found.all("result")]
+    return [[result["mode"] for found in splitter.read(log) for result in found.all("result")]
             for log in sorted(folder.glob("*.log"))]
 
 

@@ -7,7 +7,7 @@ from support import media
 from support.bmc_rig import PASSWORD, Cable
 from support.host_command import finish, start, ucodebench, wait_until
 from support.redfish_mock import INSERT, RESET, SESSIONS, SYSTEM, Service, error
-from ucbench import logs
+from ucbench.log import splitter
 
 # As `ssh` would be. It presses Enter at GRUB's menu, to save the wait.
 CLIENT = """\
@@ -60,7 +60,7 @@ def test_six_boots_from_virtual_media_killed_midway_and_resumed(tmp_path, reques
                                                    for log in folder.glob("*.log")}
         done = finish(start(*words))
     assert "3 of 6 boots are done" in done.stderr and "PASS: 6 boots" in done.stdout
-    boots = [found for log in sorted(folder.glob("*.log")) for found in logs.read(log)]
+    boots = [found for log in sorted(folder.glob("*.log")) for found in splitter.read(log)]
     assert [found.first("result")["mode"] for found in boots] == ["empty", "inspect"] * 3
     assert len(kept) == 3 and all(log.read_bytes() == data for log, data in kept.items())
     cycle = ["ForceOff", "insert", "Cd Once", "On"]

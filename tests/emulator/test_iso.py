@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from support import media
 from support.host_command import ROOT, environment, ucodebench, wait_until
-from ucbench import logs
+from ucbench.log import splitter
 
 
 @pytest.mark.parametrize("firmware", media.FIRMWARE)
@@ -69,8 +69,8 @@ def test_the_menu_works_over_the_serial_port(tmp_path, options, keys, mode):
         wait_until(lambda: b"GNU GRUB" in log.read_bytes())
         qemu.stdin.write(keys)
         qemu.stdin.close()
-        wait_until(lambda: any(found.ended for found in logs.read(log)))
+        wait_until(lambda: any(found.ended for found in splitter.read(log)))
     finally:
         qemu.kill()
         qemu.wait()
-    assert media.outcome(next(logs.read(log)))[0] == mode
+    assert media.outcome(next(splitter.read(log)))[0] == mode

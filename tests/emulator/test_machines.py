@@ -8,7 +8,7 @@ import threading
 import pytest
 
 from emulator import grub_cd, qemu
-from ucbench import records
+from ucbench.log import records
 from ucbench.model import qemu as launcher
 
 LINK_ADDRESS = 0x200000

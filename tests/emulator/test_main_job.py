@@ -6,7 +6,7 @@ import pytest
 
 from emulator import qemu
 from support.host_command import ucodebench
-from ucbench import logs
+from ucbench.log import splitter
 from ucbench.model import updates
 from ucbench.model.processor import Processor
 
@@ -104,7 +104,7 @@ def test_the_run_command(tmp_path):
     output = ucodebench("run", "--smp", "8,threads=2", "--logs", tmp_path).stdout
     assert output.startswith("MODELLED")
     assert "4.0 times as long as parallel" in output and "follows from the input" in output
-    (serial,) = logs.read(tmp_path / "serial.log")
+    (serial,) = splitter.read(tmp_path / "serial.log")
     assert serial.virtual and serial.first("result")["writes"] == "4"
     again = ucodebench("run", "--logs", tmp_path, status=2)
     assert "never overwritten" in again.stderr

@@ -8,7 +8,8 @@ import pytest
 
 from emulator import bochs, qemu
 from support.host_command import ROOT, ucodebench
-from ucbench import library, logs
+from ucbench import library
+from ucbench.log import splitter
 from ucbench.model import updates
 
 SMALL = ["--smp", "4,threads=2", "--load-ticks", "500000"]
@@ -22,7 +23,7 @@ def test_options_and_an_amd_cpu_reach_both_boots(tmp_path):
         assert words in output
     assert "published" not in output
     for mode in ("serial", "parallel"):
-        result = logs.parse((tmp_path / f"{mode}.log").read_bytes())[0].first("result")
+        result = splitter.parse((tmp_path / f"{mode}.log").read_bytes())[0].first("result")
         found = [result[key] for key in ("mode", "state", "nmi", "writes")]
         assert found == [mode, "guest", "on", "4"]
 
@@ -33,7 +34,7 @@ def test_invented_effects_leave_the_freeze_as_it_is(tmp_path, cpu):
     for name, effects in {"plain": [], "lost": ["--lose", "RDRAND"]}.items():
         ucodebench("run", *SMALL, "--cpu", cpu, "--logs", tmp_path / name, *effects)
     for mode in ("serial", "parallel"):
-        plain, lost = (next(logs.read(tmp_path / f"{name}/{mode}.log"))
+        plain, lost = (next(splitter.read(tmp_path / f"{name}/{mode}.log"))
                        for name in ("plain", "lost"))
         assert [one["name"] for one in lost.all("change")] == ["RDRAND"] and not plain.all("change")
         assert int(lost.first("result")["ticks"]) == pytest.approx(
@@ -75,7 +76,7 @@ def test_l1tf_prints_its_table(tmp_path):
     assert output.startswith("EMULATED: Bochs")
     assert re.search(r"workload +exits/s +none +flush +gang", output)
     assert "smt-off overtakes gang" in output and "UCB1" not in output
-    assert logs.parse((tmp_path / "l1tf.log").read_bytes())[0].all("crossover")
+    assert splitter.parse((tmp_path / "l1tf.log").read_bytes())[0].all("crossover")
 
 
 def test_help_and_the_manual_list_every_kernel_option():

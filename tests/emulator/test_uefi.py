@@ -12,7 +12,7 @@ from emulator import ovmf
 from emulator.ovmf import BOOT_FILE, CONFIGURATION
 from emulator.qemu import SKYLAKE, TARGET, UPDATE
 from support.host_command import ROOT
-from ucbench import records
+from ucbench.log import records
 from ucbench.model import driver, gdb, updates
 from ucbench.model.processor import Processor
 

@@ -2,7 +2,7 @@
 
 import random
 
-from ucbench import records
+from ucbench.log import records
 
 HZ = 2_000_000_000
 MS = HZ // 1000
@@ -76,6 +76,23 @@ def boot(*arguments, **keywords):
 def costs(step, **medians):
     return [("cost", dict(step=step, name=name, min=median // 2, median=median, p99=median * 2,
                           samples=1000)) for name, median in medians.items()]
+
+
+def probed(ratios, *, noise=0.01, clock=1, first="0x43", last="0x5e", **keywords):
+    """A boot with steps=costs,load,costs. A probe has its ratio, or else "new" or "gone"."""
+    def compared(name, ratio):
+        keys = {"from": 0, "step": 2, "name": name, "verdict": ratio}
+        if isinstance(ratio, str):
+            return keys
+        moved = "slower" if ratio > 1 else "faster"
+        quiet = "same" if noise <= 0.05 else "unsure"
+        return keys | dict(ratio=f"{ratio:.3f}", noise=f"{noise:.3f}",
+                           verdict=moved if abs(ratio - 1) > max(noise, 0.05) else quiet)
+
+    late = [("running", dict(step=2, revision=last)),
+            *(("impact", compared(*probe)) for probe in ratios.items()),
+            ("speed", compared("clock", clock) | {"noise": "0.001"})]
+    return boot(early=[("running", dict(step=0, revision=first))], late=late, **keywords)
 
 
 def l1tf():

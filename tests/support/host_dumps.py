@@ -1,5 +1,7 @@
 """Generates what Linux hosts print about their CPUs."""
 
+from ucbench.fleet import hosts
+
 _FLAGS = " ".join(f"flag_{number}" for number in range(130))
 
 
@@ -35,3 +37,7 @@ MILAN = "smpboot: CPU0: AMD EPYC 7763 64-Core Processor (family: 0x19, model: 0x
 
 def dmesg(*lines, prefix="[    0.123456] "):
     return "".join(f"{prefix}{line}\n" for line in lines)
+
+
+def read_fleet(path, findings=None):
+    return hosts.read_hosts(path, [] if findings is None else findings)

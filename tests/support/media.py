@@ -3,7 +3,7 @@
 import subprocess
 
 from support import microcode_files
-from ucbench import logs
+from ucbench.log import splitter
 from ucbench.model import qemu
 from ucbench.model.processor import Identity
 
@@ -37,7 +37,7 @@ def boot(*arguments, status):
     done = subprocess.run([*QEMU, "-no-reboot", "-serial", "stdio", *map(str, arguments)],
                           stdin=subprocess.DEVNULL, capture_output=True, timeout=300)
     assert done.returncode == status, (done.stdout[-3000:], done.stderr)
-    [found] = logs.parse(done.stdout)
+    [found] = splitter.parse(done.stdout)
     assert not found.damage
     return found, done.stdout
 

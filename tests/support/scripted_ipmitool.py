@@ -12,7 +12,8 @@ from pathlib import Path
 
 from support.boot_logs import MS, lines
 from support.host_command import ROOT, wait_until
-from ucbench import kernel_options, records
+from ucbench import kernel_options
+from ucbench.log import records
 
 BURST = b"Memory test: 0123456789 0123456789 0123456789 0123456789 ok\n" * 1024
 KEEP_DEVICE = "raw 0x00 0x08 0x03 0x1f"

@@ -18,14 +18,14 @@ COMMANDS = {
     "image": "build an ISO, or a folder for UEFI, iPXE or kexec, that boots the kernel",
     "capture": "record one boot from a serial port, a socket, serial-over-LAN or a command",
     "campaign": "power-cycle a server and record many boots, alternating the modes",
-    "report": "turn logs into a decision and statistics, and check a budget",
-    "compare": "check that new logs are no slower than old ones",
+    "report": "say go, no-go or unknown for each jump in the logs, with the figures",
+    "compare": "the same for a new release, with the old one as the limit",
     "plot": "draw each CPU's timeline, or the cost of the L1TF mitigations",
 }
 
 _EPILOG = """\
 `ucodebench COMMAND --help` describes a command.
-Exit status: 0 pass; 1 failed run, damaged log or over budget; 2 wrong usage."""
+Exit status: 0 every answer is go; 1 no-go, unknown or bad input; 2 wrong usage."""
 
 
 class _MainParser(argparse.ArgumentParser):

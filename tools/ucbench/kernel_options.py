@@ -25,6 +25,11 @@ def checked(text: str) -> Options:
     return split(text)
 
 
+def modes(text: str) -> list[str]:
+    """An argparse type."""
+    return [checked(f"mode={mode}")["mode"] for mode in re.split(r"[\s,]+", text.strip())]
+
+
 def describe() -> str:
     """A list for --help and the manual page, from the kernel's own table."""
     return "\n".join(

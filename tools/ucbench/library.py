@@ -16,6 +16,7 @@ UpdateCallback = CFUNCTYPE(
     None, c_void_p, c_bool, *[c_uint32] * 5, c_size_t, c_size_t, c_void_p, c_size_t
 )
 OptionCallback = CFUNCTYPE(None, c_char_p, c_char_p, c_char_p)
+NameCallback = CFUNCTYPE(None, c_char_p)
 AliasCallback = CFUNCTYPE(None, c_uint32, c_uint32)
 MemberCallback = CFUNCTYPE(None, c_char_p, c_size_t, c_size_t)
 
@@ -30,6 +31,7 @@ _FUNCTIONS: dict[str, tuple[type | None, list[type]]] = {
         [c_void_p, c_bool, *[c_uint32] * 3, c_uint64, c_bool, POINTER(c_void_p), POINTER(c_char_p)],
     ),
     "library_list_options": (None, [OptionCallback]),
+    "library_list_features": (None, [NameCallback]),
     "library_check_boot": (None, [c_char_p, c_bool, c_bool, FindingCallback]),
     "library_check_options": (None, [c_char_p, FindingCallback]),
     "library_cpio_members": (None, [c_char_p, c_size_t, MemberCallback]),
@@ -77,6 +79,16 @@ def list_options() -> list[tuple[str, ...]]:
     rows: list[tuple[bytes, ...]] = []
     load().library_list_options(OptionCallback(lambda *row: rows.append(row)))
     return [tuple(text.decode() for text in row) for row in rows]
+
+
+def feature_names() -> list[str]:
+    names: list[str] = []
+    load().library_list_features(NameCallback(lambda name: names.append(name.decode())))
+    return names
+
+
+def probe_names() -> list[str]:
+    return built_file("probes.txt").read_text().split()
 
 
 def _problems(check: str, line: str, *context: bool) -> list[str]:

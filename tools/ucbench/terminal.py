@@ -38,8 +38,8 @@ def complain(message: str) -> None:
     print(prefix, "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+def count(number: int | str, noun: str) -> str:
+    return f"{number} {noun}{'' if str(number) == '1' else 's'}"
 
 
 class Progress:

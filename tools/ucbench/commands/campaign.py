@@ -1,21 +1,23 @@
 """`ucodebench campaign`: boot one server many times, and report on the logs."""
 
 import argparse
-import re
-import sys
 import time
 from contextlib import closing
 from pathlib import Path
 
-from ucbench import kernel_options, logs, output, terminal, units
-from ucbench.commands import report
+from ucbench import kernel_options, terminal, units
+from ucbench.commands import gate
+from ucbench.decide.limits import Limits, check_allowances
+from ucbench.decide.verdict import decide
 from ucbench.errors import Failure, UsageError
 from ucbench.kernel_options import Options
 from ucbench.lab import access, console, recorder
-from ucbench.lab.campaign_folder import CampaignFolder, Plan
+from ucbench.lab.campaign_folder import CampaignFolder
 from ucbench.lab.power import Power
-from ucbench.report.verdict import judge
-from ucbench.study import Problem, Study
+from ucbench.log import splitter
+from ucbench.log.campaign import MOST_BOOTS, Plan
+from ucbench.render.report import Report
+from ucbench.results import study
 
 _BOOT_DEVICES = ("pxe", "cdrom", "disk", "floppy")
 _REBOOTS = {"reboot": "cold reboot", "warm-reboot": "warm reboot"}
@@ -35,17 +37,13 @@ examples:
       --console-command "socat - /dev/ttyUSB0,b115200,rawer" --boots 4"""
 
 
-def _modes(text: str) -> list[str]:
-    modes = re.split(r"[\s,]+", text.strip())
-    return [kernel_options.checked(f"mode={mode}")["mode"] for mode in modes]
-
-
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = _EXAMPLES
     parser.add_argument("folder", type=Path, metavar="FOLDER", help="gets one log for each boot")
     parser.add_argument("--boots", type=units.positive, default=6, metavar="N",
                         help="in all, over every mode (default: %(default)s)")
-    parser.add_argument("--modes", type=_modes, default="serial,parallel", metavar="LIST",
+    parser.add_argument("--modes", type=kernel_options.modes, default="serial,parallel",
+                        metavar="LIST",
                         help="taken in turn, one for each boot (default: %(default)s)")
     parser.add_argument("--options", type=kernel_options.checked, default={}, metavar="TEXT",
                         help="more kernel options for every boot; with then=reboot or "
@@ -62,6 +60,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--uefi", action="store_true",
                         help="boot that device by UEFI, as most servers need (default: BIOS over "
                              "IPMI, the server's own setting over Redfish)")
+    gate.add_allow(parser)
     access.add_console_arguments(parser)
     access.add_power_arguments(parser)
 
@@ -132,7 +131,8 @@ def _give_up(log: Path, arguments: argparse.Namespace) -> Failure:
 
 def _was_current(log: Path) -> bool:
     """A warm reset may keep the update, and then later boots have nothing to measure."""
-    outcomes = {result.get("outcome") for boot in logs.read(log) for result in boot.all("result")}
+    outcomes = {result.get("outcome") for boot in splitter.read(log)
+                for result in boot.all("result")}
     return outcomes == {"current"}
 
 
@@ -162,23 +162,10 @@ def _boot(
                         "boot, or booted something else)")
         terminal.say(f"{label}, {answer['mode']}: {verdict}")
         # A kernel that missed the answer has not been told to reboot.
-        rebooting = reboots and outcome.ended and not outcome.mismatches
+        rebooting = reboots and outcome.ended and not outcome.ran_other_options
         silent = 0 if outcome.started else silent + 1
         if silent == arguments.give_up and number != todo[-1]:
             raise _give_up(folder.log(number), arguments)
-
-
-def _report(folder: CampaignFolder, plan: Plan) -> int:
-    """Covers every log in the folder, so that a smaller --boots cannot hide a failure."""
-    numbers = folder.numbers()
-    study = Study().read([folder.log(number) for number in numbers])
-    for number in numbers:
-        log = folder.log(number)
-        for text in recorder.judge(log, plan.answer(number)).mismatches:
-            study.problems.append(Problem(str(log), None, text))
-    verdict = judge(study, None)
-    output.write(None, report.render(study, verdict, "text", "", terminal.wants_colour(sys.stdout)))
-    return 0 if verdict.passed else 1
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -190,9 +177,12 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.boot_device = "cdrom"
     if arguments.uefi and not arguments.boot_device:
         raise UsageError("--uefi goes with --boot-device")
+    if arguments.boots > MOST_BOOTS:
+        raise UsageError(f"--boots is limited to {MOST_BOOTS}")
+    check_allowances(arguments.allow)
     power = access.choose_power(arguments)
     open_console = access.choose_console(arguments, power, take_over=True)
-    plan = Plan(power.identity, arguments.modes, arguments.options)
+    plan = Plan(power.identity, arguments.modes, arguments.options, arguments.boots)
     folder = CampaignFolder(arguments.folder, plan)
     for number in folder.numbers():
         folder.recover(number)
@@ -208,4 +198,6 @@ def run(arguments: argparse.Namespace) -> int:
                     _boot(_Server(power, line, arguments), folder, plan, todo, arguments)
         except console.Closed as closed:
             raise Failure(f"{closed}; run the same command to resume") from closed
-    return _report(folder, plan)
+    found = study.read([arguments.folder])
+    verdict = decide(found.subjects, found.problems, Limits(allowed=arguments.allow))
+    return gate.publish(Report(verdict, found, colour=gate.wants_colour()))

@@ -6,6 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from ucbench import kernel_options, terminal, units
+from ucbench.decide.verdict import exit_code
 from ucbench.errors import UsageError
 from ucbench.lab import access, console, recorder
 
@@ -67,4 +68,4 @@ def run(arguments: argparse.Namespace) -> int:
         terminal.complain(terminal.printable(f"{path}: {problem}"))
     if not outcome.problems:
         terminal.say(f"The boot passed. For its figures: ucodebench report {path}")
-    return 1 if outcome.problems else 0
+    return exit_code(outcome.problems)

@@ -3,8 +3,9 @@
 import argparse
 from pathlib import Path
 
-from ucbench import kernel_options, library, paths, terminal, walk
+from ucbench import kernel_options, library, paths, terminal
 from ucbench.errors import UsageError
+from ucbench.files import walk
 from ucbench.kernel_options import Options
 from ucbench.media import folders, iso, payload
 

@@ -1,12 +1,16 @@
 """`ucodebench plot`: pictures from logs."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
-from ucbench import output, paths, terminal
+from ucbench import terminal
+from ucbench.commands import gate
+from ucbench.decide.verdict import exit_code
 from ucbench.errors import Failure, UsageError
-from ucbench.steps import STEPS
-from ucbench.study import Study
+from ucbench.files import output
+from ucbench.render import plots, report, words
+from ucbench.results import study
 
 _EXAMPLES = """\
 A timeline shows the median run of each mode. If the logs make several pictures,
@@ -19,38 +23,35 @@ examples:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = _EXAMPLES
-    parser.add_argument("logs", nargs="+", type=paths.existing, metavar="LOG",
-                        help="a file with any number of boots, a folder of them, or -")
+    gate.add_logs(parser)
     parser.add_argument("-o", "--output", type=Path, default=Path("plot.svg"), metavar="FILE",
                         help="ends in .svg or .png (default: %(default)s)")
-    parser.add_argument("--kind", choices=[kind for step in STEPS for kind in step.plots],
+    parser.add_argument("--kind", choices=plots.PLOTS,
                         help="draw only this (default: all that the logs have)")
     parser.add_argument("--title", help="in place of the machine's name")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from ucbench.report import pictures  # matplotlib takes a second to import.
-
     first: Path = arguments.output
     file_format = first.suffix.lower()[1:]
     if file_format not in ("svg", "png"):
         raise UsageError(f"{first}: the name must end in .svg or .png")
     if not first.parent.is_dir():
         raise Failure(f"cannot write {first}: its folder does not exist")
-    study = Study(keep_cpus=True).read(arguments.logs)
-    for problem in study.problems:
-        terminal.complain(terminal.printable(str(problem)))
-    for remark in study.remarks():
+    found = study.read(arguments.logs, keep_cpus=True)
+    for problem in found.problems:
+        terminal.complain(terminal.printable(words.problem(problem)))
+    for remark in report.remarks(found):
         terminal.say(f"warning: {remark}")
-    chosen = [found for found in pictures.collect(study) if arguments.kind in (None, found.kind)]
+    chosen = [one for one in plots.collect(found) if arguments.kind in (None, one.kind)]
     if not chosen:
         lacking = f"{arguments.kind} records" if arguments.kind else (
             "the records of each CPU in a timed run, which a digest and mode=inspect lack")
         raise Failure(f"nothing to draw: no intact boot has {lacking}")
     names = [first, *(first.with_stem(f"{first.stem}-{n}") for n in range(2, len(chosen) + 1))]
-    titled = (picture._replace(title=arguments.title or picture.title) for picture in chosen)
-    drawn = {name: pictures.render(picture, file_format) for name, picture in zip(names, titled)}
-    output.write_files(drawn, study.inputs)
+    titled = (replace(picture, title=arguments.title or picture.title) for picture in chosen)
+    drawn = {name: plots.render(picture, file_format) for name, picture in zip(names, titled)}
+    output.write_files(drawn, plots.MARK, found.inputs)
     for name, picture in zip(names, chosen):
         terminal.say(f"Wrote {name} ({picture.kind}): {picture.title}")
-    return 1 if study.problems else 0
+    return exit_code(found.problems)

@@ -8,14 +8,19 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from ucbench import kernel_options, logs, output, paths, table, terminal, units
+from ucbench import kernel_options, paths, terminal, units
 from ucbench.errors import Failure, UsageError
+from ucbench.files import output
+from ucbench.fleet import cpu_values
 from ucbench.kernel_options import Options
-from ucbench.measurements import PHASES
-from ucbench.microcode import cpu_values, files
+from ucbench.log import splitter
+from ucbench.log.boot import Boot
+from ucbench.microcode import files
 from ucbench.microcode.catalog import Update
 from ucbench.model import bochs, effects, qemu, updates
 from ucbench.model.processor import Identity, Processor
+from ucbench.render import document
+from ucbench.results.runs import PHASES
 
 _MODES = ("serial", "parallel")
 _GENERATED_REVISION = 0x200005E
@@ -43,7 +48,7 @@ examples:
 
 @dataclass(frozen=True)
 class _Trial:
-    boot: logs.Boot
+    boot: Boot
     processor: Processor
 
 
@@ -136,7 +141,7 @@ def _boot(
     if arguments.logs:
         output.write(_log_path(arguments.logs, mode), ending.log)
 
-    boot = next(iter(logs.parse(ending.log)), logs.Boot(1, damage=["it printed no record"]))
+    boot = next(iter(splitter.parse(ending.log)), Boot(1, damage=["it printed no record"]))
     problems = [error["message"] for error in boot.all("error")]
     problems += boot.damage + processor.violations
     if problems or not boot.passed:
@@ -198,7 +203,7 @@ def _print_comparison(trials: list[_Trial], arguments: argparse.Namespace) -> No
     row("writes", lambda trial: str(len(trial.processor.loads)))
     row("  at once, at most", lambda trial: str(trial.processor.peak_concurrency))
     row("outcome", lambda trial: trial.boot.first("result")["outcome"])
-    print("\n".join(table.lines(rows, labels=1, narrowest=14)))
+    print("\n".join(document.lines(rows, labels=1, narrowest=14)))
     if arguments.lose or arguments.slow:
         print("\nThe update's effects are invented.")
     print(f"\nOn the model, serial freezes the machine "
@@ -224,7 +229,9 @@ def _run_l1tf(arguments: argparse.Namespace) -> int:
     for line in log.decode("ascii", "replace").strip().splitlines():
         if not line.startswith("UCB1 "):
             print(terminal.printable(line))
-    return 0 if logs.parse(log)[0].passed else 1
+    if not splitter.parse(log)[0].passed:
+        raise Failure("the boot failed")
+    return 0
 
 
 def _check_usage(arguments: argparse.Namespace) -> None:

@@ -14,12 +14,11 @@ from pathlib import Path
 
 from ucbench import paths
 from ucbench.errors import Failure, UsageError
-from ucbench.lab.power import REQUEST_SECONDS, Power
+from ucbench.lab.power import Power
 
 _PASSWORD_VARIABLES = ("IPMITOOL_PASSWORD", "IPMI_PASSWORD")
 _LONGEST_PASSWORD = 20
 _ATTEMPTS = 3
-COMMAND_SECONDS = REQUEST_SECONDS
 _PRIVILEGES = ("user", "operator", "administrator")
 # ipmitool uses this suite, without saying so, if the BMC does not list its own.
 _FALLBACK_CIPHER = "3"
@@ -78,7 +77,7 @@ class Bmc(Power):
         self.name: str = arguments.bmc
         self.identity, self.label = self.name, f"BMC {self.name}"
         self._logged_in = False
-        self._seconds: float = getattr(arguments, "request_timeout", COMMAND_SECONDS)
+        self._seconds: float = arguments.request_timeout
         if not (address := split_address(self.name)):
             raise UsageError(
                 f"--bmc {self.name!r} is not HOST, HOST:PORT, [IPv6]:PORT or https://HOST")

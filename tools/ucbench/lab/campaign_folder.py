@@ -1,34 +1,17 @@
-"""A campaign's folder. The logs are its only record of progress, so it can always be resumed.
-
-A boot is recorded as NAME.partial, and becomes NAME.log when it has ended or run out of time.
-"""
+"""Keeps a campaign's folder. The logs are its only record of progress, so it can be resumed."""
 
 import fcntl
 import json
 import os
-import re
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple
 
-from ucbench import logs, terminal
+from ucbench import terminal
 from ucbench.errors import Failure, UsageError
-from ucbench.kernel_options import Options
-from ucbench.study import failure_reasons
-
-_PLAN = "campaign.json"
-
-
-class Plan(NamedTuple):
-    bmc: str
-    modes: list[str]
-    options: Options
-
-    def mode(self, number: int) -> str:
-        return self.modes[(number - 1) % len(self.modes)]
-
-    def answer(self, number: int) -> Options:
-        return {"then": "halt", **self.options, "mode": self.mode(number)}
+from ucbench.files import output
+from ucbench.log import campaign, splitter
+from ucbench.log.campaign import PLAN_FILE, Plan
 
 
 class CampaignFolder:
@@ -44,22 +27,19 @@ class CampaignFolder:
             raise Failure(f"another campaign is running in {folder}") from None
         if any(folder.glob("boot-*")):
             self._check_plan()
-        else:
-            with (folder / _PLAN).open("w") as file:
-                print(json.dumps(plan._asdict(), indent=2), file=file, flush=True)
-                os.fsync(file.fileno())
+        # A smaller --boots must not hide a boot that was begun.
+        boots = max(plan.boots, 1, *(campaign.number_of(name) or 0 for name in os.listdir(folder)))
+        output.write(folder / PLAN_FILE, replace(plan, boots=boots).encode(), output.ANYTHING)
 
     def _check_plan(self) -> None:
         try:
-            earlier: dict[str, Any] = dict(json.loads((self._folder / _PLAN).read_bytes()))
-        except (FileNotFoundError, ValueError, TypeError):
-            raise UsageError(f"{self._folder} has logs but no readable {_PLAN}") from None
-        for name, value in self._plan._asdict().items():
-            if earlier.get(name) != value:
-                raise UsageError(
-                    f"{self._folder} holds a campaign with {name} {json.dumps(earlier.get(name))}:"
-                    " resume it with the same, or name another folder"
-                )
+            earlier = Plan.decode((self._folder / PLAN_FILE).read_bytes())
+        except (FileNotFoundError, ValueError):
+            raise UsageError(f"{self._folder} has logs but no readable {PLAN_FILE}") from None
+        for name, value in vars(earlier).items():
+            if name != "boots" and getattr(self._plan, name) != value:
+                raise UsageError(f"{self._folder} holds a campaign with {name} {json.dumps(value)}:"
+                                 " resume it with the same, or name another folder")
 
     def log(self, number: int) -> Path:
         return self._folder / f"boot-{number:04}-{self._plan.mode(number)}.log"
@@ -69,28 +49,28 @@ class CampaignFolder:
 
     def numbers(self) -> list[int]:
         """The boots that have a log or a partial one."""
-        names = (re.fullmatch(r"boot-(\d+)-.*", path.name) for path in self._folder.iterdir())
-        found = {int(name[1]) for name in names if name}
+        found = {campaign.number_of(path.name) or 0 for path in self._folder.iterdir()}
         return sorted(n for n in found if self.log(n).exists() or self.partial(n).exists())
 
     def marks(self, number: int) -> set[str]:
         """The marks of the boots recorded under this number, interrupted ones included."""
         log = self.log(number)
         files = [log] * log.exists() + list(self._folder.glob(f"{log.stem}.*.interrupted"))
-        return {mark for file in files for boot in logs.read(file) for mark in boot.marks if mark}
+        boots = (boot for file in files for boot in splitter.read(file))
+        return {mark for boot in boots for mark in boot.marks if mark}
 
     def complete(self, number: int) -> None:
         self.partial(number).rename(self.log(number))
         os.fsync(self._descriptor)
 
     def recover(self, number: int) -> None:
-        """Keeps an interrupted boot that had ended or failed. Any other is set aside."""
+        """Keeps an interrupted boot that had ended, failed or begun a load."""
         partial = self.partial(number)
         if self.log(number).exists() or not partial.exists():
             return
-        boots = list(logs.read(partial))
+        boots = list(splitter.read(partial))
         was_reset = any(boot.records for boot in boots[:-1])
-        if was_reset or any(boot.ended or failure_reasons(boot) for boot in boots):
+        if was_reset or any(map(campaign.stays_on_record, boots)):
             self.complete(number)
         else:
             names = (partial.with_suffix(f".{attempt}.interrupted") for attempt in count(1))

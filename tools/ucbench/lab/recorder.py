@@ -6,13 +6,14 @@ from collections.abc import Callable, Set
 from pathlib import Path
 from typing import NamedTuple
 
-from ucbench import kernel_options, logs, measurements, records, terminal
+from ucbench import terminal
 from ucbench.errors import UsageError
 from ucbench.kernel_options import Options
 from ucbench.lab.console import Console
-from ucbench.logs import Boot
-from ucbench.records import Record
-from ucbench.study import failure_reasons
+from ucbench.log import records
+from ucbench.log.boot import Boot
+from ucbench.log.records import Record
+from ucbench.log.splitter import Splitter, read
 
 _RESEND_SECONDS = 1.0
 
@@ -23,12 +24,7 @@ class Outcome(NamedTuple):
     ended: bool
     started: bool
     problems: list[str]
-    unheeded: list[str]  # The problems that a report cannot see: it does not know the request.
-
-    @property
-    def mismatches(self) -> list[str]:
-        """A plainer name for `unheeded`, which was released."""
-        return self.unheeded
+    ran_other_options: bool = False
 
 
 def refuse_existing(path: Path) -> None:
@@ -75,7 +71,7 @@ def record(
     Returns any bytes that followed `end`, which are the next boot's `unread`. A boot with one of
     the `old_marks` is dropped: some consoles replay their history when a session opens.
     """
-    splitter, responder = logs.Splitter(), _Responder(console, answer, before_answer, old_marks)
+    splitter, responder = Splitter(), _Responder(console, answer, before_answer, old_marks)
     deadline, boots_seen = time.monotonic() + seconds, 0
     with path.open("xb") as file, terminal.Progress() as progress:
         while time.monotonic() < deadline:
@@ -97,33 +93,17 @@ def record(
                 terminal.say(f"{label}: the console replayed an earlier boot, which is left out")
                 file.seek(0)
                 file.truncate()
-                splitter = logs.Splitter()
+                splitter = Splitter()
             progress.show(f"{label}: {file.tell()} bytes, {len(splitter.boot.records)} records")
         os.fsync(file.fileno())
     return unread
 
 
 def judge(path: Path, asked: Options) -> Outcome:
-    boots = list(logs.read(path))
+    boots = list(read(path))
     if not boots:
-        return Outcome(False, False, ["the boot never returned: no record arrived"], [])
-    problems = [text for boot in boots for text in failure_reasons(boot) + boot.damage]
-    mismatches = _mismatches(boots[-1], asked) if boots[-1].ended else []
-    return Outcome(any(boot.ended for boot in boots), True, problems + mismatches, mismatches)
-
-
-def _mismatches(boot: Boot, asked: Options) -> list[str]:
-    in_force = measurements.options(boot)
-    missed = {key: value for key, value in asked.items() if in_force.get(key) != value}
-    if missed:
-        hint = "the answer came too late" if boot.first("ask") else "the image needs ask=SECONDS"
-        return [f"the boot did not run with {kernel_options.join(missed)}: {hint}"]
-    if "mode" not in asked:
-        return []
-    ran = {result.get("mode", "") for result in boot.all("result")}
-    if not ran <= set(asked["mode"].split(",")):
-        return [f"asked for mode={asked['mode']}, but the boot ran {', '.join(sorted(ran))}"]
-    steps = in_force.get("steps", "load")
-    if "steps" not in asked and "load" not in steps.split(","):
-        return [f"asked for mode={asked['mode']}, but the image's steps={steps} has no load step"]
-    return []
+        return Outcome(False, False, ["the boot never returned: no record arrived"])
+    problems = [text for boot in boots for text in boot.failures + boot.damage]
+    mismatch = boots[-1].request.mismatch(asked) if boots[-1].ended else ""
+    return Outcome(any(boot.ended for boot in boots), True,
+                   problems + [mismatch] * bool(mismatch), bool(mismatch))

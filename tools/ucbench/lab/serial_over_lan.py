@@ -7,7 +7,8 @@ from contextlib import suppress
 
 from ucbench import terminal
 from ucbench.errors import Failure
-from ucbench.lab.bmc import COMMAND_SECONDS, Bmc, last_line
+from ucbench.lab.bmc import Bmc, last_line
+from ucbench.lab.power import REQUEST_SECONDS
 from ucbench.lab.child import TerminalChild
 from ucbench.lab.console import RECONNECT_SECONDS, BackgroundReader, Closed
 
@@ -32,7 +33,7 @@ class _Session:
 
     def _await_greeting(self) -> bool:
         """Reads a byte at a time, to leave the machine's own output unread."""
-        deadline, text = time.monotonic() + COMMAND_SECONDS, b""
+        deadline, text = time.monotonic() + REQUEST_SECONDS, b""
         while time.monotonic() < deadline and (data := self._child.receive(1)) is not None:
             text += data
             if _GREETING.search(text):

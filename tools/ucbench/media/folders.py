@@ -7,9 +7,9 @@ from pathlib import Path
 
 from ucbench import kernel_options, paths
 from ucbench.errors import UsageError
+from ucbench.files.output import ANYTHING, Inputs, write_files
 from ucbench.kernel_options import Options
 from ucbench.media import payload
-from ucbench.output import Inputs, write_files
 
 _UEFI_FOLDER = "EFI/BOOT"
 KEXEC_SCRIPT = "kexec.sh"
@@ -21,7 +21,8 @@ def _write(folder: Path, files: dict[str, bytes], marker: str, inputs: Inputs) -
         for name in files:
             if (folder / name).exists():
                 raise UsageError(f"{folder / name} exists, and is not from ucodebench")
-    write_files({folder / name: content or None for name, content in files.items()}, inputs)
+    write_files({folder / name: content or None for name, content in files.items()},
+                ANYTHING, inputs)
 
 
 def _plain(options: Options) -> str:

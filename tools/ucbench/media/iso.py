@@ -9,10 +9,11 @@ from pathlib import Path
 
 from ucbench import kernel_options, paths
 from ucbench.errors import Failure
+from ucbench.files.output import Inputs, write
 from ucbench.kernel_options import Options
 from ucbench.media import payload
-from ucbench.output import Inputs, write
 
+_OWN_IMAGE = rb".{32768}\x01CD001.{34}UCODEBENCH "  # By its volume ID.
 _PLATFORMS = {"i386-pc": "grub-pc-bin", "x86_64-efi": "grub-efi-amd64-bin"}
 # These would change what the standard entries do, or belong to the user's own list of modes.
 _NOT_SHARED = ("mode", "revision", "width", "ask")
@@ -109,4 +110,4 @@ def build(output: Path, options: Options, microcode: bytes, inputs: Inputs = ())
     except OSError as error:
         raise Failure(f"cannot build {output} in {tempfile.gettempdir()}: "
                       f"{error.strerror or error}") from error
-    write(output, image, inputs)
+    write(output, image, _OWN_IMAGE, inputs)

@@ -2,9 +2,10 @@
 
 import ctypes
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ucbench import library
+from ucbench import library, terminal
 
 
 @dataclass
@@ -14,6 +15,11 @@ class Finding:
     severity: str  # note, warning or error
     code: str
     message: str
+
+
+def print_findings(findings: Iterable[Finding]) -> None:
+    for finding in findings:
+        terminal.say(f"ucodebench: {finding.severity}: {finding.message}")
 
 
 class Update:
@@ -74,8 +80,8 @@ class Catalog:
     def errors(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.severity == "error"]
 
-    def add(self, name: str, data: bytearray) -> None:
-        """Takes `data` over: it must stay as it is, and text is decoded in place."""
+    def add(self, name: str, data: bytearray) -> bool:
+        """Whether it holds an update. If so `data` is taken over. Text is decoded in place."""
 
         def on_update(address: int, is_intel: bool, *numbers: int) -> None:
             *fields, member, member_size = numbers
@@ -89,13 +95,16 @@ class Catalog:
             if update.vendor == "intel" or signature != update.signature:
                 update.extended.append((signature, platforms))
 
-        encoded = os.fsencode(name)
+        encoded, earlier = os.fsencode(name), len(self.updates)
         self._inputs.append((encoded, data))
         with library.raising_from_callbacks():
             self._library.library_add(
                 self._handle, encoded, library.address_of(data), len(data),
                 library.UpdateCallback(on_update), library.AliasCallback(on_alias),
             )
+        if len(self.updates) == earlier:
+            self._inputs.pop()
+        return len(self.updates) > earlier
 
     def close(self) -> bool:
         """False, with the cause among the findings, if a file was bad or none held an update."""

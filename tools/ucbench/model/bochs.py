@@ -8,8 +8,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ucbench import logs, paths
+from ucbench import paths
 from ucbench.errors import Failure
+from ucbench.log import splitter
 
 _BIOS = Path("/usr/share/bochs/BIOS-bochs-latest")
 _VGA_BIOS = Path("/usr/share/bochs/VGABIOS-lgpl-latest")
@@ -90,7 +91,7 @@ def boot(folder: Path, machine: Machine) -> bytes:
     log.write_bytes(b"")
 
     def has_ended() -> bool:
-        return any(boot.ended for boot in logs.parse(serial.read_bytes()))
+        return any(boot.ended for boot in splitter.parse(serial.read_bytes()))
 
     with output.open("wb") as file:
         process = subprocess.Popen(

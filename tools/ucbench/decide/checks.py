@@ -1,0 +1,120 @@
+"""The table of checks. To add one, write its judge and add its row.
+
+A judge yields reasons, and the check's answer is the worst of them. It yields `go` only for
+evidence that it has seen.
+"""
+
+from collections.abc import Callable, Iterator
+
+from ucbench.decide import freeze, speed
+from ucbench.decide.limits import Limits
+from ucbench.decide.reasons import Reason, go, no_go, unchecked, unknown
+from ucbench.log.boot import GOOD_OUTCOMES
+from ucbench.results.source import UNKNOWN
+from ucbench.results.subjects import Subject
+
+_FAILURES = {
+    "hung": "It did not take: {threads} hung",
+    "faulted": "It did not take: {threads} faulted",
+    "mismatch": "It did not take: {threads} did not end at the target, or reported a failure",
+    "ignored": "It did not take: {threads} ignored the write",
+    "refused": "Not loaded: it was refused for {threads}",
+    "no-match": "Not loaded: no update fits {threads}",
+    "not-reached": "The run stopped before it reached {threads}",
+}
+_SUCCESSES = {
+    "updated": "It took on {threads}, in {boots:boot}.",
+    "reloaded": "It was written again without a fault, in {boots:boot}. A reload cannot be "
+                "verified, and may take less time than an upgrade.",
+    "ready": "It fits, and would be loaded on {threads}. Nothing was written.",
+    "current": "Nothing newer to load: the CPUs already run {before}.",
+}
+
+
+def _outcome(subject: Subject, _: Limits) -> Iterator[Reason]:
+    outcome, total = subject.outcome, subject.machine.threads
+    worst = [one for one in subject.attempts if one.outcome == outcome]
+    failures = set(subject.failures)
+    failed = bool(failures) or any(one.failed for one in subject.attempts)
+    if outcome in _FAILURES and total:
+        yield (no_go if failed else unknown)(
+            _FAILURES[outcome].format(threads="{some} of {total:thread}")
+            + ", in {count} of {boots:boot}.", some=max(one.threads for one in worst) or "some",
+            total=total, count=len(worst), boots=len(subject.attempts))
+    elif failed:
+        cause = "" if outcome in _FAILURES else "A boot failed or went silent: "
+        yield no_go(cause + "{problems:first}.", problems=subject.failures)
+    if doubts := [one for one in subject.doubts if one not in failures]:
+        yield unknown("{problems:first}.", problems=doubts)
+    elif any("update" in one.omitted for one in subject.attempts):
+        yield unknown("A digest had no room for its updates: use the full log.")
+    elif outcome in GOOD_OUTCOMES and not failed:
+        is_part = any(one.partly_current for one in worst) or not total
+        yield go(_SUCCESSES.get(outcome, "It passed.").replace(
+            "{threads}", "every thread that needs it" if is_part else "all {total:thread}"),
+            total=total, boots=len(worst), before=subject.before)
+    elif not subject.attempts:
+        yield unchecked("No boot shows this update.")
+    elif not failed and outcome not in _FAILURES:
+        yield unknown("No result can be trusted.")
+
+
+def _features(subject: Subject, limits: Limits) -> Iterator[Reason]:
+    lost, loads = subject.features("lost"), [one for one in subject.attempts if one.loaded]
+    if forbidden := [name for name in lost if not limits.allows(f"lost={name}")]:
+        yield no_go("It removes {names:list}.", names=forbidden)
+    if allowed := [name for name in lost if name not in forbidden]:
+        yield go("It removes {names:list}, which is allowed.", names=allowed)
+    if incomplete := sum(not one.is_whole("change") for one in loads):
+        yield unknown("The records of what changed are incomplete in {boots:boot}.",
+                      boots=incomplete)
+    elif not loads:
+        yield unchecked("Only a load shows which features change.")
+    elif not lost:
+        yield go("No feature was lost.")
+    if gained := subject.features("gained"):
+        yield go("It adds {names:list}.", names=gained)
+
+
+def _live(subject: Subject, limits: Limits) -> Iterator[Reason]:
+    if not subject.has_update:
+        yield unchecked("There is no update to load.")
+    elif subject.live == "unknown":
+        yield unchecked("Nothing says whether it is safe to load under a running OS.")
+    elif subject.live == "yes":
+        yield go("The vendor allows a live load. This machine runs {before}.",
+                 before=subject.before)
+    else:
+        cause = ("it needs {needs} or later first, from firmware or an early load" if subject.needs
+                 else "software that uses a lost feature would fault" if subject.features("lost")
+                 else "a guard warns against it")
+        allowed = limits.allows("not-live")
+        yield (go if allowed else no_go)(
+            f"Do not load it under a running OS: {cause}." + " That is allowed." * allowed,
+            needs=subject.needs)
+
+
+def _coverage(subject: Subject, limits: Limits) -> Iterator[Reason]:
+    if not limits.has_fleet:
+        yield unchecked("No --fleet was given.")
+    elif not subject.in_fleet:
+        yield unchecked("No server of the fleet would make this jump.")
+    elif subject.attempts:
+        yield go("The boots start from {before}, which the fleet runs.", before=subject.before)
+    elif subject.before == UNKNOWN:
+        yield unknown("The fleet does not say which revision it runs.")
+    elif subject.target == UNKNOWN:
+        yield unknown("No boot shows an update for its CPU, {cpu}.", cpu=subject.machine.signature)
+    else:
+        yield unknown("No boot starts from {before}, which the fleet runs: boot with "
+                      "baseline={before}.", before=subject.before)
+
+
+CHECKS: dict[str, Callable[[Subject, Limits], Iterator[Reason]]] = {
+    "outcome": _outcome,
+    "features": _features,
+    "live": _live,
+    "freeze": freeze.judge,
+    "speed": speed.judge,
+    "coverage": _coverage,
+}

@@ -1,0 +1,1 @@
+"""One folder walker, one opener for anything packed, and one safe writer."""

@@ -1,0 +1,1 @@
+"""The servers that the user has, and what each would load."""

@@ -1,0 +1,242 @@
+"""Reads server types from one file: CSV, as people and spreadsheets save it, or a host's dump."""
+
+import csv
+import io
+import re
+import unicodedata
+from contextlib import suppress
+
+from ucbench.errors import Failure
+from ucbench.files.opener import File
+from ucbench.fleet import cpu_values, dumps
+from ucbench.fleet.cpu_values import plain
+from ucbench.fleet.servers import ServerType
+from ucbench.log import splitter
+from ucbench.microcode.catalog import Finding
+
+_SIZE_LIMIT = 16 << 20
+_PARTS = ("family", "model", "stepping")
+_DELIMITERS = ",;\t|"
+_USUAL_ORDER = ("type", "signature", "platform", "revision")
+_REVISION = "(microcode|ucode)?(rev|revision|version)?"
+# The first pattern found in a heading, reduced to its letters and digits, decides.
+_HEADINGS = {
+    "cache": r"^(cache|llc|l3).*core",
+    "vendor": r"^(cpu)?vendor(id)?$",
+    "signature": r"signature|^(cpu)?sig$|^cpuid",
+    "mask": r"^(pf|platform)mask$|^(processor|platform)flags$|^pf$",
+    "platform": r"^(cpu)?platform(id|$)|^(pf|plat)id$",
+    "running": rf"^(running|current|installed|loaded|active){_REVISION}$|^{_REVISION}running$",
+    "revision": rf"^{_REVISION}(hex)?$",
+    **{part: rf"^(cpu)?{part}(id|number|dec|decimal|hex)?$" for part in _PARTS},
+    "type": r"^(server|machine|host|system)?(type|name)$|^(server|machine|host|system|model|sku)$",
+}
+_NOTHING = ("", "-", "n/a", "na", "none")
+
+Row = tuple[int, list[str]]  # The line on which it starts, and its cells.
+
+
+def _rows(text: str, delimiter: str) -> list[Row]:
+    """With an empty row at the end, unless an open quote has swallowed it."""
+    lines = io.StringIO(f"{text}\n\n\n", newline=None)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    rows, line = [], 1
+    for row in reader:
+        rows.append((line, [cell.strip() for cell in row]))
+        line = reader.line_num + 1
+    return rows
+
+
+def _has_signature(cells: list[str]) -> bool:
+    for cell in cells:
+        with suppress(ValueError):
+            return bool(cpu_values.signature(cell))
+    return False
+
+
+def _is_server(cells: list[str]) -> bool:
+    """For a row that would be skipped: a name, a CPU and a revision at least."""
+    has_parts = sum(cell.strip().isdecimal() for cell in cells) >= len(_PARTS)
+    return has_parts or sum(map(bool, cells)) >= 3 and _has_signature(cells)
+
+
+def _check_quotes(rows: list[Row], delimiter: str) -> None:
+    """A cell may have several lines, but a stray quote must not take in the rows after it."""
+    if rows[-1][1]:
+        raise ValueError(f"line {rows[-1][0]}: a quote is never closed")
+    for line, cells in rows:
+        parts = [part.split(delimiter) for cell in cells for part in cell.split("\n")[1:]]
+        if any(_is_server(part) or len(part) >= max(len(cells), 3) for part in parts):
+            raise ValueError(f"line {line}: a quote is not closed, and takes in another row")
+
+
+def _columns(cells: list[str]) -> dict[str, list[int]]:
+    columns: dict[str, list[int]] = {}
+    headings = [re.sub(r"\(.*\)|[\W_]", "", cell.lower()) for cell in cells]
+    # Beside a signature, "model" is the server's.
+    has_signature = any(re.search(_HEADINGS["signature"], heading) for heading in headings)
+    for index, heading in enumerate(headings):
+        for column, pattern in _HEADINGS.items():
+            if has_signature and column in _PARTS:
+                continue
+            if heading and re.search(pattern, heading):
+                columns.setdefault(column, []).append(index)
+                break
+    if "running" in columns:  # It is surer than a bare "version" beside it.
+        columns["revision"] = columns.pop("running")
+    return columns
+
+
+def _is_heading(cells: list[str]) -> bool:
+    columns = _columns(cells)
+    return "signature" in columns and len(columns) > 1 or all(part in columns for part in _PARTS)
+
+
+def _platform(cell: str, mask: str) -> int | None:
+    text = plain(cell)
+    if text in _NOTHING:
+        return None if plain(mask) in _NOTHING else cpu_values.platform_of_mask(mask)
+    match = re.fullmatch(r"(?:0x)?0*([0-7])(?:[.,]0+)?", text)
+    if not match:
+        raise ValueError(f"the platform ID {cell!r} is not 0 to 7: head a column of masks 'pf'")
+    return int(match[1])
+
+
+def _cache(cell: str) -> int:
+    if plain(cell) in _NOTHING:
+        return 0
+    match = re.fullmatch(r"(\d{1,3}([.,]\d+)?(e[+-]0[01])?) ?(mi?b?)?", plain(cell))
+    if not match:
+        raise ValueError(f"the cache per core {cell!r} is not in MiB, such as 2.5")
+    return round(float(match[1].replace(",", ".")) * (1 << 20))
+
+
+def _server_type(cell: dict[str, str], columns: dict[str, int], titles: list[str]) -> ServerType:
+    in_hex = {name for name, at in columns.items() if titles and "hex" in titles[at].lower()}
+    if "signature" not in columns:
+        signature = cpu_values.signature_of([
+            hex(cpu_values.hexadecimal(part, cell[part])) if part in in_hex else cell[part]
+            for part in _PARTS
+        ])
+    elif cell["signature"] and cell["revision"]:
+        signature = cpu_values.signature(cell["signature"])
+    else:
+        raise ValueError("expected type, signature, platform ID and running revision")
+    vendor = next((name for name in ("intel", "amd") if name in cell["vendor"].lower()), None)
+    return ServerType(
+        name=unicodedata.normalize("NFC", cell["type"]),
+        signature=signature,
+        platform=_platform(cell["platform"], cell["mask"]),
+        running=None if plain(cell["revision"]) in _NOTHING
+        else cpu_values.revision(cell["revision"], signature, "revision" in in_hex),
+        vendor=vendor,
+        cache_per_core=_cache(cell["cache"]),
+    )
+
+
+def _column_positions(line: int, heading: list[str]) -> dict[str, int]:
+    columns = _columns(heading)
+    if "type" not in columns and all(0 not in found for found in columns.values()):
+        columns["type"] = [0]
+    needed = ("type", "signature", "revision") if "signature" in columns else ("type", *_PARTS)
+    for column in (*needed, "platform", "revision"):
+        count = len(columns.get(column, []))
+        # Any of several names will do.
+        if count == 0 and column in needed or count > 1 and column != "type":
+            raise ValueError(f"line {line}: expected one {column} column, found {count}")
+    return {column: found[0] for column, found in columns.items()}
+
+
+def _find_table(text: str) -> tuple[list[Row], Row | None]:
+    """The rows that are not empty, and the heading if there is one."""
+    readings = {delimiter: _rows(text, delimiter) for delimiter in _DELIMITERS}
+    headed = (
+        (delimiter, row) for delimiter, rows in readings.items() for row in rows
+        if _is_heading(row[1])
+    )
+    widest = max(readings, key=lambda d: sum(len(c) >= len(_USUAL_ORDER) for _, c in readings[d]))
+    delimiter, heading = next(headed, (widest, None))
+    _check_quotes(readings[delimiter], delimiter)
+    return [row for row in readings[delimiter] if any(row[1])], heading
+
+
+def _is_comment(line: int, cells: list[str], warnings: list[str]) -> bool:
+    """A server's row that starts with # may be commented out, or have a note such as "#4711"."""
+    if not re.match(r"#(?!\d)|sep=|```", cells[0]):
+        return False
+    if not _is_server([cells[0].lstrip("# "), *cells[1:]]):
+        return True
+    if re.match(r"#+(\s|$)", cells[0]):
+        warnings.append(f"line {line} is commented out, so its server is not planned")
+        return True
+    warnings.append(f"line {line} starts with # but is planned; start it with '# ' to leave it out")
+    return False
+
+
+def _parse(text: str, warnings: list[str]) -> list[ServerType]:
+    rows, heading = _find_table(text)
+    heading_line, titles = heading or (0, [])
+    columns = _column_positions(*heading) if heading else {c: i for i, c in enumerate(_USUAL_ORDER)}
+    if not heading and not any(_has_signature(cells) or _is_server(cells) for _, cells in rows):
+        raise ValueError("it shows no CPU: expected /proc/cpuinfo, a kernel log from its start, "
+                         "LC_ALL=C lscpu, a ucodebench log, or CSV with a signature column")
+    fleet = []
+    for line, cells in rows:
+        if cells == titles or _is_comment(line, cells, warnings):
+            continue
+        cell = dict.fromkeys(_HEADINGS, "")
+        cell.update({column: cells[at] for column, at in columns.items() if at < len(cells)})
+        try:
+            if line < heading_line:
+                if _is_server(cells):
+                    raise ValueError(f"a server comes before the heading, on line {heading_line}")
+                continue
+            if titles and (_has_signature(rest := cells[len(titles):]) or _is_server(rest)):
+                raise ValueError("a second server follows on the same line")
+            fleet.append(_server_type(cell, columns, titles))
+        except ValueError as error:
+            raise ValueError(f"line {line}: {error}") from None
+    if not fleet:
+        raise ValueError("it lists no server type")
+    return fleet
+
+
+def server_types(name: str, hosts: dict[str, list[dumps.Cpu]]) -> list[ServerType]:
+    """One for each kind of CPU in each host."""
+    return [
+        ServerType(f"{name}/{host}" if host and len(hosts) > 1 else name, **vars(cpu))
+        for host, cpus in hosts.items() for cpu in dict.fromkeys(cpus)
+    ]
+
+
+def _read(name: str, data: bytes, warnings: list[str]) -> list[ServerType]:
+    from bs4 import UnicodeDammit
+
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise ValueError("this is a workbook: save it as CSV")
+    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    text = text.replace("\0", "")  # A crash leaves runs of them in a log.
+    # A list may quote a dump in its notes.
+    is_list = any(_is_heading(re.split(f"[{_DELIMITERS}]", line))
+                  for line in text[:1000].splitlines()[:5])
+    if is_list:
+        return _parse(text, warnings)
+    if re.search(r"UCB1 \d", text):
+        hosts = {"": dumps.from_log(splitter.split([data]), warnings)}
+    elif not (hosts := dumps.from_text(text, warnings)):
+        return _parse(text, warnings)
+    warnings += [f"its CPUs differ, so {host or name} has a row for each kind"
+                 for host, cpus in hosts.items() if len(set(cpus)) > 1]
+    return server_types(name, hosts)
+
+
+def read_file(file: File, name: str, findings: list[Finding]) -> list[ServerType]:
+    """Warnings are added to `findings`. A dump's type is `name`."""
+    warnings: list[str] = []
+    csv.field_size_limit(2 * _SIZE_LIMIT)  # An open quote makes one cell of the rest.
+    try:
+        fleet = _read(name, bytes(file.stream.whole(_SIZE_LIMIT)), warnings)
+    except (ValueError, csv.Error) as error:
+        raise Failure(f"{file.name}: {error}") from error
+    findings += [Finding("warning", "fleet-row", f"{file.name}: {text}") for text in warnings]
+    return fleet

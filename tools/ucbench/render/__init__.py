@@ -1,0 +1,1 @@
+"""Puts decisions and figures into words, tables, plots and files."""

@@ -1,0 +1,124 @@
+"""The table of tables: each one's rows, and how they are laid out for people."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from ucbench import units
+from ucbench.render import rows, words
+from ucbench.render.document import Block, Heading, Paragraph, Table
+from ucbench.render.rows import Row
+from ucbench.results.source import UNKNOWN
+from ucbench.results.study import Study
+
+_TIMES = {"median", "spread", "worst", "floor", "wake", "stolen", "span", "min", "p99", "old",
+          "new"}
+_NUMBERS = {"before": ".1f", "after": ".1f", "cycles": ".1f", "ratio": ".2f", "noise": ".1%",
+            "mhz": ".0f", "change": "+.1%"}
+
+
+def _revisions(row: Row) -> str:
+    if "from_revision" in row:
+        return f"{row['from_revision']} -> {row['revision']}"
+    return words.revisions(row["before"], row["target"])
+
+
+def _serial(row: Row) -> str:
+    other: str = row["serial_revisions"]
+    return units.show(row["serial"], row["unit"]) + f" (for {other})" * (other != _revisions(row))
+
+
+# The columns that are not simply a row's value.
+_DERIVED: dict[str, Callable[[Row], str]] = {
+    "revisions": _revisions,
+    "mode": lambda row: f"{row['mode']} {row['settings']}".strip(),
+    "state": lambda row: f"{row['state']} ({row.get('sleep')})".removesuffix(" (None)"),
+    "serial": _serial,
+    "speed-up": lambda row: f"{row['speedup']:.2f}x",
+    "steps": lambda row: f"{row['from']} -> {row['step']}",
+    "slower in": lambda row: str(row["slower"]),
+    "exits/s": lambda row: cell(row, "rate"),
+    "finding": rows.crossover_finding,
+}
+
+
+def cell(row: Row, column: str) -> str:
+    if column in _DERIVED:
+        return _DERIVED[column](row)
+    if (value := row.get(column)) is None:
+        return UNKNOWN
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return units.show(value, row["unit"]) if column in _TIMES else format(
+        value, _NUMBERS.get(column, ""))
+
+
+@dataclass(frozen=True)
+class Layout:
+    title: str
+    labels: Sequence[str]
+    figures: Sequence[str]
+    repeats: int = 0  # This many labels are left blank where they are those of the row above.
+
+    def __call__(self, found: Sequence[Row]) -> Table:
+        """A column of figures that no row has is left out."""
+        figures = [name for name in self.figures if {cell(row, name) for row in found} != {UNKNOWN}]
+        header, body, above = [*self.labels, *figures], [], None
+        for row in found:
+            if "state" in header:  # The mode need not repeat it.
+                row = row | {"settings": row["settings"].removesuffix(f"state={row['state']}")}
+            cells = [cell(row, name) for name in header]
+            start, rest = cells[:self.repeats], cells[self.repeats:]
+            body.append([""] * self.repeats + rest if start == above else cells)
+            above = start
+        return Table(self.title, header, body, len(self.labels))
+
+
+def _by_policy(found: Sequence[Row]) -> Table:
+    points = [point[0] | {f"{row['policy']} ": f"{row['slowdown']:.2f}x" for row in point}
+              for point in rows.partition(found, "step", "revision", "workload", "rate")]
+    # The space keeps a policy's name, which comes from a log, apart from our own columns.
+    policies = dict.fromkeys(f"{row['policy']} " for row in found)
+    return Layout("L1TF mitigations: slowdown against none", [*_STAGE, "workload"],
+                  ["exits/s", *policies], repeats=2)(points)
+
+
+_RUN, _STAGE = ["revisions", "kind", "mode"], ["step", "revision"]
+_SPREAD = ["median", "spread", "worst"]
+_CHANGES = partial(Layout, labels=["steps", "revisions", "name", "verdict"], repeats=2,
+                   figures=["before", "after", "ratio", "noise", "boots", "slower in"])
+
+# By their names in JSON and for --table.
+TABLES: dict[str, tuple[Callable[[Study], Iterator[Row]], Callable[[Sequence[Row]], Table]]] = {
+    "groups": (rows.groups, Layout("Time from the order to stop until the last CPU is released",
+                                   _RUN, ["boots", "failures", "damaged", "runs", *_SPREAD])),
+    "states": (rows.states, Layout("By what the CPUs were doing when the order came",
+                                   [*_RUN, "state"],
+                                   ["median", "floor", "wake", "stolen", "mhz", "verified"], 3)),
+    "speedups": (rows.speedups, Layout("Against serial", _RUN, ["median", "serial", "speed-up"])),
+    "phases": (rows.phases, Layout("Phases: the longest that any CPU spent in each; span is first "
+                                   "in to last out", [*_RUN, "phase"], [*_SPREAD, "span"], 3)),
+    "startup": (rows.startup, Layout("Start-up", ["phase"], ["boots", *_SPREAD])),
+    "impact": (partial(rows.changes, "impact"),
+               _CHANGES("What moved, in core cycles for one operation")),
+    "speed": (partial(rows.changes, "speed"), _CHANGES("Core clock, in MHz")),
+    "costs": (rows.costs, Layout("Cost of one operation", [*_STAGE, "name"],
+                                 ["boots", "min", "median", "p99", "cycles"], 2)),
+    "l1tf": (rows.slowdowns, _by_policy),
+    "crossovers": (rows.crossovers,
+                   Layout("L1TF crossover", [*_STAGE, "affected", "finding"], ["boots"])),
+    "skips": (rows.skips, Layout("Skipped", [*_STAGE, "name", "reason"], ["boots"], 2)),
+}
+
+
+def by_machine(
+    tables: Iterable[tuple[Iterable[Row], Callable[[Sequence[Row]], Table]]]
+) -> Iterator[list[Block]]:
+    """A part for each machine type, which opens with its heading."""
+    parts: dict[tuple[str, str], list[Block]] = {}
+    for found, layout in tables:
+        for own in rows.partition(found, "machine", "unit"):
+            name, notice = own[0]["machine"], [Paragraph(words.VIRTUAL_NOTICE, "unknown")]
+            opening: list[Block] = [Heading(name), *notice * own[0]["virtual"]]
+            parts.setdefault((name, own[0]["unit"]), opening).append(layout(own))
+    return iter(parts.values())

@@ -1,0 +1,87 @@
+"""The names of machines, jumps and runs, and the words of a reason."""
+
+import string
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ucbench import units
+from ucbench.decide.reasons import Reason
+from ucbench.log.reader import Problem
+from ucbench.results.probes import Change
+from ucbench.results.runs import Key
+from ucbench.results.source import UNKNOWN, Machine
+from ucbench.results.subjects import Subject
+from ucbench.terminal import count
+
+VIRTUAL_NOTICE = "Virtual machine: these times are emulated or modelled, not a processor's."
+
+_MOST_NAMES = 8
+
+
+def listing(names: Sequence[str], most: int = _MOST_NAMES) -> str:
+    more = len(names) - most
+    *rest, last = [*names[:most], f"{more} more"] if more > 1 else names
+    return f"{', '.join(rest)} and {last}" if rest else last
+
+
+def machine(machine: Machine) -> str:
+    if not machine.signature:
+        return "unknown machine"
+    names = ", ".join(name for name in (machine.product, machine.model) if name)
+    shape = f", {machine.packages}P/{machine.cores}C/{machine.threads}T" * bool(machine.threads)
+    virtual = f", virtual ({machine.virtual})" * bool(machine.virtual)
+    return f"{names} [{machine.signature}/{machine.platform}]{shape}{virtual}"
+
+
+def revisions(before: str, target: str) -> str:
+    return before if target == UNKNOWN else f"{before} -> {target}"
+
+
+def jump(subject: Subject) -> str:
+    return revisions(subject.before, subject.target if subject.has_update else UNKNOWN)
+
+
+def strategy(key: Key) -> str:
+    """The mode, and each setting that is not at its default."""
+    state = [("state", key.state)] * (key.state != "spin")
+    settings = [*[("width", key.width)] * bool(key.width), *key.settings, *state]
+    return " ".join([key.mode, *(f"{name}={value}" for name, value in settings)])
+
+
+def problem(problem: Problem) -> str:
+    place = problem.file + (f", boot {problem.boot}" if problem.boot else "")
+    return f"{place}: {problem.message}" if place else problem.message
+
+
+def _first(problems: Sequence[Problem]) -> str:
+    first, *rest = dict.fromkeys(problems) or [Problem("", None, "see its log")]
+    return problem(first) + f" (and {len(rest)} more)" * bool(rest)
+
+
+def _changes(changes: Sequence[Change]) -> str:
+    """The worst is first."""
+    return listing([
+        f"{one.name} is gone" if one.ratio is None else
+        f"{'a cycle of the ' * (one.record_type == 'speed')}{one.name} takes {one.ratio:.2f} "
+        "times as long"
+        for one in sorted(changes, key=lambda one: -(one.ratio or 0))
+    ])
+
+
+class _Formatter(string.Formatter):
+    _FORMATS: dict[str, Callable[[Any], str]] = {
+        "time": units.show, "percent": lambda share: f"{share * 100:g}%", "list": listing,
+        "strategy": strategy, "first": _first, "changes": _changes,
+    }
+
+    def format_field(self, value: Any, format_spec: str) -> str:
+        """Any other word is a noun to count."""
+        if format_spec in self._FORMATS:
+            return self._FORMATS[format_spec](value)
+        if len(format_spec) > 1 and format_spec.isalpha():
+            return count(value, format_spec)
+        return format(value, format_spec)
+
+
+def message(reason: Reason) -> str:
+    return _Formatter().vformat(reason.template, (), reason.values)

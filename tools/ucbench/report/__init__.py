@@ -1,1 +1,0 @@
-"""Turns a study into tables, pictures and pages."""

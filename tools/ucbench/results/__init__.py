@@ -1,0 +1,1 @@
+"""Boots to typed runs, probes and L1TF rows, pooled by subject."""

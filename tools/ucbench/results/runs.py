@@ -1,0 +1,236 @@
+"""The `load` step: how long each run froze the machine, pooled by mode, state and settings."""
+
+import statistics
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from ucbench.log.boot import GOOD_OUTCOMES, Fields
+from ucbench.results.source import (
+    UNKNOWN, Machine, Source, Status, grouped, listed, median_of_known, number, optional_number,
+)
+
+PHASES = ("gather", "wait", "flush", "load", "siblings", "release")
+FREEZES = {"upgrade", "reload"}
+
+_STATES = ("spin", "idle", "guest")
+_CPU_COLUMNS = ("apic", "package", "core", *PHASES)
+_STATE_COLUMNS = ("wake", "stolen")  # A CPU has these only in some states.
+# Settings that change what is measured, and their defaults.
+_SETTINGS = {"flush": "off", "cache": "clean", "nmi": "off", "stage": "off"}
+_DEFAULT_WIDTH = {"serial": "1", "package": "1"}
+
+
+@dataclass(frozen=True, slots=True)
+class Key:
+    """Runs are pooled only if all of this is equal."""
+
+    machine: Machine
+    before: str
+    target: str  # What was to be loaded, so that a failed load counts against its group.
+    kind: str
+    settings: tuple[tuple[str, str], ...]  # Those that are not at their defaults.
+    mode: str
+    width: str  # Empty if it is the mode's own.
+    state: str
+
+    @property
+    def load(self) -> tuple[Machine, str, str, str]:
+        """The machine and the update, without the mode and settings."""
+        return self.machine, self.before, self.target, self.kind
+
+    @property
+    def is_plain_serial(self) -> bool:
+        return self.mode == "serial" and not self.width
+
+    def follows(self, other: "Key") -> bool:
+        """Whether this is the next upgrade after `other`. One boot can time both."""
+        return (self.machine, self.before, self.kind, other.kind) == (
+            other.machine, other.target, "upgrade", "upgrade")
+
+
+@dataclass(frozen=True, slots=True)
+class Cpu:
+    apic: int
+    package: int
+    core: int
+    phases: list[float]
+    wake: float  # From the order until its first phase begins.
+    stolen: float
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """Times are in the machine's unit. `time` is None if no window closed."""
+
+    key: Key
+    outcome: str
+    number: str = UNKNOWN  # In its boot.
+    threads: Counter[str] = field(default_factory=Counter)  # By outcome.
+    time: float | None = None
+    floor: float | None = None
+    wake: float | None = None  # This and `stolen` are the longest of any CPU.
+    stolen: float | None = None
+    phases: dict[str, tuple[float, float]] = field(default_factory=dict)  # Longest, and span.
+    mhz: int | None = None
+    sleep: str | None = None
+    verified: bool | None = None
+    tick: float = 1.0
+    packed_cpus: "array[int] | None" = None
+
+    def cpus(self) -> list[Cpu]:
+        """In the order of the topology, so that siblings are neighbours."""
+        packed, size = self.packed_cpus or array("Q"), len(_CPU_COLUMNS + _STATE_COLUMNS)
+        cpus = []
+        for start in range(0, len(packed), size):
+            apic, package, core, *ticks = packed[start:start + size]
+            *phases, wake, stolen = (count * self.tick for count in ticks)
+            cpus.append(Cpu(apic, package, core, phases, wake, stolen))
+        return sorted(cpus, key=lambda cpu: (cpu.package, cpu.core, cpu.apic))
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    key: Key
+    boots: int
+    failures: int
+    damaged: int
+    timed: list[list[Run]]  # The runs that count, a list for each boot.
+    typical: Run | None  # The median run, or else a failed one. Only it keeps its CPUs.
+    verified: bool | None  # Whether every guest's work came out right, in failed boots too.
+
+    @property
+    def runs(self) -> list[Run]:
+        return [run for runs in self.timed for run in runs]
+
+    @property
+    def times(self) -> list[float]:
+        return [run.time or 0 for run in self.runs]
+
+    @property
+    def is_freeze(self) -> bool:
+        return self.key.kind in FREEZES and bool(self.timed)
+
+    def median_of(self, name: str) -> float | None:
+        return median_of_known(getattr(run, name) for run in self.runs)
+
+
+@dataclass
+class _Parts:
+    """What a run's `update`, `cpu` and `phase` records say."""
+
+    before: set[str] = field(default_factory=set)
+    targets: set[str] = field(default_factory=set)
+    phases: list[Fields] = field(default_factory=list)
+    cpus: "array[int]" = field(default_factory=lambda: array("Q"))
+    longest: dict[str, int] = field(default_factory=dict)  # By name in _STATE_COLUMNS.
+    threads: Counter[str] = field(default_factory=Counter)
+
+    def add(self, record_type: str, fields: Fields, keep_cpus: bool) -> None:
+        if record_type == "phase":
+            self.phases.append(fields)
+        elif record_type == "update" and "revision" in fields:
+            self.targets.add(fields["revision"])
+        elif record_type == "cpu":
+            if "before" in fields:
+                self.before.add(fields["before"])
+            self.threads[outcome := fields.get("outcome", UNKNOWN)] += 1
+            # This shows the target even if its `update` record was lost.
+            if outcome in ("updated", "reloaded") and "after" in fields:
+                self.targets.add(fields["after"])
+            for name in _STATE_COLUMNS:
+                if name in fields:
+                    self.longest[name] = max(self.longest.get(name, 0), number(fields, "cpu", name))
+            if keep_cpus:
+                self.cpus.extend(number(fields, "cpu", name) for name in _CPU_COLUMNS)
+                self.cpus.extend(int(fields.get(name, 0)) for name in _STATE_COLUMNS)
+
+
+def key_of(machine: Machine, result: Fields, before: str = UNKNOWN, target: str = UNKNOWN) -> Key:
+    """With no other records of the run, as in a digest, the boot CPU's revisions stand for all."""
+    mode, width = result.get("mode", UNKNOWN), result.get("width", "")
+    return Key(
+        machine,
+        before=result.get("before", UNKNOWN) if before == UNKNOWN else before,
+        target=result.get("target", UNKNOWN) if target == UNKNOWN else target,
+        kind=result.get("kind", UNKNOWN),
+        settings=tuple((name, result[name]) for name, usual in _SETTINGS.items()
+                       if result.get(name, usual) != usual),
+        mode=mode,
+        width="" if width == _DEFAULT_WIDTH.get(mode, "0") else width,
+        state=result.get("state", "spin"),
+    )
+
+
+def parse(source: Source, keep_cpus: bool) -> Iterator[Run]:
+    """`keep_cpus` asks for each CPU's times, to draw them."""
+    parts: dict[str | None, _Parts] = defaultdict(_Parts)
+    for record in source.boot.each("update", "cpu", "phase"):
+        fields = record.fields
+        parts[fields.get("run")].add(record.type, fields, keep_cpus)
+    for result in source.boot.all("result"):
+        own, tick = parts[run := result.get("run", UNKNOWN)], source.tick
+        longest = {name: ticks * tick for name, ticks in own.longest.items()}
+        yield Run(
+            key_of(source.machine, result, listed(own.before), listed(own.targets)),
+            result.get("outcome", UNKNOWN), run, own.threads,
+            time=number(result, "result", "ticks") * tick or None,
+            floor=(optional_number(result, "result", "floor") or 0) * tick or None,
+            wake=longest.get("wake"), stolen=longest.get("stolen"),
+            phases={phase.get("name", UNKNOWN): (number(phase, "phase", "max") * tick,
+                                                 number(phase, "phase", "ticks") * tick)
+                    for phase in own.phases},
+            mhz=optional_number(result, "result", "mhz"), sleep=result.get("sleep"),
+            verified=result["verified"] == "yes" if "verified" in result else None,
+            tick=tick, packed_cpus=own.cpus if keep_cpus else None,
+        )
+
+
+def _group(key: Key, boots: list[tuple[list[Run], Status, bool]]) -> Group:
+    timed, failed, failures = [], [], 0
+    for runs, status, all_failed in boots:
+        bad = [run for run in runs
+               if all_failed or status.failed and run.outcome not in GOOD_OUTCOMES]
+        failures += bool(bad)
+        if status.trusted and key.kind in (*FREEZES, "empty"):
+            failed += bad
+            good = [run for run in runs if run.time and run.outcome in GOOD_OUTCOMES]
+            timed += [good] * bool(good and not all_failed)
+    by_time = sorted((run for runs in timed for run in runs), key=lambda run: run.time or 0)
+    checks = {run.verified for runs, _, _ in boots for run in runs} - {None}
+    return Group(
+        key, len(boots), failures, sum(status.damaged for _, status, _ in boots),
+        [[replace(run, packed_cpus=None) if run.packed_cpus else run for run in runs]
+         for runs in timed],
+        typical=by_time[(len(by_time) - 1) // 2] if by_time else failed[0] if failed else None,
+        verified=all(checks) if checks else None,
+    )
+
+
+def pool(boots: Iterable[tuple[Sequence[Run], Status]]) -> list[Group]:
+    """Serial is first, since the others are compared with it. A mode's states are neighbours."""
+    def order(key: Key) -> tuple[object, ...]:
+        mode = key.mode != "serial", key.mode, len(key.width), key.width
+        return key.load, key.settings, mode, [key.state != state for state in _STATES], key.state
+
+    by_key = defaultdict(list)
+    for runs, status in boots:
+        # If the boot failed and no run did, every run counts as failed.
+        all_failed = not status.ended or (
+            status.failed and all(run.outcome in GOOD_OUTCOMES for run in runs))
+        for key, alike in grouped(runs, lambda run: run.key).items():
+            by_key[key].append((alike, status, all_failed))
+    return [_group(key, by_key[key]) for key in sorted(by_key, key=order)]
+
+
+def against_serial(groups: Iterable[Group]) -> Iterator[tuple[Key, float, Key, float]]:
+    """Each mode's median beside serial's: for the same upgrade, else the one before or after."""
+    medians = {group.key: statistics.median(group.times) for group in groups if group.is_freeze}
+    serial = grouped((key for key in medians if key.is_plain_serial),
+                     lambda key: (key.machine, key.settings, key.state))
+    for key, median in medians.items():
+        alike = serial.get((key.machine, key.settings, key.state), []) * (not key.is_plain_serial)
+        same = [other for other in alike if other.load == key.load]
+        for other in same or [one for one in alike if one.follows(key) or key.follows(one)]:
+            yield key, median, other, medians[other]

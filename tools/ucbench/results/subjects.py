@@ -1,0 +1,154 @@
+"""A subject is one jump on one machine type. It holds all the evidence that bears on it."""
+
+import os
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ucbench.log.reader import Problem
+from ucbench.results import attempts
+from ucbench.results.attempts import Attempt, Update
+from ucbench.results.comparison import Comparison
+from ucbench.results.probes import Change
+from ucbench.results.runs import FREEZES, Group
+from ucbench.results.source import UNKNOWN, Machine, grouped, revision_order
+
+_Name = tuple[Machine, str, str, str]  # With the jump, and a folder if the machine is unknown.
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    machine: Machine
+    before: str = UNKNOWN
+    target: str = UNKNOWN
+    types: Sequence[str] = ()  # The user's names for it: the fleet's, or its campaigns' folders.
+    attempts: Sequence[Attempt] = ()
+    groups: Sequence[Group] = ()  # Of its upgrades and reloads.
+    failures: Sequence[Problem] = ()  # A boot failed, or went silent in a load.
+    doubts: Sequence[Problem] = ()  # A boot is damaged, missing, or not the one that was asked for.
+    other_failures: int = 0  # Boots among those that show no update.
+    comparisons: Sequence[Comparison] = ()  # With an older release, in `compare`.
+    in_old: Collection[str] = ()  # Whether that has a "freeze" or a "speed" of this machine type.
+    in_fleet: bool = False  # Servers of the fleet would make this very jump.
+
+    @property
+    def outcome(self) -> str:
+        return min((one.outcome for one in self.attempts), key=attempts.rank, default="unknown")
+
+    @property
+    def has_update(self) -> bool:
+        """If the CPUs are current, the target is only the best that the files hold."""
+        return self.outcome != "current" and self.target != UNKNOWN
+
+    @property
+    def updates(self) -> list[Update]:
+        """The kernel judges `live` only for an update that it would write."""
+        judged = [one for one in self.attempts if one.outcome != "current" and one.updates]
+        return list({update: None for one in judged or self.attempts for update in one.updates})
+
+    @property
+    def live_answers(self) -> set[str]:
+        return {update.live for update in self.updates} | {
+            "unknown" for one in self.attempts if "update" in one.omitted}
+
+    @property
+    def live(self) -> str:
+        answers = self.live_answers
+        if "no" in answers or self.features("lost"):
+            return "no"
+        return "yes" if answers == {"yes"} else "unknown"
+
+    @property
+    def needs(self) -> str | None:
+        """The minimum revision for a live load, if the machine runs less."""
+        lowest = min(map(revision_order, self.before.split(",")))
+        unmet = [one.minimum for one in self.updates if self.has_update and self.before != UNKNOWN
+                 and one.live == "no" and revision_order(one.minimum) > lowest]
+        return max(unmet, key=revision_order) if unmet else None
+
+    def features(self, change: str) -> list[str]:
+        return sorted({name for one in self.attempts for way, name in one.features
+                       if way == change})
+
+    @property
+    def probes(self) -> dict[str, list[Change]]:
+        """By name, with the clock among them: what each boot saw across this jump."""
+        return grouped((change for one in self.attempts for change in one.probes),
+                       lambda change: change.name)
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """What one boot brings."""
+
+    machine: Machine
+    attempts: Sequence[Attempt]
+    failures: Sequence[Problem]
+    doubts: Sequence[Problem]
+    campaigns: Sequence[str]
+
+
+@dataclass
+class _Pile:
+    attempts: list[Attempt] = field(default_factory=list)
+    failures: list[Problem] = field(default_factory=list)
+    doubts: list[Problem] = field(default_factory=list)
+    campaigns: set[str] = field(default_factory=set)
+    strays: int = 0
+
+
+def _owners(name: _Name, attempt: Attempt, jumps: Mapping[object, list[_Name]]) -> list[_Name]:
+    """A boot that does not show where it started counts against every upgrade to its target."""
+    return jumps.get((name[0], attempt.target), [name]) if attempt.before == UNKNOWN else [name]
+
+
+def gather(
+    boots: Sequence[Evidence], groups: Sequence[Group], campaigns: Mapping[str, list[Problem]]
+) -> Iterator[Subject]:
+    """`campaigns` has what each folder lacks. A machine with no jump gets a subject without one."""
+    named = [((boot.machine, one.before, one.target, ""), one, boot)
+             for boot in boots for one in boot.attempts]
+    upgrades = {name for name, _, _ in named if name[1] not in (UNKNOWN, name[2])}
+    jumps: dict[object, list[_Name]] = {**grouped(upgrades, lambda name: (name[0], name[2]))}
+    piles: dict[_Name, _Pile] = defaultdict(_Pile)
+    for name, attempt, boot in named:
+        for pile in (piles[owner] for owner in _owners(name, attempt, jumps)):
+            pile.attempts.append(attempt)
+            pile.failures += (boot.failures or boot.doubts) if attempt.failed else ()
+            pile.doubts += boot.doubts
+            pile.campaigns.update(boot.campaigns)
+    of_machine = grouped(piles, lambda name: name[0])
+    of_campaign: dict[str, list[_Name]] = defaultdict(list)
+    for name, pile in piles.items():
+        for folder in pile.campaigns:
+            of_campaign[folder].append(name)
+
+    # A boot with no jump belongs to its campaign's. Outside one, it may be any of its machine's.
+    for boot in sorted((boot for boot in boots if not boot.attempts),
+                       key=lambda boot: not boot.machine.signature):
+        folder, is_known = next(iter(boot.campaigns), ""), bool(boot.machine.signature)
+        own = of_campaign.get(folder, [])
+        others = [] if own else of_machine.get(boot.machine, [])
+        if not own and not others and (is_known or folder):
+            own = [(boot.machine, UNKNOWN, UNKNOWN, "" if is_known else folder)]
+            of_campaign.update({folder: own} if folder else {})
+        for name in (*own, *others):
+            pile = piles[name]
+            (pile.failures if own else pile.doubts).extend(boot.failures)
+            pile.doubts += boot.doubts
+            pile.campaigns.update(boot.campaigns)
+            pile.strays += bool(boot.failures or boot.doubts)
+        if folder and others:
+            of_campaign[folder] = []
+    for folder, problems in campaigns.items():
+        for name in of_campaign[folder] or [(Machine(), UNKNOWN, UNKNOWN, folder)] * bool(problems):
+            piles[name].doubts += problems
+            piles[name].campaigns.add(folder)
+
+    timed = grouped((group for group in groups if group.key.kind in FREEZES),
+                    lambda group: group.key.load[:3])
+    for name, pile in sorted(piles.items(), key=lambda item: item[0]):
+        types = sorted({os.path.basename(os.path.abspath(folder.rstrip(":")))
+                        for folder in pile.campaigns})
+        yield Subject(*name[:3], types, pile.attempts, timed.get(name[:3], ()), pile.failures,
+                      pile.doubts, pile.strays)

@@ -115,7 +115,6 @@ struct candidates {
     bool any_fits;
     const struct update *highest; /* of the requested revision, if there is one */
     const struct update *allowed; /* the highest that would be written, with no guard refusing */
-    const struct update *running; /* one with the running revision */
 };
 
 static int64_t rank(enum vendor vendor, uint32_t revision)
@@ -157,12 +156,12 @@ static void keep_better(const struct update **kept, const struct update *update,
         *kept = update;
 }
 
-static const struct guard *refusing_guard(const struct ucode_cpu *cpu, const struct update *update,
-                                          char reason[REASON_SIZE])
+static bool is_refused(const struct ucode_cpu *cpu, const struct update *update,
+                       char reason[REASON_SIZE])
 {
     struct text text = text_in(reason, REASON_SIZE);
     const struct guard *guard = guard_next(NULL, cpu, update, &text);
-    return guard && guard->action != GUARD_WARN ? guard : NULL;
+    return guard && guard->action == GUARD_REFUSE;
 }
 
 static bool would_write(const struct ucode_cpu *cpu, const struct choice_request *request,
@@ -183,12 +182,10 @@ static struct candidates find_candidates(const struct catalog *catalog, const st
         if (request->has_revision && update->revision != request->revision)
             continue;
         keep_better(&found.highest, update, cpu);
-        if (update->revision == cpu->running)
-            keep_better(&found.running, update, cpu);
         /* A pre-production update is no stand-in for a refused one. */
         bool fallback = rank(cpu->vendor, update->revision) >= rank(cpu->vendor, cpu->running);
         char reason[REASON_SIZE];
-        if (fallback && would_write(cpu, request, update) && !refusing_guard(cpu, update, reason))
+        if (fallback && would_write(cpu, request, update) && !is_refused(cpu, update, reason))
             keep_better(&found.allowed, update, cpu);
     }
     return found;
@@ -209,21 +206,15 @@ static struct text add_finding(struct choice *choice, enum severity severity, co
 
 /* Falls back from a refused update to an allowed one, even with force=on; revision= overrides. */
 static const struct update *pick(const struct candidates *found, const struct ucode_cpu *cpu,
-                                 const struct choice_request *request, struct choice *choice)
+                                 struct choice *choice)
 {
     char reason[REASON_SIZE];
     const struct update *highest = found->highest;
-    const struct guard *guard = refusing_guard(cpu, highest, reason);
-    if (!guard || !would_write(cpu, request, highest))
-        return highest;
-    const struct update *instead = found->allowed;
-    if (!instead && guard->action == GUARD_SEPARATE && !request->force)
-        instead = found->running;
-    if (!instead)
+    if (!found->allowed || !is_refused(cpu, highest, reason))
         return highest;
     struct text message = add_finding(choice, SEVERITY_WARNING, "passed-over", cpu, highest);
-    text_add(&message, "is passed over for 0x%x: %s", instead->revision, reason);
-    return instead;
+    text_add(&message, "is passed over for 0x%x: %s", found->allowed->revision, reason);
+    return found->allowed;
 }
 
 static void decide_no_write(const struct ucode_cpu *cpu, const struct choice_request *request,
@@ -312,7 +303,7 @@ void choose_update(const struct catalog *catalog, const struct ucode_cpu *cpu,
             explain_no_match(catalog, cpu, finding);
         return;
     }
-    choice->update = pick(&found, cpu, request, choice);
+    choice->update = pick(&found, cpu, choice);
     choice->live = live_by_minimum(cpu, choice->update);
     if (would_write(cpu, request, choice->update))
         decide_write(cpu, request->force, choice);

@@ -52,8 +52,6 @@ const char *choose_live_name(enum live live);
 enum guard_action {
     GUARD_WARN,
     GUARD_REFUSE, /* unless forced */
-    /* Refuses too, but the update is meant for other firmware: a CPU can be current without it. */
-    GUARD_SEPARATE,
 };
 
 /* A known reason not to load an update that fits. The table is in errata.c. */

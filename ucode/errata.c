@@ -180,7 +180,7 @@ static const struct guard guards[] = {
     {"erratum-skylake-client", VENDOR_INTEL, GUARD_REFUSE, skylake_client},
     {"irregular-size", VENDOR_INTEL, GUARD_REFUSE, irregular_size},
     {"amd-final-revision", VENDOR_AMD, GUARD_REFUSE, amd_final},
-    {"amd-signature-cutoff", VENDOR_AMD, GUARD_SEPARATE, amd_cutoff},
+    {"amd-signature-cutoff", VENDOR_AMD, GUARD_REFUSE, amd_cutoff},
     {"amd-minimum-revision", VENDOR_AMD, GUARD_REFUSE, amd_minimum},
     {"erratum-skylake-reboot", VENDOR_INTEL, GUARD_WARN, skylake_reboot},
     {"erratum-bay-trail", VENDOR_INTEL, GUARD_WARN, bay_trail},

@@ -107,6 +107,8 @@ def test_licences_and_tables_are_passed_over(folder):
          "passed over"),
         ("amd/microcode_amd_fam19h.bin", (0xA00F11, 0, 0xA0011D9), "refused", 0xA0011DE, "no",
          "firmware must be updated"),
+        ("amd/microcode_amd_fam19h.bin", (0xA00F11, 0, 0xA0011D5), "refused", 0xA0011DE, "no",
+         "firmware must be updated"),
         ("amd", (0x100F53, 0, 0x1000080), "ready", 0x10000C8, "unknown", None),
     ],
 )

@@ -17,6 +17,14 @@
 #define SKYLAKE_SERVER_BAD 0x2000065
 #define BAY_TRAIL 0x30678
 #define BAY_TRAIL_BAD 0x838
+#define SIERRA_FOREST 0xa06f3
+#define SIERRA_FOREST_SAFE_FROM 0x03000392
+#define SIERRA_FOREST_BAD 0x030003a3
+#define SIERRA_FOREST_FIXED 0x030003b2
+#define METEOR_LAKE 0xa06a4
+#define METEOR_LAKE_BAD 0x2a
+#define RAPTOR_LAKE 0xb0671
+#define RAPTOR_LAKE_FIXED 0x12b
 
 /* Family 0x10, from Linux's microcode/core.c. */
 static const uint32_t final_revisions[] = {0x01000098, 0x0100009f, 0x010000af};
@@ -87,6 +95,20 @@ static bool skylake_client(const struct ucode_cpu *cpu, const struct update *upd
              "Skylake client erratum: hangs are reported when 0x%x or later is loaded over a "
              "revision below 0x%x; update the firmware",
              SKYLAKE_NEW_FROM, SKYLAKE_OLD_BELOW);
+    return true;
+}
+
+/* Report 113, which Intel confirmed. It failed from 0x3000362; no start between was tried. */
+static bool sierra_forest(const struct ucode_cpu *cpu, const struct update *update,
+                          struct text *reason)
+{
+    if (cpu->signature != SIERRA_FOREST || update->revision != SIERRA_FOREST_BAD ||
+        cpu->running >= SIERRA_FOREST_SAFE_FROM)
+        return false;
+    text_add(reason,
+             "Sierra Forest erratum: this revision hangs or crashes servers that run one below "
+             "0x%x; load 0x%x or later instead, or update the firmware",
+             SIERRA_FOREST_SAFE_FROM, SIERRA_FOREST_FIXED);
     return true;
 }
 
@@ -161,6 +183,31 @@ static bool bay_trail(const struct ucode_cpu *cpu, const struct update *update, 
     return true;
 }
 
+/* Report 112. It does not say which firmware is new enough. */
+static bool meteor_lake(const struct ucode_cpu *cpu, const struct update *update,
+                        struct text *reason)
+{
+    if (cpu->signature != METEOR_LAKE || update->revision != METEOR_LAKE_BAD)
+        return false;
+    text_add(reason, "Meteor Lake erratum: this revision is reported to reset machines with older "
+                     "firmware at once, and Intel's release 20260812 withdrew it");
+    return true;
+}
+
+/* Reports 84 and 87, which Intel confirmed. */
+static bool raptor_lake(const struct ucode_cpu *cpu, const struct update *update,
+                        struct text *reason)
+{
+    (void)update;
+    if (cpu->signature != RAPTOR_LAKE || cpu->running >= RAPTOR_LAKE_FIXED)
+        return false;
+    text_add(reason,
+             "Raptor Lake's voltage fix works only if firmware loads 0x%x or later, whatever "
+             "revision the CPU shows after this load; update the firmware",
+             RAPTOR_LAKE_FIXED);
+    return true;
+}
+
 static bool withdrawn(const struct ucode_cpu *cpu, const struct update *update, struct text *reason)
 {
     for (size_t i = 0; i < COUNT_OF(withdrawn_updates); i++) {
@@ -178,12 +225,15 @@ static const struct guard guards[] = {
     {"erratum-bdx90", VENDOR_INTEL, GUARD_REFUSE, bdx90},
     {"erratum-gnr98", VENDOR_INTEL, GUARD_REFUSE, gnr98},
     {"erratum-skylake-client", VENDOR_INTEL, GUARD_REFUSE, skylake_client},
+    {"erratum-sierra-forest", VENDOR_INTEL, GUARD_REFUSE, sierra_forest},
     {"irregular-size", VENDOR_INTEL, GUARD_REFUSE, irregular_size},
     {"amd-final-revision", VENDOR_AMD, GUARD_REFUSE, amd_final},
     {"amd-signature-cutoff", VENDOR_AMD, GUARD_REFUSE, amd_cutoff},
     {"amd-minimum-revision", VENDOR_AMD, GUARD_REFUSE, amd_minimum},
     {"erratum-skylake-reboot", VENDOR_INTEL, GUARD_WARN, skylake_reboot},
     {"erratum-bay-trail", VENDOR_INTEL, GUARD_WARN, bay_trail},
+    {"erratum-meteor-lake", VENDOR_INTEL, GUARD_WARN, meteor_lake},
+    {"erratum-raptor-lake", VENDOR_INTEL, GUARD_WARN, raptor_lake},
     {"withdrawn", VENDOR_INTEL, GUARD_WARN, withdrawn},
 };
 

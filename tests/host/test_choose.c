@@ -50,6 +50,9 @@ static const struct intel_spec intel_updates[] = {
     {0x306f2, 0x6f, .revision = 0x3b},
     {0x306f2, 0x6f, .revision = 0x3c},
     {0x306f4, 0x80, .revision = 0x3b},
+    {0xa06f3, 0x01, .revision = 0x30003a3},
+    {0xa06a4, 0xe6, .revision = 0x2a},
+    {0xb0671, 0x32, .revision = 0x12f},
 };
 
 static const struct amd_spec amd_patches[] = {
@@ -155,6 +158,12 @@ static const struct row {
      DECISION_UPGRADE, 0x2000065, LIVE_UNKNOWN, "erratum-skylake-reboot", "warm reboot"},
     {"Bay Trail warns", INTEL(0x30678, 1, 0x830), PLAIN,
      DECISION_UPGRADE, 0x838, LIVE_UNKNOWN, "erratum-bay-trail", "Bay Trail"},
+    {"Sierra Forest", INTEL(0xa06f3, 0, 0x3000362), PLAIN,
+     DECISION_REFUSED, 0x30003a3, LIVE_NO, "erratum-sierra-forest", "load 0x30003b2 or later"},
+    {"Meteor Lake warns", INTEL(0xa06a4, 1, 0x1c), PLAIN,
+     DECISION_UPGRADE, 0x2a, LIVE_UNKNOWN, "erratum-meteor-lake", "reset"},
+    {"Raptor Lake warns", INTEL(0xb0671, 1, 0x123), PLAIN,
+     DECISION_UPGRADE, 0x12f, LIVE_UNKNOWN, "erratum-raptor-lake", "only if firmware loads 0x12b"},
     {"own side of the cut-off", AMD(0xa00f11, 0xa0011d1), PLAIN,
      DECISION_UPGRADE, 0xa0011d5, LIVE_UNKNOWN, "passed-over", "0xa0011de"},
     {"own side, even if forced", AMD(0xa00f11, 0xa0011d1), FORCE,

@@ -136,14 +136,8 @@ static bool is_named_for(const struct update *update, const struct ucode_cpu *cp
     else
         text_format(name, sizeof(name), "microcode_amd.bin");
 
-    struct bytes path = update->member;
-    if (!path.size)
-        path = (struct bytes){(const uint8_t *)update->file, strlen(update->file)};
-    size_t start = path.size;
-    while (start && path.data[start - 1] != '/' && path.data[start - 1] != '\\' &&
-           path.data[start - 1] != ':')
-        start--;
-    return bytes_hold(path, start, strlen(name)) && !memcmp(path.data + start, name, strlen(name));
+    struct bytes base = source_base_name(update->file, update->member);
+    return base.size >= strlen(name) && !memcmp(base.data, name, strlen(name));
 }
 
 /* The higher revision wins. Of equal ones, the first that is in a file named for the CPU. */

@@ -137,11 +137,14 @@ TEST(notes_do_not_flood_the_log)
     assert_string_equal(fixture.findings[16].code, "more-remarks");
 }
 
-TEST(the_size_limit_counts_all_files_and_reads_nothing)
+TEST(the_size_limit_counts_all_microcode_and_reads_nothing)
 {
+    add_intel_archive(INTEL_PATH);
+    fixture_add(&fixture, "early.cpio", file);
     fixture_add(&fixture, "README", TEXT("Read me."));
+    assert_int_equal(fixture.catalog.total_size, file.size);
     uint8_t only;
-    catalog_add(&fixture.catalog, "huge", &only, CATALOG_SIZE_LIMIT - 7);
+    catalog_add(&fixture.catalog, "huge", &only, CATALOG_SIZE_LIMIT - file.size + 1);
     assert_false(catalog_close(&fixture.catalog));
     assert_says(fixture_finding(&fixture, "size-limit"), "512 MiB");
 }
@@ -175,7 +178,7 @@ int main(void)
         FIXTURE_TEST(other_files_are_passed_over_with_a_note),
         FIXTURE_TEST(one_bad_file_fails_the_catalog),
         FIXTURE_TEST(notes_do_not_flood_the_log),
-        FIXTURE_TEST(the_size_limit_counts_all_files_and_reads_nothing),
+        FIXTURE_TEST(the_size_limit_counts_all_microcode_and_reads_nothing),
         FIXTURE_TEST(running_out_of_memory_is_an_error),
         FIXTURE_TEST(memory_is_one_record_for_each_update),
     };

@@ -71,6 +71,55 @@ TEST(each_fault_has_its_code_and_offset)
     }
 }
 
+/* Shaped like a radio's download blocks, a table of segments, and plain tables of numbers. */
+TEST(other_firmware_that_starts_with_a_1_is_passed_over)
+{
+    static const uint32_t starts[][12] = {
+        {1, 0xc0000000, 0x200, 0x5eed1234, 0x68004800, 0x69803000, 0xd1052800, 0x78c04800},
+        {1, 0x4000000, 0x1c0, 0x40f91234},
+        {1, 4, 0x18, 0x60, 0xd0, 0x3100, 1, 1, 0x50},
+        {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1},
+        {1, 0x800000, 0x2000, 0, 0, 1, 4},
+        {1},
+    };
+    static const size_t sizes[] = {12, 48, 4096, 10000};
+    for (size_t i = 0; i < COUNT_OF(starts) * COUNT_OF(sizes); i++) {
+        blob_free(&file);
+        blob_add(&file, starts[i / COUNT_OF(sizes)], sizeof(starts[0]));
+        blob_add(&file, NULL, 10000);
+        assert_false(read_alone((struct blob){file.data, sizes[i % COUNT_OF(sizes)]}));
+        assert_string_equal(fixture.findings[0].code, "not-microcode");
+    }
+}
+
+TEST(damage_to_several_fields_is_an_error)
+{
+    for (unsigned fields = 1; fields < BIT(12); fields++) {
+        /* Any three fields, where a size counts for two. */
+        if (__builtin_popcount(fields) + !!(fields & (BIT(7) | BIT(8))) > 3)
+            continue;
+        blob_free(&file);
+        build_intel(&file, skylake);
+        for (size_t field = 0; field < 12; field++) {
+            if (fields & BIT(field))
+                blob_set_u32(&file, 4 * field, 0xdeadbeef);
+        }
+        assert_bad_file(file, "damaged in the fields", fields);
+    }
+}
+
+TEST(a_header_beyond_recognition_is_an_error_by_its_name)
+{
+    build_intel(&file, skylake);
+    memset(file.data + 4, 0x5a, 44);
+    const char *names[] = {"ucode/06-55-04", "0f-04-0a.initramfs", "x\\GenuineIntel.bin",
+                           "06-55-04/radio.bin", "01-radio.bin"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        fixture_add(&fixture, names[i], file);
+        assert_string_equal(fixture.findings[i].code, i < 3 ? "update-header" : "not-microcode");
+    }
+}
+
 TEST(a_tail_that_is_no_update_is_an_error)
 {
     build_intel(&file, skylake);
@@ -203,6 +252,9 @@ int main(void)
         FIXTURE_TEST(data_size_zero_overrules_the_total),
         FIXTURE_TEST(every_cut_and_every_damaged_byte_is_an_error),
         FIXTURE_TEST(each_fault_has_its_code_and_offset),
+        FIXTURE_TEST(other_firmware_that_starts_with_a_1_is_passed_over),
+        FIXTURE_TEST(damage_to_several_fields_is_an_error),
+        FIXTURE_TEST(a_header_beyond_recognition_is_an_error_by_its_name),
         FIXTURE_TEST(a_tail_that_is_no_update_is_an_error),
         FIXTURE_TEST(padded_slots_are_read_and_a_cut_one_is_an_error),
         FIXTURE_TEST(an_update_after_other_data_is_never_missed_silently),

@@ -49,6 +49,14 @@ static bool is_microcode_path(struct bytes path)
     return false;
 }
 
+/* As in 06-55-04 or GenuineIntel.bin. */
+static bool has_intel_name(const struct source *source)
+{
+    struct bytes name = source_base_name(source->file, source->member);
+    return path_holds(name, "genuineintel") ||
+           (bytes_u8(name, 0) == '0' && bytes_u8(name, 2) == '-' && bytes_u8(name, 5) == '-');
+}
+
 static bool report_packing(const struct source *source, size_t offset)
 {
     const struct packing *packing = packing_of(bytes_from(source->bytes, offset));
@@ -120,6 +128,10 @@ static bool read_microcode(const struct source *source)
         format = format_of(source->bytes, DETECT_WEAK);
     if (format)
         return format->read(source);
+    /* Only its name can show that this was an update, whose header is damaged beyond recognition.
+     */
+    if (bytes_u32(source->bytes, 0) == 1 && has_intel_name(source))
+        return intel_file_read(source);
     size_t embedded = find_embedded(source->bytes);
     if (embedded < source->bytes.size)
         return read_embedded(source, embedded);
@@ -179,11 +191,13 @@ void catalog_add(struct catalog *catalog, const char *name, uint8_t *data, size_
                      CATALOG_SIZE_LIMIT / MIB);
         return;
     }
-    catalog->total_size += size;
+    size_t earlier = catalog->count;
     if (cpio_detect(source.bytes))
         read_archives(&source);
     else
         read_microcode(&source);
+    if (catalog->count > earlier)
+        catalog->total_size += size;
 }
 
 bool catalog_close(struct catalog *catalog)

@@ -38,6 +38,9 @@ bool update_next_alias(const struct update *update, size_t *cursor, struct updat
 /* Whether `revision` is an upgrade from `running`, by the vendor's own ordering. */
 bool update_is_newer(enum vendor vendor, uint32_t revision, uint32_t running);
 
+/* The last part of the member's path, or of the file's if the member is empty. */
+struct bytes source_base_name(const char *file, struct bytes member);
+
 enum severity {
     SEVERITY_NOTE,
     SEVERITY_WARNING,
@@ -56,7 +59,7 @@ struct finding {
 /* Resets the finding and returns its empty message to write in. */
 struct text finding_start(struct finding *finding, enum severity severity, const char *code);
 
-/* For all files together. */
+/* For all files that hold an update, and the one that is being read, together. */
 #define CATALOG_SIZE_LIMIT (512 * MIB)
 /* As many as the smallest real Intel update, of 2 KiB, would make. */
 #define CATALOG_COUNT_LIMIT (CATALOG_SIZE_LIMIT / (2 * KIB))
@@ -76,7 +79,8 @@ struct catalog {
     struct finding first_skip; /* given as the cause if no update is found */
 };
 
-/* The name and the bytes must outlive the catalog. Text formats are decoded in place. */
+/* If it adds an update, the name and the bytes must outlive the catalog. Text is decoded in place.
+ */
 void catalog_add(struct catalog *catalog, const char *name, uint8_t *data, size_t size);
 
 /* False, with the cause reported, if any file was bad or there is no update at all. */

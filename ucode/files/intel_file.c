@@ -28,6 +28,9 @@ enum {
 #define LOADER_VERSION 1
 #define DEFAULT_DATA_SIZE 2000
 #define SIZE_UNIT 1024
+#define SIGNATURE_RESERVED 0xF000C000
+/* The radio and network firmware in linux-firmware has two at most. */
+#define MARKS_OF_A_DAMAGED_HEADER 3
 
 struct sizes {
     size_t signed_part; /* header and data, which the main checksum covers */
@@ -47,13 +50,37 @@ static bool sizes_agree(struct sizes sizes)
     return sizes.signed_part % 4 == 0 && sizes.total % 4 == 0 && sizes.total >= sizes.signed_part;
 }
 
+/* Of family 5, 6 or 0xF, with CPUID's reserved bits clear. */
+static bool is_signature(uint32_t signature)
+{
+    unsigned family = bit_field(signature, 11, 8);
+    return !(signature & SIGNATURE_RESERVED) && (family == 5 || family == 6 || family == 0xF);
+}
+
+/* How many of six marks of a header the bytes have. */
+static unsigned count_marks(struct bytes bytes)
+{
+    struct sizes sizes = stated_sizes(bytes);
+    bool states_sizes = bytes_u32(bytes, HEADER_DATA_SIZE);
+    return (bytes_u32(bytes, HEADER_TYPE) == TYPE_MICROCODE) +
+           source_is_date(bytes_u32(bytes, HEADER_DATE)) +
+           is_signature(bytes_u32(bytes, HEADER_SIGNATURE)) +
+           (bytes_u32(bytes, HEADER_LOADER) == LOADER_VERSION) +
+           (states_sizes && sizes_agree(sizes) && sizes.total % SIZE_UNIT == 0) +
+           (sizes.total == bytes.size);
+}
+
+/* There is no magic number, and much other firmware starts with a 1 too. */
 enum detection intel_file_detect(struct bytes bytes)
 {
     /* The type is left out of this, so that damage to it does not pass for another kind of file. */
     if (bytes_u32(bytes, HEADER_LOADER) == LOADER_VERSION &&
         source_is_date(bytes_u32(bytes, HEADER_DATE)) && sizes_agree(stated_sizes(bytes)))
         return DETECT_STRONG;
-    return source_starts_like(bytes, "\1\0\0\0", 4) ? DETECT_WEAK : DETECT_NONE;
+    bool is_cut =
+        bytes.size < HEADER_SIZE && source_starts_like(bytes, "\1\0\0\0", 4) &&
+        (!bytes_hold(bytes, HEADER_DATE, 4) || source_is_date(bytes_u32(bytes, HEADER_DATE)));
+    return is_cut || count_marks(bytes) >= MARKS_OF_A_DAMAGED_HEADER ? DETECT_WEAK : DETECT_NONE;
 }
 
 static bool check_header(const struct source *source, size_t offset, struct bytes rest)

@@ -21,6 +21,16 @@ static void add_path(struct text *message, struct bytes path)
              (const char *)path.data + path.size - shown);
 }
 
+struct bytes source_base_name(const char *file, struct bytes member)
+{
+    struct bytes path = member.size ? member : (struct bytes){(const uint8_t *)file, strlen(file)};
+    size_t start = path.size;
+    while (start && path.data[start - 1] != '/' && path.data[start - 1] != '\\' &&
+           path.data[start - 1] != ':')
+        start--;
+    return bytes_from(path, start);
+}
+
 static void add_file(struct text *message, const char *file)
 {
     add_path(message, (struct bytes){(const uint8_t *)file, strlen(file)});
@@ -138,8 +148,8 @@ bool source_is_date(uint32_t date)
             return false;
     }
     uint32_t century = bit_field(date, 15, 8);
-    return (century == 0x19 || century == 0x20) && bit_field(date, 23, 16) <= 0x31 &&
-           bit_field(date, 31, 24) <= 0x31;
+    return (century == 0x19 || century == 0x20) && bit_field(date, 31, 16) &&
+           bit_field(date, 23, 16) <= 0x31 && bit_field(date, 31, 24) <= 0x31;
 }
 
 uint32_t source_sum(struct bytes bytes)

@@ -152,6 +152,25 @@ TEST(text_around_containers_is_a_warning)
     assert_says(&fixture.findings[1], "30 bytes after");
 }
 
+TEST(a_bare_patch_after_other_data_is_never_missed_silently)
+{
+    const struct amd_spec specs[] = {milan, jaguar, shanghai};
+    for (size_t i = 0; i < COUNT_OF(specs); i++) {
+        size_t offset = 255 + i;
+        blob_free(&file);
+        blob_pad(&file, 'x', offset);
+        build_amd_patch(&file, specs[i]);
+        assert_true(read_alone(file));
+        assert_int_equal(fixture.catalog.first->offset, offset);
+        assert_int_equal(fixture_finding(&fixture, "stray-bytes")->severity, SEVERITY_WARNING);
+
+        file.data[3] = 2;
+        blob_pad(&file, 3, 100);
+        assert_rejected(file, "no-update", offset);
+        assert_says(fixture_finding(&fixture, "embedded"), "extract it");
+    }
+}
+
 TEST(damage_after_the_first_patch_is_not_taken_for_stray_bytes)
 {
     build_amd_container(&file, (struct amd_spec[]){jaguar, milan}, 2);
@@ -198,6 +217,7 @@ int main(void)
         FIXTURE_TEST(a_k8_revision_is_not_decoded_as_zen),
         FIXTURE_TEST(padding_around_containers_and_bare_patches_is_skipped),
         FIXTURE_TEST(text_around_containers_is_a_warning),
+        FIXTURE_TEST(a_bare_patch_after_other_data_is_never_missed_silently),
         FIXTURE_TEST(damage_after_the_first_patch_is_not_taken_for_stray_bytes),
         FIXTURE_TEST(an_old_patch_has_a_checksum),
         FIXTURE_TEST(a_chipset_patch_is_passed_over),

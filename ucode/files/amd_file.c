@@ -330,6 +330,12 @@ enum detection amd_file_detect_patch(struct bytes bytes)
     return cut || has_date + has_format + has_id == 2 ? DETECT_WEAK : DETECT_NONE;
 }
 
+bool amd_file_is_patch(struct bytes bytes)
+{
+    return bytes_u8(bytes, PATCH_FORMAT_HIGH) == FORMAT_HIGH && bytes.size >= PATCH_HEADER_SIZE &&
+           amd_file_detect_patch(bytes) == DETECT_STRONG;
+}
+
 bool amd_file_next_alias(const struct update *update, size_t *cursor, struct update_target *target)
 {
     while (bytes_hold(update->aliases, *cursor, ENTRY_SIZE)) {

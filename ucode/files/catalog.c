@@ -80,7 +80,7 @@ static size_t find_embedded(struct bytes bytes)
         return offset;
     for (; offset < bytes.size; offset++) {
         struct bytes rest = bytes_from(bytes, offset);
-        if (amd_file_is_container(rest) ||
+        if (amd_file_is_container(rest) || amd_file_is_patch(rest) ||
             (bytes_u8(rest, 0) == '0' && intel_text_is_update(rest)) ||
             (bytes_u32(rest, 0) == 1 && intel_file_detect(rest) == DETECT_STRONG))
             break;

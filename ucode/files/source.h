@@ -65,5 +65,7 @@ enum detection amd_file_detect_container(struct bytes bytes);
 bool amd_file_is_container(struct bytes bytes);
 bool amd_file_read_containers(const struct source *source);
 enum detection amd_file_detect_patch(struct bytes bytes);
+/* Whether a whole patch header starts here. Quick enough to ask at every offset. */
+bool amd_file_is_patch(struct bytes bytes);
 bool amd_file_read_patches(const struct source *source);
 bool amd_file_next_alias(const struct update *update, size_t *cursor, struct update_target *target);

@@ -166,6 +166,12 @@ void options_check(const struct options *options, struct options_context context
              "revision= must name one revision for each mode, but has %zu for %zu",
              load->revisions.count, runs);
 
+    if (load->width > 1 && cmdline_count(&load->modes, MODE_SERIAL))
+        tell(listener, SEVERITY_ERROR, "option",
+             "mode=serial loads one core at a time, and width=%u contradicts it; for that many at "
+             "once use mode=parallel",
+             load->width);
+
     /* A `ucode=` that yields no file has its own error. */
     bool loads = load->baseline.count || load->revisions.count || any_mode_loads(&load->modes);
     if (loads && !context.has_microcode && !options->ucode.text && !options->problems.count)

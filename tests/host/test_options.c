@@ -181,11 +181,11 @@ static void revisions_must_match_modes_once_all_lines_are_in(void **state)
     assert_non_null(strstr(errors.last.message, "has 1 for 2"));
 
     options_set_defaults(&options);
-    options_parse(&options, "revision=1,2 width=3");
+    options_parse(&options, "revision=1,2 repeat=3");
     options_parse(&options, "mode=serial,parallel");
     check(true, true);
     assert_int_equal(errors.count, 0);
-    assert_int_equal(options.load.width, 3);
+    assert_int_equal(options.load.repeat, 3);
 }
 
 static void what_a_boot_lacks_is_an_error(void **state)

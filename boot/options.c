@@ -11,6 +11,7 @@ static const char *const step_names[] = {STEPS(NAME_ONLY) NULL};
 static const char *const then_names[] = {"halt", "reboot", "warm-reboot", "poweroff", "exit", NULL};
 static const char *const switch_names[] = {"off", "on", NULL};
 static const char *const cache_names[] = {"clean", "dirty", NULL};
+static const char *const scope_names[] = {"core", "announced", NULL};
 static const char *const apic_names[] = {"auto", "x2apic", NULL};
 
 static bool parse_console(const struct cmdline_option *option, struct word value, void *field)
@@ -45,6 +46,8 @@ const struct cmdline_option options_table[] = {
     {LIST("baseline", load.baseline, 1, "load this first, untimed"),
      .expected = "one hexadecimal revision such as 0x200005e"},
     {CHOICE("state", load.state, state_names, "what the APs are doing when the order comes")},
+    {CHOICE("scope", load.announced_scope, scope_names,
+            "one write for each core, or for each scope that the CPU announces")},
     {CHOICE("reload", load.reload, switch_names, "write even if the CPU is at the target")},
     {NUMBER("repeat", load.repeat, 1, 1000, "how often to go through the modes")},
     {CHOICE("flush", load.flush, switch_names, "WBINVD before each write")},

@@ -80,15 +80,16 @@ const char *intel_scope_name(enum topology_level scope)
     return scopes[scope].name;
 }
 
-/* A scope that we do not know counts as a core, which costs writes but misses no CPU. */
-static enum topology_level write_scope(uint64_t enumeration)
+static void survey_scope(struct survey *survey, uint64_t enumeration)
 {
-    for (enum topology_level level = 0; level < LEVEL_COUNT; level++) {
-        if (enumeration & ENUMERATION_UNIFORM &&
-            bit_field(enumeration, 15, 8) == scopes[level].code)
-            return level;
+    survey->write_scope = LEVEL_CORE;
+    survey->scope_unknown = enumeration & ENUMERATION_UNIFORM;
+    for (enum topology_level level = 0; survey->scope_unknown && level < LEVEL_COUNT; level++) {
+        if (bit_field(enumeration, 15, 8) == scopes[level].code) {
+            survey->write_scope = level;
+            survey->scope_unknown = false;
+        }
     }
-    return LEVEL_CORE;
 }
 
 static void survey_controls(struct survey *survey)
@@ -108,7 +109,7 @@ static void survey_controls(struct survey *survey)
         enumeration & ENUMERATION_NEEDS_SETUP && !(enumeration & ENUMERATION_SETUP_DONE);
     survey->can_stage = enumeration & ENUMERATION_STAGING;
     survey->can_roll_back = enumeration & ENUMERATION_ROLLBACK;
-    survey->write_scope = write_scope(enumeration);
+    survey_scope(survey, enumeration);
 }
 
 const struct vendor_ops intel_ops = {

@@ -43,6 +43,7 @@ static struct run next_run(void)
         .width = mode == MODE_INSPECT ? 0 : options->width,
         .state = cpus.threads > 1 ? options->state : STATE_SPIN,
         .nmi = options->nmi,
+        .announced_scope = options->announced_scope,
         .flush = loads && options->flush,
         .dirty_cache = loads && options->dirty_cache,
         .stage = loads && options->stage,

@@ -37,7 +37,7 @@ struct load_options {
     uint32_t repeat;
     uint32_t state;
     /* Each of these is 0 or 1. */
-    uint32_t reload, flush, dirty_cache, nmi, stage, force;
+    uint32_t reload, flush, dirty_cache, nmi, stage, force, announced_scope;
 };
 
 /*

@@ -40,7 +40,8 @@ void plan_nothing(struct plan *plan, const struct run *run)
     plan->surveys = survey_latest();
     plan->strategy = strategy_for(
         mode_loads(run->mode) ? (enum strategy_name)run->mode : STRATEGY_PARALLEL, run->width);
-    plan->strategy.reach = plan->surveys[cpus.boot->index].write_scope;
+    plan->strategy.reach =
+        run->announced_scope ? plan->surveys[cpus.boot->index].write_scope : LEVEL_CORE;
     for (size_t i = 0; i < cpus.count; i++) {
         plan->cpus[i] = (struct cpu_plan){.before = plan->surveys[i].cpu.running,
                                           .outcome = OUTCOME_NOT_REACHED};
@@ -57,7 +58,8 @@ static bool are_alike(const struct survey *a, const struct survey *b)
     return a->cpu.signature == b->cpu.signature && a->cpu.platform == b->cpu.platform &&
            a->cpu.running == b->cpu.running && a->cpu.cache_per_core == b->cpu.cache_per_core &&
            a->revision_faults == b->revision_faults && a->loads_locked == b->loads_locked &&
-           a->uniform_unconfigured == b->uniform_unconfigured;
+           a->uniform_unconfigured == b->uniform_unconfigured &&
+           a->scope_unknown == b->scope_unknown;
 }
 
 /* False if the load must not be tried. */
@@ -75,7 +77,13 @@ static bool firmware_allows(const struct plan *plan, const struct survey *survey
         log_problem(level, "uniform-unconfigured", place,
                     "uniform loading needs a set-up that firmware has not done (MSR 0x7B); %s",
                     verdict);
-    return plan->run.request.force || !(survey->loads_locked || survey->uniform_unconfigured);
+    if (survey->scope_unknown)
+        log_problem(level, "uniform-unknown", place,
+                    "uniform loading has a scope that is not known (MSR 0x7B), so nothing says "
+                    "what a write would reach; %s",
+                    verdict);
+    return plan->run.request.force ||
+           !(survey->loads_locked || survey->uniform_unconfigured || survey->scope_unknown);
 }
 
 static void decide(struct plan *plan, const struct catalog *catalog, const struct cpu *cpu)

@@ -79,7 +79,8 @@ static void open_result(const struct plan *plan, const struct window *window,
              on_or_off(opened && run->nmi), on_or_off(window->staged),
              on_or_off(run->request.force));
     enum state state = opened ? run->state : STATE_SPIN;
-    log_keys("state=%s", state_names[state]);
+    log_keys("scope=%s state=%s", opened && run->announced_scope ? "announced" : "core",
+             state_names[state]);
     if (window->ticks && state == STATE_IDLE)
         log_keys("sleep=%s", states_sleep_name());
     if (window->ticks && state == STATE_GUEST)

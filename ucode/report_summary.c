@@ -19,6 +19,8 @@ static void add_settings(struct text *line, const struct plan *plan, const struc
         return;
     if (run->state != STATE_SPIN)
         text_add(line, " state=%s", state_names[run->state]);
+    if (run->announced_scope)
+        text_add(line, " scope=announced");
     if (run->width)
         text_add(line, " width=%u", run->width);
     text_add(line, "%s%s%s%s", run->flush ? " flush=on" : "",

@@ -46,7 +46,7 @@ struct run {
     struct choice_request request;
     uint32_t width;
     enum state state;
-    bool flush, dirty_cache, nmi, stage;
+    bool flush, dirty_cache, nmi, stage, announced_scope;
 };
 
 struct cpu_plan {

@@ -85,11 +85,11 @@ void survey_log_uniform(void)
     const struct survey *boot = &latest[cpus.boot->index];
     if (!boot->has_enumeration)
         return;
-    const char *scope = intel_scope_name(boot->write_scope);
+    const char *scope = boot->scope_unknown ? "unknown" : intel_scope_name(boot->write_scope);
     size_t needed = cpus_count_of(boot->write_scope);
     log_record("uniform", "scope=%s needed=%zu staging=%s rollback=%s", scope, needed,
                boot->can_stage ? "yes" : "no", boot->can_roll_back ? "yes" : "no");
-    summary_add("Load scope: one write updates a %s; writes needed: %zu", scope, needed);
+    summary_add("Scope of one write: %s; writes needed: %zu", scope, needed);
 }
 
 void survey_log_revision(unsigned step)

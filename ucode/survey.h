@@ -14,6 +14,7 @@ struct survey {
     bool loads_locked;
     bool has_enumeration; /* MSRs 0x7B and 0x7C exist */
     bool uniform_unconfigured;
+    bool scope_unknown; /* then `write_scope` is a core, which misses no CPU */
     bool can_stage;
     bool can_roll_back;
     enum topology_level write_scope; /* what one write updates */

@@ -87,8 +87,8 @@ class PackageWide(Processor):
 
 def test_a_package_wide_scope():
     model = PackageWide(load_ticks=LOAD_TICKS)
-    run = qemu.boot("mode=parallel,serial reload=on", [qemu.UPDATE], model, form=qemu.STEPPED,
-                    smp="4,sockets=2")
+    run = qemu.boot("mode=parallel,serial reload=on scope=announced", [qemu.UPDATE], model,
+                    form=qemu.STEPPED, smp="4,sockets=2")
     assert (run.one("uniform")["scope"], run.one("uniform")["needed"]) == ("package", "2")
     assert sorted(load.cpu for load in model.loads) == [0, 0, 2, 2]
     assert run.values("result", "writes") == ["2", "2"]

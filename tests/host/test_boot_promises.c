@@ -19,7 +19,7 @@ static bool second_package_needs_setup(uint32_t msr, bool write, uint64_t *value
 {
     if (msr != 0x7B || write || fake_self->package != 1)
         return false;
-    *value = 0x3;
+    *value = 0x203;
     return true;
 }
 
@@ -63,7 +63,7 @@ static const struct scenario all_or_none[] = {
       "1 update live=no"},
      .fails = true},
     {"no CPU loads if one lacks its set-up",
-     {UPDATE, .enumeration = 1, .msr = second_package_needs_setup},
+     {UPDATE, .enumeration = 0x201, .msr = second_package_needs_setup},
      {ONE_PACKAGE_IS("refused", 1), "error code=uniform-unconfigured"},
      .fails = true},
     {"no CPU loads if one cannot give its revision",
@@ -136,7 +136,7 @@ static const struct scenario stops[] = {
      2,
      .fails = true},
     {"a failure in MSR 0x7C stops all further writes",
-     {FOUR_RUNS, UPDATE, .enumeration = 1, .quirks = {{QUIRK_LOAD_STATUS, 2, 1}}},
+     {FOUR_RUNS, UPDATE, .enumeration = 0x201, .quirks = {{QUIRK_LOAD_STATUS, 2, 1}}},
      {STOPS("mismatch")},
      2,
      .fails = true},

@@ -7,11 +7,15 @@
 #define MILAN .amd = true, .signature = 0xA00F11, .revision = 0x0A0011D1
 
 /* MSR 0x7B. */
+#define UNIFORM_CORE 0x0201
+#define UNIFORM_UNKNOWN 0x4001
 #define UNIFORM_PACKAGE 0x8001
 #define UNIFORM_PLATFORM 0xC001
 #define NEEDS_SETUP 0x2
 #define SETUP_DONE 0x4
 #define CAN_STAGE 0x10
+
+#define ANNOUNCED "scope=announced "
 
 #define RTM BIT(11)
 #define MD_CLEAR BIT(10)
@@ -47,6 +51,14 @@ static bool siblings_have_a_stale_status(uint32_t msr, bool write, uint64_t *val
     if (msr != 0x7C || write)
         return false;
     *value = fake_self->apic_id % 2;
+    return true;
+}
+
+static bool package_1_has_an_unknown_scope(uint32_t msr, bool write, uint64_t *value)
+{
+    if (msr != 0x7B || write || fake_self->package != 1)
+        return false;
+    *value = UNIFORM_UNKNOWN;
     return true;
 }
 
@@ -90,22 +102,52 @@ static const struct scenario amd[] = {
 };
 
 static const struct scenario scopes[] = {
-    {"an announced package scope",
+    {"by default every core writes, whatever the scope",
      {UPDATE, .reach = REACH_PACKAGE, .enumeration = UNIFORM_PACKAGE},
-     {"uniform scope=package needed=2", "result writes=2", "8 cpu outcome=updated"},
+     {"uniform scope=package needed=2", "result writes=4 scope=core", "8 cpu outcome=updated"},
+     4,
+     4},
+    {"but one that has waited its turn looks first",
+     {"mode=serial", UPDATE, .reach = REACH_PACKAGE, .enumeration = UNIFORM_PACKAGE},
+     {"result writes=2 scope=core", "8 cpu outcome=updated"},
+     2},
+    {"by default every core reloads",
+     {"reload=on", UPDATE, .revision = FAKE_NEW, .reach = REACH_PACKAGE,
+      .enumeration = UNIFORM_PACKAGE},
+     {"8 cpu outcome=reloaded"},
+     4},
+    {"an unknown scope",
+     {UPDATE, .enumeration = UNIFORM_UNKNOWN},
+     {"uniform scope=unknown", "1 error code=uniform-unknown", "8 cpu outcome=refused",
+      "update live=no"},
+     .fails = true},
+    {"an unknown scope in one package",
+     {UPDATE, .enumeration = UNIFORM_PACKAGE, .msr = package_1_has_an_unknown_scope},
+     {"1 error code=uniform-unknown apic=4", "4 cpu outcome=refused"},
+     .fails = true},
+    {"an unknown scope, forced, counts as a core",
+     {ANNOUNCED "force=on", UPDATE, .enumeration = UNIFORM_UNKNOWN},
+     {"1 warning code=uniform-unknown", "8 cpu outcome=updated"},
+     4,
+     4},
+    {"an announced package scope",
+     {ANNOUNCED, UPDATE, .reach = REACH_PACKAGE, .enumeration = UNIFORM_PACKAGE},
+     {"uniform scope=package needed=2", "result writes=2 scope=announced", "8 cpu outcome=updated",
+      "say mode=parallel scope=announced."},
      2,
      2},
     {"an announced platform scope",
-     {"mode=package", UPDATE, .reach = REACH_PLATFORM, .enumeration = UNIFORM_PLATFORM},
+     {ANNOUNCED "mode=package", UPDATE, .reach = REACH_PLATFORM, .enumeration = UNIFORM_PLATFORM},
      {"uniform scope=platform needed=1", "8 cpu outcome=updated"},
      1},
     {"an announced scope and a width",
-     {"width=2", UPDATE, .reach = REACH_PACKAGE, .enumeration = UNIFORM_PACKAGE},
+     {ANNOUNCED "width=2", UPDATE, .reach = REACH_PACKAGE, .enumeration = UNIFORM_PACKAGE},
      {"8 cpu outcome=updated"},
      2,
      2},
     {"an announced scope under lead",
-     {"mode=lead", UPDATE, .packages = 3, .reach = REACH_PACKAGE, .enumeration = UNIFORM_PACKAGE},
+     {ANNOUNCED "mode=lead", UPDATE, .packages = 3, .reach = REACH_PACKAGE,
+      .enumeration = UNIFORM_PACKAGE},
      {"12 cpu outcome=updated"},
      3,
      2},
@@ -119,41 +161,41 @@ static const struct scenario scopes[] = {
      {"8 cpu outcome=updated"},
      3},
     {"a scope without uniform loading",
-     {UPDATE, .enumeration = UNIFORM_PACKAGE & ~1},
+     {ANNOUNCED, UPDATE, .enumeration = UNIFORM_PACKAGE & ~1},
      {"uniform scope=core needed=4"},
      4,
      4},
     {"a scope that is announced but not kept",
-     {UPDATE, .enumeration = UNIFORM_PACKAGE},
+     {ANNOUNCED, UPDATE, .enumeration = UNIFORM_PACKAGE},
      {"result writes=4", "8 cpu outcome=updated"},
      4},
     {"a reload in a package scope",
-     {"reload=on", UPDATE, .revision = FAKE_NEW, .reach = REACH_PACKAGE,
+     {ANNOUNCED "reload=on", UPDATE, .revision = FAKE_NEW, .reach = REACH_PACKAGE,
       .enumeration = UNIFORM_PACKAGE},
      {"8 cpu outcome=reloaded"},
      2},
     {"a scope that firmware has set up",
      {UPDATE, .reach = REACH_PACKAGE, .enumeration = UNIFORM_PACKAGE | NEEDS_SETUP | SETUP_DONE},
-     .loads = 2},
+     .loads = 4},
     {"a scope that firmware has not set up",
      {UPDATE, .enumeration = UNIFORM_PACKAGE | NEEDS_SETUP},
      {"error code=uniform-unconfigured", "8 cpu outcome=refused"},
      .fails = true},
     {"MSR 0x7C reports a partial update",
-     {"mode=serial", UPDATE, .enumeration = 1, .quirks = {{QUIRK_LOAD_STATUS, 2, 1}}},
+     {"mode=serial", UPDATE, .enumeration = UNIFORM_CORE, .quirks = {{QUIRK_LOAD_STATUS, 2, 1}}},
      {"error code=mismatch apic=2 message~partial", "cpu apic=2 after=0x200005e outcome=mismatch"},
      2,
      .fails = true},
     {"MSR 0x7C reports failed authentication",
-     {UPDATE, .enumeration = 1, .quirks = {{QUIRK_LOAD_STATUS, 2, 2}}},
+     {UPDATE, .enumeration = UNIFORM_CORE, .quirks = {{QUIRK_LOAD_STATUS, 2, 2}}},
      {"error code=mismatch message~authentication"},
      4,
      .fails = true},
     {"MSR 0x7C only reports a late load",
-     {UPDATE, .enumeration = 1, .quirks = {{QUIRK_LOAD_STATUS, FAKE_EVERY_CPU, 8}}},
+     {UPDATE, .enumeration = UNIFORM_CORE, .quirks = {{QUIRK_LOAD_STATUS, FAKE_EVERY_CPU, 8}}},
      .loads = 4},
     {"MSR 0x7C is read only after a write",
-     {UPDATE, .enumeration = 1, .msr = siblings_have_a_stale_status},
+     {UPDATE, .enumeration = UNIFORM_CORE, .msr = siblings_have_a_stale_status},
      .loads = 4},
     {"controls that are not announced are not read",
      {UPDATE, .msr = forbid_intels_msrs},

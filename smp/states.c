@@ -37,9 +37,37 @@ static struct ap {
     struct guest_clock clock;
 } * aps;
 
-/* Leaf 5 counts the sub-states of each C-state in a nibble of EDX. */
+/* The deepest hints of Linux's intel_idle.c for servers, which need not be the last sub-state. */
+static const struct {
+    uint8_t model, hint;
+} server_hints[] = {
+    {0x2D, 0x30},                             /* Sandy Bridge */
+    {0x3F, 0x20}, {0x4F, 0x20}, {0x56, 0x20}, /* Haswell, Broadwell */
+    {0x55, 0x20}, {0x6A, 0x20}, {0x6C, 0x20}, /* Skylake to Ice Lake */
+    {0x8F, 0x20}, {0xCF, 0x20},               /* Sapphire and Emerald Rapids */
+    {0x5F, 0x20}, {0x86, 0x20}, {0xB6, 0x22}, /* Denverton, Snow Ridge, Grand Ridge */
+    {0xAF, 0x23}, {0xDD, 0x23},               /* Sierra and Clearwater Forest */
+};
+
+/* Leaf 5 counts sub-states, but their numbers may have gaps. */
+static uint32_t hint_for(unsigned c_state, uint32_t sub_states)
+{
+    uint32_t signature = processor_leaf(LEAF_FEATURES, 0).eax;
+    for (size_t i = 0; processor_family(signature) == 6 && i < COUNT_OF(server_hints); i++) {
+        if (server_hints[i].model == processor_model(signature) &&
+            bit_field(server_hints[i].hint, 7, 4) == c_state - 1)
+            return server_hints[i].hint;
+    }
+    return (c_state - 1) << 4 | (sub_states - 1);
+}
+
+/* Leaf 5 has a nibble of EDX for each C-state. */
 static uint32_t deepest_mwait_hint(void)
 {
+    /* AMD's MWAIT reaches only C1, and HLT the deep state (amd_cpuidle_init in Xen). */
+    enum vendor vendor = processor_vendor();
+    if (vendor == VENDOR_AMD || vendor == VENDOR_HYGON)
+        return USE_HLT;
     struct cpuid leaf = processor_leaf(LEAF_MWAIT, 0);
     if (!(processor_leaf(LEAF_FEATURES, 0).ecx & CPUID_1_ECX_MONITOR) ||
         !(leaf.ecx & CPUID_5_ECX_ENUMERATES))
@@ -50,7 +78,7 @@ static uint32_t deepest_mwait_hint(void)
     for (unsigned c_state = invariant ? DEEPEST_C_STATE : 1; c_state; c_state--) {
         uint32_t sub_states = bit_field(leaf.edx, 4 * c_state + 3, 4 * c_state);
         if (sub_states)
-            return (c_state - 1) << 4 | (sub_states - 1);
+            return hint_for(c_state, sub_states);
     }
     return USE_HLT;
 }

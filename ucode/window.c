@@ -148,7 +148,7 @@ void window_run(const struct plan *plan, struct window *window)
     if (run->dirty_cache)
         dirty_cache_prepare();
     announce(run);
-    if (run->state == STATE_SPIN && !run->is_baseline)
+    if (run->state != STATE_IDLE && !run->is_baseline)
         states_warm_up();
     if (mode_loads(run->mode)) {
         /* The floor is the same rendezvous with no job. */

@@ -26,6 +26,35 @@ static void offer_mwait_with_a_stopping_tsc(uint32_t leaf, uint32_t subleaf, str
         answer->edx = 0;
 }
 
+/* C1 and C3 have two sub-states each, as on most Xeons. */
+static void offer_a_servers_mwait(uint32_t leaf, uint32_t subleaf, struct cpuid *answer)
+{
+    offer_mwait(leaf, subleaf, answer);
+    if (leaf == 5)
+        answer->edx = 0x2020;
+}
+
+static void each_server_sleeps_as_under_an_os(void **state)
+{
+    (void)state;
+    static const struct {
+        bool amd;
+        uint32_t signature;
+        const char *sleep;
+    } servers[] = {
+        {false, 0xA06F3, "result sleep=mwait-0x23"}, {false, 0xD06D1, "result sleep=mwait-0x23"},
+        {false, 0xB0664, "result sleep=mwait-0x22"}, {false, 0xA06D1, "result sleep=mwait-0x21"},
+        {false, 0x50654, "result sleep=mwait-0x20"}, {false, 0x450F50, "result sleep=mwait-0x21"},
+        {true, 0x830F10, "result sleep=hlt"},        {true, 0xB00F21, "result sleep=hlt"},
+    };
+    for (size_t i = 0; i < COUNT_OF(servers); i++)
+        scenario_boot(&(struct scenario){
+            .machine = {"state=idle", .amd = servers[i].amd, .signature = servers[i].signature,
+                        .cpuid = offer_a_servers_mwait},
+            .expect = {servers[i].sleep},
+        });
+}
+
 static void slept_in_c4(const struct fake_trace *trace)
 {
     assert_int_equal(trace->mwait_hint, 0x32 + 1);
@@ -218,6 +247,17 @@ static bool speeds_up(uint32_t msr, bool write, uint64_t *value)
            count_cycles(msr, value, fake.now >= warm_at ? fake.now * 3 / 2 : fake.now / 2);
 }
 
+static void offer_aperf_and_vmx(uint32_t leaf, uint32_t subleaf, struct cpuid *answer)
+{
+    offer_aperf(leaf, subleaf, answer);
+    fake_vmx_cpuid(leaf, subleaf, answer);
+}
+
+static bool speeds_up_with_vmx(uint32_t msr, bool write, uint64_t *value)
+{
+    return speeds_up(msr, write, value) || fake_vmx_msr(msr, write, value);
+}
+
 static void ran_at_turbo(const struct fake_trace *trace)
 {
     (void)trace;
@@ -241,6 +281,15 @@ static const struct scenario clocks[] = {
      {"0 warning"},
      4,
      .check = ran_at_turbo},
+    {"so are those that will run guests",
+     {GUEST, UPDATE, .cpuid = offer_aperf_and_vmx, .msr = speeds_up_with_vmx},
+     {"0 warning"},
+     4,
+     .check = ran_at_turbo},
+    {"but not those that will sleep",
+     {"state=idle apic=x2apic", UPDATE, .cpuid = offer_aperf, .msr = speeds_up},
+     .loads = 4,
+     .check = ran_at_half_speed},
     {"counters that are announced and absent give no figure",
      {UPDATE, .cpuid = offer_aperf},
      {"0 result mhz~", "0 warning"},
@@ -249,7 +298,10 @@ static const struct scenario clocks[] = {
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(every_mode_works_in_every_state)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_mode_works_in_every_state),
+        cmocka_unit_test(each_server_sleeps_as_under_an_os),
+    };
     return scenario_run_all("states", states, COUNT_OF(states)) +
            scenario_run_all("nodes", nodes, COUNT_OF(nodes)) +
            scenario_run_all("clocks", clocks, COUNT_OF(clocks)) +

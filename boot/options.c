@@ -7,6 +7,12 @@
 
 #define NAME_ONLY(name, check, run) name,
 
+/*
+ * A healthy late load on 144 cores has taken 4 s. The last CPU to report a hang waits 2.5 times
+ * this, which is within the 120 s that Linux's IPMI watchdog leaves after kexec.
+ */
+#define DEFAULT_TIMEOUT_MS 30000
+
 static const char *const step_names[] = {STEPS(NAME_ONLY) NULL};
 static const char *const then_names[] = {"halt", "reboot", "warm-reboot", "poweroff", "exit", NULL};
 static const char *const switch_names[] = {"off", "on", NULL};
@@ -102,7 +108,7 @@ void options_set_defaults(struct options *options)
     memset(options, 0, sizeof(*options));
     options->steps = (struct cmdline_list){{STEP_LOAD}, 1};
     options->load.repeat = 1;
-    options->timeout_ms = 5000;
+    options->timeout_ms = DEFAULT_TIMEOUT_MS;
 }
 
 void options_parse(struct options *options, const char *line)

@@ -50,7 +50,7 @@ static void defaults(void **state)
     assert_int_equal(options.steps.count, 1);
     assert_int_equal(options.steps.values[0], STEP_LOAD);
     assert_int_equal(options.load.repeat, 1);
-    assert_int_equal(options.timeout_ms, 5000);
+    assert_int_equal(options.timeout_ms, 30000);
     assert_int_equal(options.then, THEN_HALT);
     assert_int_equal(options.console.base.space, REGISTER_ABSENT);
 }

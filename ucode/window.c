@@ -100,17 +100,22 @@ static bool read_back(void *data)
 }
 
 /* If the machine dies in the window, this is the last that its user sees. */
-static void announce(const struct run *run)
+static void announce(const struct plan *plan)
 {
+    const struct run *run = &plan->run;
     const char *mode = mode_names[run->mode];
     char line[64];
+    log_open("start");
     if (run->is_baseline) {
-        log_record("start", "baseline=0x%x", run->request.revision);
+        log_keys("baseline=0x%x", run->request.revision);
         text_format(line, sizeof(line), "Loading the baseline.");
     } else {
-        log_record("start", "run=%u mode=%s", run->number, mode);
+        log_keys("run=%u mode=%s", run->number, mode);
         text_format(line, sizeof(line), "Run %u (%s): stopping every CPU.", run->number, mode);
     }
+    if (!plan->surveys[cpus.boot->index].revision_faults)
+        log_keys("before=0x%x", plan->cpus[cpus.boot->index].before);
+    log_close();
     screen_announce(line);
     console_drain();
 }
@@ -147,7 +152,7 @@ void window_run(const struct plan *plan, struct window *window)
         window->staged = staging_run(plan);
     if (run->dirty_cache)
         dirty_cache_prepare();
-    announce(run);
+    announce(plan);
     if (run->state != STATE_IDLE && !run->is_baseline)
         states_warm_up();
     if (mode_loads(run->mode)) {

@@ -23,8 +23,9 @@ static bool misleads_the_first_look(uint32_t msr, bool write, uint64_t *value)
 static const struct scenario records[] = {
     {"each run announces itself, and names only its own update",
      {"baseline=0x2000050 mode=serial", TWO_UPDATES},
-     {"2 start", "start baseline=0x2000050", "start run=0 mode=serial", "1 update",
-      "0 update minimum=0x0", "0 update member~"},
+     {"2 start", "start baseline=0x2000050 before=0x200003a",
+      "start run=0 mode=serial before=0x2000050", "1 update", "0 update minimum=0x0",
+      "0 update member~"},
      8},
     {"an update whose minimum is met is live",
      {"mode=inspect", .updates = {{FAKE_NEW, .minimum = FAKE_OLD}}},

@@ -21,6 +21,7 @@ struct boot_info {
     const char *loader;
     char options[CMDLINE_SIZE]; /* without the image's path */
     bool reads_files;           /* the adapter has acted on `ucode=` */
+    bool by_kexec;              /* the CPUs are as Linux left them, and not as a reset does */
 
     struct memory_range image;
     struct memory_map free_memory; /* holds nothing that is named here */

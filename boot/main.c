@@ -3,6 +3,7 @@
 #include "boot/steps.h"
 #include "kernel/drivers/timers.h"
 #include "kernel/log.h"
+#include "smp/inherited.h"
 #include "smp/numa.h"
 #include "smp/rendezvous.h"
 #include "smp/startup.h"
@@ -37,6 +38,8 @@ static bool prepare_steps(const struct cmdline_list *wanted)
     numa_open(&boot.acpi);
     survey_create();
     load_configure(&boot.options.load, &boot.catalog, cmdline_count(wanted, STEP_LOAD));
+    if (boot.info->by_kexec)
+        inherited_take_over();
     startup_compare_memory_types();
     startup_measure_tsc_offsets();
     rendezvous_create();

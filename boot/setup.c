@@ -83,8 +83,12 @@ void setup_take_over(struct boot *boot)
     bool can_end = configure_ending(boot);
     bool has_console = open_console(boot);
 
-    log_record("begin", "version=%s loader=%s options=%s image=%lu", VERSION, info->loader,
-               info->options, info->image.start);
+    log_open("begin");
+    log_keys("version=%s loader=%s options=%s image=%lu", VERSION, info->loader, info->options,
+             info->image.start);
+    if (info->by_kexec)
+        log_keys("kexec=yes");
+    log_close();
     screen_open(&info->screen);
     screen_announce(console_port_count() ? "ucodebench " VERSION
                                            " is starting. The full log goes to the serial port."

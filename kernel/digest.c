@@ -101,7 +101,7 @@ static size_t first_rule(struct word type)
 
 static void copy_keys(struct entry *entry, struct word type, struct word keys)
 {
-    static const char *const varying[] = {"run", "ticks", "floor", "smi", "mhz"};
+    static const char *const varying[] = {"run", "ticks", "floor", "smi", "mhz", "mhz_min"};
     struct text text = text_in(entry->text, sizeof(entry->text));
     text_add(&text, "%.*s", (int)type.length, type.text);
     while (keys.text) {

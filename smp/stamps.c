@@ -50,18 +50,24 @@ uint32_t stamps_smis(const struct stamps *all)
 }
 
 /* MPERF counts at the TSC's rate and APERF at the core's, both only while the CPU is awake. */
-uint64_t stamps_core_hz(const struct stamps *all)
+struct core_clocks stamps_core_clocks(const struct stamps *all)
 {
-    uint64_t ratios = 0;
+    struct core_clocks clocks = {0};
+    uint64_t sum = 0;
     size_t count = 0;
     for (size_t i = 0; i < cpus.count; i++) {
         /* A counter that was reset meanwhile, as a load or an SMI may do, seems to have wrapped. */
         if (!all[i].mperf || larger(all[i].mperf, all[i].aperf) > UINT64_MAX / RATIO_PARTS)
             continue;
-        ratios += all[i].aperf * RATIO_PARTS / all[i].mperf;
-        count++;
+        uint64_t hz = clock_rate() / RATIO_PARTS * (all[i].aperf * RATIO_PARTS / all[i].mperf);
+        if (!count || hz < clocks.lowest_hz) {
+            clocks.lowest_hz = hz;
+            clocks.slowest = &cpus.all[i];
+        }
+        sum += hz;
+        clocks.mean_hz = sum / ++count;
     }
-    return count ? clock_rate() / RATIO_PARTS * (ratios / count) : 0;
+    return clocks;
 }
 
 uint64_t stamps_wake(const struct stamps *all, const struct cpu *cpu)

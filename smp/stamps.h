@@ -37,8 +37,14 @@ void stamps_stop_counters(struct stamps *stamps, const struct cpu *self);
 
 /* The SMIs on the CPU that saw most. */
 uint32_t stamps_smis(const struct stamps *all);
-/* The mean core clock of the CPUs while they were awake; 0 if they cannot tell. */
-uint64_t stamps_core_hz(const struct stamps *all);
+
+/* Of the CPUs while they were awake; all 0 if they cannot tell. */
+struct core_clocks {
+    uint64_t mean_hz, lowest_hz;
+    const struct cpu *slowest;
+};
+
+struct core_clocks stamps_core_clocks(const struct stamps *all);
 
 /* From the order to stop until that CPU's first stamp; 0 if it took none. */
 uint64_t stamps_wake(const struct stamps *all, const struct cpu *cpu);

@@ -65,8 +65,11 @@ static void open_result(const struct plan *plan, const struct window *window,
         log_keys("floor=%lu", window->floor);
     if (window->ticks && cpus.boot->counts_smis)
         log_keys("smi=%u", stamps_smis(window->stamps));
-    if (window->ticks && stamps_core_hz(window->stamps))
-        log_keys("mhz=%lu", (stamps_core_hz(window->stamps) + 500000) / 1000000);
+    struct core_clocks clocks =
+        window->ticks ? stamps_core_clocks(window->stamps) : (struct core_clocks){0};
+    if (clocks.mean_hz)
+        log_keys("mhz=%lu mhz_min=%lu", (clocks.mean_hz + 500000) / 1000000,
+                 (clocks.lowest_hz + 500000) / 1000000);
     const struct cpu_plan *boot = &plan->cpus[cpus.boot->index];
     if (!plan->surveys[cpus.boot->index].revision_faults)
         log_keys("before=0x%x", boot->before);

@@ -119,14 +119,18 @@ static void warn_of_disturbances(const struct run *run, const struct stamps *sta
                     run->number, stamps_smis(stamps));
 
     static bool slow_clock_reported;
-    uint64_t hz = stamps_core_hz(stamps);
-    if (hz && hz < clock_rate() / 4 * 3 && !slow_clock_reported) {
+    /* A parallel freeze lasts as long as the slowest core's load. */
+    struct core_clocks clocks = stamps_core_clocks(stamps);
+    if (clocks.mean_hz && clocks.lowest_hz < clock_rate() / 4 * 3 && !slow_clock_reported) {
         slow_clock_reported = true;
         log_warning(
             "slow-clock",
-            "the cores ran at %lu MHz in run %u, far below the nominal %lu MHz, so times may "
-            "be longer than under an OS; choose a performance profile in firmware setup",
-            hz / 1000000, run->number, clock_rate() / 1000000);
+            "CPU %u, the slowest, ran at %lu MHz in run %u, far below the nominal %lu MHz, so "
+            "times "
+            "may be longer than under an OS; choose a performance profile in firmware setup, or "
+            "in Linux before kexec",
+            clocks.slowest->percpu.apic_id, clocks.lowest_hz / 1000000, run->number,
+            clock_rate() / 1000000);
     }
 }
 

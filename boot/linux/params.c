@@ -27,6 +27,7 @@ enum {
     PARAMS_EFI_SYSTEM_TABLE_HIGH = 0x1D8,
     PARAMS_E820_COUNT = 0x1E8,
     PARAMS_MAGIC = 0x202,
+    PARAMS_LOADER_TYPE = 0x210,
     PARAMS_INITRD = 0x218,
     PARAMS_INITRD_SIZE = 0x21C,
     PARAMS_COMMAND_LINE = 0x228,
@@ -34,6 +35,7 @@ enum {
     PARAMS_E820_TABLE = 0x2D0,
     PARAMS_SIZE = 4096,
     E820_LIMIT = 128,
+    LOADER_KEXEC = 0xD, /* by either system call; the low nibble is a version */
 
     /* A list of further data. */
     DATA_NEXT = 0,
@@ -124,6 +126,7 @@ void linux_parse(physical_reader read, uint64_t params_address, struct boot_info
     boot_info_add_options(info, boot_info_read_line(read, line, SIZE_MAX, info));
     take_memory(read, params, info);
     take_firmware(read, params, info);
+    info->by_kexec = bytes_u8(params, PARAMS_LOADER_TYPE) >> 4 == LOADER_KEXEC;
     info->screen = screen_of(params, info);
 
     uint64_t size = split_field(params, PARAMS_INITRD_SIZE, PARAMS_INITRD_SIZE_HIGH);

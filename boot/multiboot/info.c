@@ -5,6 +5,7 @@
 #include "kernel/memory.h"
 
 #define INFORMATION_LIMIT (4 * MIB)
+#define KEXEC_LENGTH 5
 
 enum {
     FRAMEBUFFER_RGB = 1,
@@ -17,6 +18,7 @@ enum {
     V1_HAS_COMMAND_LINE = 1 << 2,
     V1_HAS_MODULES = 1 << 3,
     V1_HAS_MEMORY_MAP = 1 << 6,
+    V1_HAS_LOADER_NAME = 1 << 9,
     V1_HAS_FRAMEBUFFER = 1 << 12,
     V1_LOW_MEMORY = 4,
     V1_HIGH_MEMORY = 8,
@@ -25,6 +27,7 @@ enum {
     V1_MODULES = 24,
     V1_MEMORY_MAP_SIZE = 44,
     V1_MEMORY_MAP = 48,
+    V1_LOADER_NAME = 64,
     V1_FRAMEBUFFER = 88,
     V1_SIZE = 116,
     V1_MODULE_SIZE = 16,
@@ -34,6 +37,7 @@ enum {
 enum {
     TAG_END = 0,
     TAG_COMMAND_LINE = 1,
+    TAG_LOADER_NAME = 2,
     TAG_MODULE = 3,
     TAG_MEMORY_MAP = 6,
     TAG_FRAMEBUFFER = 8,
@@ -58,6 +62,12 @@ static void take_command_line(physical_reader read, uint64_t address, size_t lim
                               struct boot_info *info)
 {
     boot_info_add_options(info, cmdline_skip_path(boot_info_read_line(read, address, limit, info)));
+}
+
+static bool names_kexec(struct bytes name)
+{
+    return name.size >= KEXEC_LENGTH &&
+           word_is((struct word){(const char *)name.data, KEXEC_LENGTH}, "kexec");
 }
 
 static void take_module(struct bytes bounds, uint64_t name, size_t name_length,
@@ -119,6 +129,8 @@ static void parse_v1(physical_reader read, uint32_t address, struct boot_info *i
     uint32_t flags = bytes_u32(head, 0);
     if (flags & V1_HAS_COMMAND_LINE)
         take_command_line(read, bytes_u32(head, V1_COMMAND_LINE), SIZE_MAX, info);
+    if (flags & V1_HAS_LOADER_NAME)
+        info->by_kexec = names_kexec(read(bytes_u32(head, V1_LOADER_NAME), KEXEC_LENGTH));
     take_v1_memory(read, head, info);
 
     uint64_t count = flags & V1_HAS_MODULES ? bytes_u32(head, V1_MODULE_COUNT) : 0;
@@ -148,6 +160,8 @@ static void take_tag(physical_reader read, uint32_t type, struct bytes body, uin
 {
     if (type == TAG_COMMAND_LINE)
         take_command_line(read, address, body.size, info);
+    else if (type == TAG_LOADER_NAME)
+        info->by_kexec = names_kexec(body);
     else if (type == TAG_MODULE && body.size >= 8)
         take_module(body, address + 8, boot_info_string_length(read, address + 8, body.size - 8),
                     info);

@@ -17,6 +17,9 @@
 #define MSR_CORE_CAPABILITIES 0xCF
 #define MSR_ARCH_CAPABILITIES 0x10A
 #define MSR_FLUSH_CMD 0x10B
+#define MSR_TSX_CTRL 0x122
+#define MSR_MCU_OPT_CTRL 0x123
+#define MSR_AMD_CPUID_7_MASK 0xC0011002
 
 /* The platform */
 #define MSR_APIC_BASE 0x1B
@@ -38,6 +41,12 @@
 #define MSR_SYSCALL_MASK 0xC0000084
 #define MSR_GS_BASE 0xC0000101
 #define MSR_AMD_DE_CFG 0xC0011029
+
+/* The core clock that software has asked for */
+#define MSR_PERF_CTL 0x199
+#define MSR_HWP_REQUEST 0x774
+#define MSR_AMD_PERF_CTL 0xC0010062
+#define MSR_AMD_CPPC_REQUEST 0xC00102B3
 
 /* Performance counters */
 #define MSR_PMC0 0xC1

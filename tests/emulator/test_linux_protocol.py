@@ -132,6 +132,7 @@ def test_linux_kexecs_into_the_main_job_and_the_machine_reboots(tmp_path, firmwa
     assert (int(run.one("begin")["image"]) > 1 << 32) == (tuple(map(int, version)) >= (6, 8))
     assert "nothing was changed" in run.text and "loaded=0" in run.text
     check_machine(run)
+    assert run.one("begin")["kexec"] == "yes"
     # QEMU drops the writes.
     result = run.one("result")
     assert (result["mode"], result["writes"], result["outcome"]) == ("parallel", "2", "ignored")
@@ -146,4 +147,5 @@ def test_kexec_of_the_multiboot_image_whose_information_lies_at_0(tmp_path):
         tmp_path, "kexec -c -l -t multiboot-x86 /ucodebench.bin --module=/update "
                   "--command-line='mode=inspect then=poweroff' && kexec -e"))
     check_machine(run, "multiboot1")
+    assert run.one("begin")["kexec"] == "yes"
     assert run.passed and reason == "guest-shutdown"

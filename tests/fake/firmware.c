@@ -161,6 +161,7 @@ void fake_firmware(struct boot_info *info)
 {
     const struct fake_machine *machine = &fake.machine;
     info->loader = "fake";
+    info->by_kexec = machine->by_kexec;
     info->image = (struct memory_range){IMAGE_ADDRESS, POOL_ADDRESS};
     info->page_table_pool = POOL_ADDRESS;
     boot_info_add_options(info, machine->options);

@@ -133,7 +133,7 @@ struct fake_machine {
     unsigned package_shift; /* 0 for the least that fits */
     uint32_t boot_cpu;      /* its APIC ID */
 
-    bool amd, hypervisor;
+    bool amd, hypervisor, by_kexec;
     uint32_t signature, revision;
     uint64_t cache_size; /* of the last level */
     uint64_t claimed_hz; /* by CPUID leaf 0x15 */

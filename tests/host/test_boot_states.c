@@ -234,6 +234,12 @@ static bool stays_slow(uint32_t msr, bool write, uint64_t *value)
     return !write && count_cycles(msr, value, fake.now / 2);
 }
 
+static bool one_core_is_slow(uint32_t msr, bool write, uint64_t *value)
+{
+    return !write &&
+           count_cycles(msr, value, fake_self->apic_id / 2 == 3 ? fake.now / 2 : fake.now);
+}
+
 /* Half speed until some CPU has been kept busy for 15 ms in one piece, and then turbo. */
 static _Atomic uint64_t busy_since, warm_at;
 
@@ -270,7 +276,19 @@ static void ran_at_half_speed(const struct fake_trace *trace)
     assert_in_range(scenario_number("result run=0", "mhz"), 1140, 1160);
 }
 
+static void the_mean_hides_it(const struct fake_trace *trace)
+{
+    (void)trace;
+    assert_in_range(scenario_number("result", "mhz"), 2000, 2025);
+    assert_in_range(scenario_number("result", "mhz_min"), 1140, 1160);
+}
+
 static const struct scenario clocks[] = {
+    {"one slow core is enough for the warning",
+     {UPDATE, .cpuid = offer_aperf, .msr = one_core_is_slow},
+     {"1 warning code=slow-clock message~the slowest, ran at 11"},
+     4,
+     .check = the_mean_hides_it},
     {"a slow core clock is reported, and warned of once",
      {"reload=on repeat=2", UPDATE, .cpuid = offer_aperf, .msr = stays_slow},
      {"1 warning code=slow-clock message~nominal 2"},

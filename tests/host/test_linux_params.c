@@ -51,6 +51,17 @@ static void what_kexec_passes_under_uefi(void **state)
     assert_in_range(info.page_table_pool, MIB, 128 * MIB);
 }
 
+static void kexec_is_told_from_other_loaders(void **state)
+{
+    (void)state;
+    for (unsigned type = 0; type <= UINT8_MAX; type++) {
+        loader_linux(&image, "");
+        table_set(&image, 0x210, 1, type);
+        parse();
+        assert_int_equal(info.by_kexec, type >= 0xD0 && type <= 0xDF);
+    }
+}
+
 static void a_framebuffer_above_4_gib(void **state)
 {
     (void)state;
@@ -105,6 +116,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_kexec_passes_under_uefi),
+        cmocka_unit_test(kexec_is_told_from_other_loaders),
         cmocka_unit_test(a_framebuffer_above_4_gib),
         cmocka_unit_test(a_bios_has_vga_text),
         cmocka_unit_test(a_failed_hand_over_keeps_its_options),

@@ -46,6 +46,25 @@ static void check_problem(uint32_t magic, const char *code, const char *words)
     assert_string_equal(info.problem_code, code);
 }
 
+static void kexec_is_known_by_its_name(void **state)
+{
+    (void)state;
+    static const char *const names[] = {"kexec 2.0.25", "GRUB 2.06", "kex"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        loader_multiboot_1(&image, "");
+        table_set(&image, 0, 4, BIT(6) | BIT(9));
+        table_set(&image, 64, 4, LOADER_BASE + image.size);
+        table_append(&image, names[i], strlen(names[i]) + 1);
+        parse(MULTIBOOT_1_MAGIC);
+        assert_int_equal(info.by_kexec, !i);
+
+        loader_multiboot_2(&image, "");
+        loader_tag(&image, 2, names[i], strlen(names[i]) + 1);
+        parse(MULTIBOOT_2_MAGIC);
+        assert_int_equal(info.by_kexec, !i);
+    }
+}
+
 static void both_versions_give_options_and_modules(void **state)
 {
     (void)state;
@@ -197,6 +216,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(both_versions_give_options_and_modules),
+        cmocka_unit_test(kexec_is_known_by_its_name),
         cmocka_unit_test(free_memory_holds_nothing_that_is_in_use),
         cmocka_unit_test(a_long_line_is_refused_and_never_cut_in_silence),
         cmocka_unit_test(version_1_reads_only_the_fields_that_its_flags_name),

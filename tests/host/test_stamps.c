@@ -54,7 +54,10 @@ static void the_core_clock_leaves_out_counters_that_were_reset(void **state)
     struct stamps all[] = {{.aperf = 100, .mperf = 100},
                            {.aperf = -UINT64_C(5), .mperf = 100},
                            {.aperf = UINT64_MAX / 10000, .mperf = UINT64_MAX / 20000}};
-    assert_int_equal(stamps_core_hz(all), 3000000000);
+    struct core_clocks clocks = stamps_core_clocks(all);
+    assert_int_equal(clocks.mean_hz, 3000000000);
+    assert_int_equal(clocks.lowest_hz, 2000000000);
+    assert_ptr_equal(clocks.slowest, &three[0]);
 }
 
 static void a_wake_up_is_never_negative_or_made_up(void **state)

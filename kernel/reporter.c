@@ -14,6 +14,7 @@ enum {
 struct reporter reporter;
 static struct percpu *_Atomic printer;
 static atomic_bool log_finished;
+static void (*_Atomic parked_work)(void);
 
 void reporter_claim(void)
 {
@@ -51,9 +52,17 @@ void reporter_park(void)
 {
     percpu_self()->parked = true;
     uint64_t deadline = clock_deadline_ms(PARK_LIMIT_MS);
-    while (!log_finished && !clock_has_passed(deadline))
+    while (!log_finished && !clock_has_passed(deadline)) {
+        if (parked_work)
+            parked_work();
         hardware_relax();
+    }
     hardware_halt();
+}
+
+void reporter_have_parked_run(void (*work)(void))
+{
+    parked_work = work;
 }
 
 void reporter_release_parked(void)

@@ -24,4 +24,6 @@ void reporter_leave(void);
 
 /* A bare spin, which is safe beside a loading sibling; it halts once the log is finished. */
 _Noreturn void reporter_park(void);
+/* From now on every parked CPU calls `work`, again and again. */
+void reporter_have_parked_run(void (*work)(void));
 void reporter_release_parked(void);

@@ -3,6 +3,7 @@
 
 #include "kernel/cpu/clock.h"
 #include "kernel/ending.h"
+#include "kernel/reporter.h"
 #include "smp/apic.h"
 #include "smp/numa.h"
 
@@ -37,10 +38,14 @@ static void close_own(void)
         guest_close(guests[index]);
 }
 
-/* A CPU in VMX operation ignores INIT, by which many machines reboot. */
+/*
+ * A CPU in VMX operation ignores INIT, by which many machines reboot. An NMI reaches one that
+ * sleeps or is in its guest, but not one that has parked inside an NMI handler.
+ */
 static void close_all(void)
 {
     close_own();
+    reporter_have_parked_run(close_own);
     for (size_t i = 0; i < cpus.count; i++) {
         struct percpu *other = &cpus.all[i].percpu;
         if (!is_open(i))

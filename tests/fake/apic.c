@@ -1,4 +1,5 @@
 /* The local APICs, and the two ways in which an AP starts. */
+#include "kernel/reporter.h"
 #include "kernel/trap.h"
 #include "smp/trampoline.h"
 #include "tests/fake/state.h"
@@ -106,8 +107,17 @@ void fake_take_nmi(void)
 
 static void deliver_nmi(struct fake_cpu *cpu)
 {
-    if (cpu != fake_self)
+    if (cpu != fake_self && !reporter_is_claimed())
         fake_break("an NMI to another CPU");
+    /* It is held back until the handler returns, which in an abort it never does. */
+    if (cpu->in_nmi)
+        return;
+    if (cpu != fake_self) {
+        cpu->calls_until_nmi = 1;
+        if (cpu->state == CPU_SLEEPS || cpu->state == CPU_HALTED)
+            fake_wake(cpu);
+        return;
+    }
     cpu->calls_until_nmi = fake_quirk_value(cpu, QUIRK_NMI_IS_LATE, 0);
     if (!cpu->calls_until_nmi)
         fake_take_nmi();

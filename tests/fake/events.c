@@ -40,6 +40,7 @@ static void take_trap(unsigned vector)
         fake_break("a trap before the IDT is loaded");
     if (fake_self->core->loader == fake_self)
         fake_self->core->loader = NULL;
+    fake_self->in_nmi |= vector == VECTOR_NMI;
     trap_handle(&(struct trap){.vector = vector, .instruction = 0x201234});
 }
 

@@ -7,7 +7,6 @@
 
 #include "kernel/guest/guest.h"
 #include "kernel/guest/guest_layout.h"
-#include "smp/apic.h"
 #include "tests/fake/state.h"
 
 #define LEAF_1_ECX_VMX BIT(5)
@@ -35,6 +34,7 @@ enum {
 };
 
 static struct {
+    const struct guest *guest;
     bool kicked;
     unsigned entries;
     uint64_t selects[COUNTER_COUNT];
@@ -55,12 +55,11 @@ void fake_vmx_cpuid(uint32_t leaf, uint32_t subleaf, struct cpuid *answer)
         answer->eax = FOUR_COUNTERS_OF_VERSION_1;
 }
 
-/* The NMI that takes a thread out of VMX after a failure is dropped. */
 static bool send(uint64_t command)
 {
     size_t target = (size_t)(fake_find(command >> 32) - fake.cpus);
     if (bit_field(command, 10, 0) != GUEST_KICK_VECTOR)
-        return (uint32_t)command == APIC_NMI;
+        return false;
     if (threads[target].kicked)
         fake_break("a kick on top of another, which is lost");
     fake_spend(KICK_TICKS);
@@ -94,13 +93,15 @@ static const char *open_guest(struct guest *guest)
     fake_require_quiet_core("an MSR access beside a loading sibling");
     if (!guest->pages)
         fake_break("a guest without pages");
+    SELF.guest = guest;
     fake.trace->open_guests++;
     return NULL;
 }
 
 static void close_guest(struct guest *guest)
 {
-    (void)guest;
+    if (SELF.guest != guest)
+        fake_break("leaving VMX operation for another CPU");
     fake.trace->open_guests--;
 }
 

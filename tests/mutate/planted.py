@@ -24,6 +24,15 @@ BUGS = [
     ("one thread of an AMD core writes", ".every_thread_writes = true,", ""),
     ("force allows a downgrade", "(request->reload && update->revision == cpu->running)",
      "request->force || (request->reload && update->revision == cpu->running)"),
+    ("an abort leaves CPUs in VMX operation", "ending_on_abort(close_all);", ""),
+    ("an abort leaves the reporter's guest open", "    close_own();\n", ""),
+    ("an abort leaves guests open in NMI handlers", "reporter_have_parked_run(close_own);", ""),
+    ("an abort sends no NMI to guests", "apic_send(cpus_self(), other->apic_id, APIC_NMI);", ""),
+    ("an abort leaves runs unreported", "ending_on_abort(report_remaining_runs);", ""),
+    ("an abort leaves parked CPUs spinning", "reporter_release_parked();", ""),
+    ("an abort leaves MCIP set", "hardware_msr_write(MSR_MCG_STATUS, 0);", ""),
+    ("an abort does not wait for loads", "trap_before_report(wait_for_all_to_stop);", ""),
+    ("a finished run leaves its guests open", "guest_close(&ap->guest);\n    const", "const"),
 ]
 
 

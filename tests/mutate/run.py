@@ -18,7 +18,11 @@ AREAS = {
                "rendezvous barrier strategy stamps dispatch watchdog dirty_cache".split()],
     "load-path": [f"ucode/{name}.c" for name in "load plan window judge intel amd".split()],
     "guards": ["ucode/choose.c", "ucode/errata.c"],
+    "guests": ["smp/guests.c", "smp/states.c", "kernel/guest/guest.c"],
+    "aborts": [f"kernel/{name}.c" for name in "ending reporter trap".split()],
 }
+# Much of these files is about the screen and the power controls, whose tests are not run here.
+ONLY_PLANTED = AREAS["aborts"]
 AREA_OF = {path: area for area, paths in AREAS.items() for path in paths}
 EQUIVALENTS = Path(__file__).with_name("equivalent.txt")
 REQUIRED_PERCENT = 95
@@ -94,7 +98,8 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> bool:
     options, began = parse_arguments(), time.monotonic()
     sources = {path: Path(path).read_text() for path in AREA_OF}
-    mutants = [*planted(sources), *generate(sources)]
+    mutants = [*planted(sources),
+               *(mutant for mutant in generate(sources) if mutant.path not in ONLY_PLANTED)]
     equivalents = read_equivalents(EQUIVALENTS.read_text(), mutants)
     chosen = select(mutants, options.only, options.sample, options.seed)
     if not chosen:

@@ -75,9 +75,10 @@ static const struct scenario faults[] = {
 static const struct scenario hangs[] = {
     {"a hang stops later loads and runs",
      {"mode=serial,parallel", UPDATE, .quirks = {{EVENT_HANG, 2, MID_LOAD}}},
-     {"1 error", "error code=hung apic=2 phase=load message~30000 ms", "2 cpu run=0 outcome=updated",
-      "5 cpu run=0 outcome=not-reached", "result run=0 outcome=hung writes=2",
-      "result run=1 outcome=not-reached", "2 cpu run=1 before=0x200005e", "16 cpu"},
+     {"1 error", "error code=hung apic=2 phase=load message~30000 ms",
+      "2 cpu run=0 outcome=updated", "5 cpu run=0 outcome=not-reached",
+      "result run=0 outcome=hung writes=2", "result run=1 outcome=not-reached",
+      "2 cpu run=1 before=0x200005e", "16 cpu"},
      2,
      .fails = true},
     {"two CPUs hang",

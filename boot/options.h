@@ -4,7 +4,8 @@
 
 #include "kernel/drivers/device.h"
 #include "kernel/ending.h"
-#include "ucode/load.h"
+#include "ucode/files/catalog.h"
+#include "ucode/load_options.h"
 
 struct options {
     struct load_options load;

@@ -12,7 +12,7 @@
 #include "kernel/log.h"
 #include "kernel/memory.h"
 #include "kernel/summary.h"
-#include "ucode/run.h"
+#include "ucode/findings.h"
 
 static void take_cpu_and_memory(struct boot_info *info)
 {
@@ -126,7 +126,7 @@ static void *allocate(void *context, size_t size)
 static void report(void *context, const struct finding *finding)
 {
     (void)context;
-    report_finding(finding, NULL);
+    findings_log(finding, NULL);
 }
 
 static const char *name_of(const struct boot_module *module, size_t position)

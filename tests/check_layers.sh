@@ -1,5 +1,6 @@
 #!/bin/sh
 # Includes run one way: kernel/lib < the rest of kernel < smp < ucode, costs < boot.
+# Within the main job they form no circle either, with NAME.c and NAME.h counted as one.
 set -eu
 
 status=0
@@ -19,4 +20,11 @@ forbid smp 'ucode|costs|boot'
 forbid ucode 'costs|boot'
 forbid costs 'ucode|boot'
 forbid boot 'tests'
+
+# tsort names the files of a circle.
+if ! grep -o '^#include "[^"]*' ucode/*.[ch] smp/*.[ch] |
+    sed 's/\.[ch]:#include "/ /; s/\.h$//' | tsort >/dev/null; then
+    echo "these files must not include each other in a circle" >&2
+    status=1
+fi
 exit $status

@@ -1,7 +1,7 @@
 /* Gives each CPU its outcome, from the plan and from what it read back, and explains failures. */
+#include "ucode/judge.h"
 #include "kernel/firmware/machine.h"
 #include "kernel/log.h"
-#include "ucode/run.h"
 
 /* `was_written` says whether the write that should have reached this CPU was done. */
 static enum outcome judge_read_back(const struct cpu_plan *planned, const struct cpu_result *result,

@@ -1,10 +1,17 @@
-/* The main job: plan a run, stop every CPU and load, judge what was read back, and report it. */
+/*
+ * The main job. A run has four stages, and each reads only what those before it have written:
+ *
+ *   plan.c    struct plan      what each CPU is to load
+ *   window.c  struct window    what happened while the CPUs were stopped
+ *   judge.c   struct verdict   what that means
+ *   report.c                   the records
+ */
 #include "ucode/load.h"
 
 #include "kernel/ending.h"
 #include "kernel/log.h"
 #include "kernel/memory.h"
-#include "ucode/run.h"
+#include "ucode/report.h"
 
 /* A run under way, kept where the report of an aborted boot can finish it. */
 struct progress {
@@ -52,7 +59,7 @@ static struct run next_run(void)
 
 static void begin_run(struct progress *progress, const struct run *run)
 {
-    plan_nothing(&progress->plan, run);
+    plan_init(&progress->plan, run);
     window_clear(&progress->window);
     progress->is_judged = progress->is_reported = false;
     progress->records_logged = 0;

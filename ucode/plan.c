@@ -1,10 +1,11 @@
 /* Decides, before the window, which update each CPU gets and which threads write it. */
+#include "ucode/plan.h"
 #include "kernel/firmware/machine.h"
 #include "kernel/lib/checksum.h"
 #include "kernel/lib/string.h"
 #include "kernel/log.h"
 #include "kernel/memory.h"
-#include "ucode/run.h"
+#include "ucode/findings.h"
 
 #define MEMBER_NAME_LIMIT 200
 
@@ -33,7 +34,7 @@ static const struct chosen *keep_copy(const struct update *update)
     return *link;
 }
 
-void plan_nothing(struct plan *plan, const struct run *run)
+void plan_init(struct plan *plan, const struct run *run)
 {
     plan->run = *run;
     plan->ops = vendor_ops_for(machine.processor.vendor);
@@ -105,7 +106,7 @@ static void decide(struct plan *plan, const struct catalog *catalog, const struc
     text_format(place, sizeof(place), "apic=%u", cpu->percpu.apic_id);
     choose_update(catalog, &survey->cpu, &plan->run.request, &choice);
     for (size_t i = 0; i < choice.finding_count; i++)
-        report_finding(&choice.findings[i], place);
+        findings_log(&choice.findings[i], place);
     entry->update = choice.update;
     entry->decision = choice.decision;
     entry->live = choice.live;

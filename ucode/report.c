@@ -1,18 +1,6 @@
 /* The records of a run: six `phase`, a `cpu` for each thread, and `result`. */
+#include "ucode/report.h"
 #include "kernel/log.h"
-#include "ucode/run.h"
-
-void report_finding(const struct finding *finding, const char *place)
-{
-    static const enum log_level levels[] = {
-        [SEVERITY_NOTE] = LOG_NOTE, [SEVERITY_WARNING] = LOG_WARNING, [SEVERITY_ERROR] = LOG_ERROR};
-    char offset[32];
-    if (finding->has_offset) {
-        text_format(offset, sizeof(offset), "offset=%zu", finding->offset);
-        place = offset;
-    }
-    log_problem(levels[finding->severity], finding->code, place, "%s", finding->message);
-}
 
 static void open_phase(const struct run *run, const struct window *window, enum phase phase)
 {

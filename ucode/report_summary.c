@@ -3,7 +3,7 @@
 #include "kernel/firmware/machine.h"
 #include "kernel/log.h"
 #include "kernel/summary.h"
-#include "ucode/run.h"
+#include "ucode/report.h"
 
 enum {
     /* Later runs get no table. */

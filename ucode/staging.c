@@ -1,10 +1,10 @@
 /* Intel's mailbox, one in each package, that transfers and checks an update ahead of the load. */
+#include "ucode/staging.h"
 #include "kernel/cpu/clock.h"
 #include "kernel/cpu/paging.h"
 #include "kernel/cpu/x86.h"
 #include "kernel/log.h"
 #include "smp/dispatch.h"
-#include "ucode/run.h"
 
 #define CONTROL_ABORT UINT32_C(1)
 #define CONTROL_GO (UINT32_C(1) << 31)

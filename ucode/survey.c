@@ -7,7 +7,6 @@
 #include "kernel/memory.h"
 #include "kernel/summary.h"
 #include "smp/dispatch.h"
-#include "ucode/vendor.h"
 
 /* Two arrays in turn, so that the report of a hang never reads a survey that is half made. */
 static struct survey *latest, *spare;

@@ -2,23 +2,7 @@
 #pragma once
 
 #include "smp/cpus.h"
-#include "ucode/choose.h"
-#include "ucode/features.h"
-
-struct survey {
-    struct ucode_cpu cpu;
-    bool revision_faults;
-    struct features features;
-
-    /* Intel's newer controls; all zero where they are absent. */
-    bool loads_locked;
-    bool has_enumeration; /* MSRs 0x7B and 0x7C exist */
-    bool uniform_unconfigured;
-    bool scope_unknown; /* then `write_scope` is a core, which misses no CPU */
-    bool can_stage;
-    bool can_roll_back;
-    enum topology_level write_scope; /* what one write updates */
-};
+#include "ucode/vendor.h"
 
 /* Once every CPU is online. The entries are all zero until survey_take. */
 void survey_create(void);

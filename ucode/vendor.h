@@ -1,7 +1,25 @@
 /* The hooks behind which intel.c and amd.c keep their sequences. Each runs on the CPU concerned. */
 #pragma once
 
-#include "ucode/survey.h"
+#include "smp/topology.h"
+#include "ucode/choose.h"
+#include "ucode/features.h"
+
+/* What one CPU is and runs. */
+struct survey {
+    struct ucode_cpu cpu;
+    bool revision_faults;
+    struct features features;
+
+    /* Intel's newer controls; all zero where they are absent. */
+    bool loads_locked;
+    bool has_enumeration; /* MSRs 0x7B and 0x7C exist */
+    bool uniform_unconfigured;
+    bool scope_unknown; /* then `write_scope` is a core, which misses no CPU */
+    bool can_stage;
+    bool can_roll_back;
+    enum topology_level write_scope; /* what one write updates */
+};
 
 struct vendor_ops {
     uint32_t load_msr; /* for messages */

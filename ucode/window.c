@@ -1,11 +1,13 @@
 /* Makes a plan into a job for the rendezvous engine, and records what each CPU did and read back.
  */
+#include "ucode/window.h"
 #include "kernel/drivers/console.h"
 #include "kernel/drivers/screen.h"
 #include "kernel/log.h"
 #include "kernel/memory.h"
 #include "smp/dirty_cache.h"
-#include "ucode/run.h"
+#include "smp/rendezvous.h"
+#include "ucode/staging.h"
 
 /* Each CPU copies what it needs as it prepares, so that it shares no cache line in the window. */
 struct load_task {

@@ -181,6 +181,11 @@ void options_check(const struct options *options, struct options_context context
              "once use mode=parallel",
              load->width);
 
+    if (cmdline_count(&load->modes, MODE_RAMP) && (load->width || load->announced_scope))
+        tell(listener, SEVERITY_ERROR, "option",
+             "mode=ramp chooses which cores write at once, and %s contradicts it",
+             load->width ? "width=" : "scope=announced");
+
     /* A `ucode=` that yields no file has its own error. */
     bool loads = load->baseline.count || load->revisions.count || any_mode_loads(&load->modes);
     if (loads && !context.has_microcode && !options->ucode.text && !options->problems.count)

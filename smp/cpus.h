@@ -23,6 +23,7 @@ struct cpu {
     bool counts_cycles; /* by APERF and MPERF */
     size_t index;       /* in cpus.all, and in every array that has an entry for each CPU */
     struct topology topology;
+    unsigned wave;      /* of its core, in a ramp */
     int64_t tsc_offset; /* this CPU's TSC minus the boot CPU's */
 
     /* Orders from the boot CPU. */

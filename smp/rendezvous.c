@@ -54,17 +54,19 @@ _Static_assert((int)ARRIVAL_OUT == BARRIER_ARRIVALS, "a counter for each arrival
 
 struct slot {
     CACHE_ALIGNED struct task task;
-    const atomic_uint *predecessor;
+    const struct slot *predecessor;
     bool primary;
     atomic_bool left_nmi;
     /* Polled by the CPUs that follow this one. */
     CACHE_ALIGNED atomic_uint done;
+    const struct slot *peer;
 };
 
 static struct {
     struct barrier barrier;
     struct slot *slots; /* by CPU index */
-    size_t *predecessors, *scratch;
+    struct turn *turns;
+    size_t *scratch;
     struct rendezvous run;
     const struct ap_state *state; /* NULL if the APs spin */
     struct stamps *stamps;
@@ -151,8 +153,8 @@ IN_WINDOW void take_part(struct member self)
 {
     wait_for_all(self, ARRIVAL_GATHERED);
     stamp(self, PHASE_WAIT);
-    if (self.slot->predecessor)
-        watchdog_wait(self.cpu, self.slot->predecessor, 1);
+    for (const struct slot *before = self.slot->predecessor; before; before = before->peer)
+        watchdog_wait(self.cpu, &before->done, 1);
     if (engine.run.job)
         do_task(self, engine.run.job);
     stamp(self, PHASE_RELEASE);
@@ -281,13 +283,14 @@ static void run_on_cpu(struct cpu *cpu, void *context)
 
 static struct slot *slot_at(size_t position)
 {
-    return &engine.slots[cpus.by_topology[position]->index];
+    return position == STRATEGY_NONE ? NULL : &engine.slots[cpus.by_topology[position]->index];
 }
 
 void rendezvous_create(void)
 {
     barrier_create(&engine.barrier);
-    engine.predecessors = memory_allocate(cpus.threads * sizeof(size_t), "the rendezvous");
+    strategy_assign_waves();
+    engine.turns = memory_allocate(cpus.threads * sizeof(struct turn), "the rendezvous");
     engine.scratch = memory_allocate(cpus.cores * sizeof(size_t), "the rendezvous");
     engine.slots = memory_allocate(cpus.count * sizeof(struct slot), "the rendezvous");
 }
@@ -301,11 +304,11 @@ uint64_t rendezvous_run(const struct rendezvous *rendezvous, struct stamps *stam
     engine.stopped = false;
     stamps_clear(stamps);
     barrier_reset(&engine.barrier);
-    strategy_order(&rendezvous->strategy, engine.predecessors, engine.scratch);
+    strategy_order(&rendezvous->strategy, engine.turns, engine.scratch);
     for (size_t position = 0; position < cpus.threads; position++) {
-        size_t before = engine.predecessors[position];
         *slot_at(position) = (struct slot){
-            .predecessor = before == STRATEGY_NONE ? NULL : &slot_at(before)->done,
+            .predecessor = slot_at(engine.turns[position].predecessor),
+            .peer = slot_at(engine.turns[position].peer),
             .primary = cpus_is_first_of(position, LEVEL_CORE),
         };
     }

@@ -10,12 +10,14 @@ enum strategy_name {
     STRATEGY_PARALLEL,
     STRATEGY_LEAD,
     STRATEGY_PACKAGE,
+    STRATEGY_RAMP,
 };
 
 struct strategy {
     enum topology_level scope; /* cores that share it form a lane */
     uint32_t width;            /* cores of a lane that work at once; 0 for all */
     bool lead;                 /* a lane's first core works alone */
+    bool in_waves; /* a core follows the whole wave before its own; then only this counts */
     /* One core's write also reaches the others that share this level, so they go after it. */
     enum topology_level reach;
 };
@@ -23,9 +25,17 @@ struct strategy {
 /* `width` overrides the row's, unless it is 0. */
 struct strategy strategy_for(enum strategy_name name, uint32_t width);
 
+/* Once, when every CPU is online: sets each one's `wave`. */
+void strategy_assign_waves(void);
+
+/* One CPU's, as positions of cpus.by_topology or STRATEGY_NONE. */
+struct turn {
+    size_t predecessor; /* must finish first */
+    size_t peer;        /* whoever follows this CPU follows that one too */
+};
+
 /*
- * For each position of cpus.by_topology, the earlier position that must finish first. A sibling
- * follows the thread before it, and a core has finished when its last thread has. `scratch` has
- * room for a position for each core.
+ * Fills in a turn for each position. A sibling follows the thread before it, and a core has
+ * finished when its last thread has. `scratch` has room for a position for each core.
  */
-void strategy_order(const struct strategy *strategy, size_t *predecessors, size_t *scratch);
+void strategy_order(const struct strategy *strategy, struct turn *turns, size_t *scratch);

@@ -3,7 +3,7 @@
 # Without the sanitizers' libraries, which take most of a short test's time.
 mutate_CC := $(CC) -fsanitize=undefined -fsanitize-undefined-trap-on-error
 MUTATE_TESTS := choose choose_among guards barrier stamps strategy \
-	$(addprefix boot_,aborts amd deadlines faults labels promises runs startup states strategies \
+	$(addprefix boot_,aborts amd deadlines faults labels promises ramp runs startup states strategies \
 		vendors)
 MUTATE_INPUTS := $(patsubst %,$(BUILD)/mutate/tests/%.o,mutate/one_case \
 	$(MUTATE_TESTS:%=host/test_%))

@@ -123,6 +123,8 @@ void load_check(void)
     states_prepare(options->state);
     if (!any_mode_loads(&load.modes) && (options->flush || options->dirty_cache || options->stage))
         log_note("no-effect", "flush=, cache= and stage= have no effect, since no mode loads");
+    if (cmdline_count(&load.modes, MODE_RAMP) && cpus.cores <= 2)
+        log_warning("no-curve", "a ramp on one or two cores has no curve: each core loads alone");
 }
 
 void load_baseline(void)

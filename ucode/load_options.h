@@ -10,12 +10,13 @@ enum mode {
     MODE_PARALLEL = STRATEGY_PARALLEL,
     MODE_LEAD = STRATEGY_LEAD,
     MODE_PACKAGE = STRATEGY_PACKAGE,
+    MODE_RAMP = STRATEGY_RAMP,
     MODE_EMPTY,
     MODE_INSPECT,
 };
 
-static const char *const mode_names[] = {"serial", "parallel", "lead", "package",
-                                         "empty",  "inspect",  NULL};
+static const char *const mode_names[] = {"serial", "parallel", "lead",    "package",
+                                         "ramp",   "empty",    "inspect", NULL};
 
 static inline bool mode_loads(enum mode mode)
 {

@@ -173,6 +173,7 @@ static void assign_writer(struct plan *plan, size_t position)
         entry->is_writer = cpus_is_first_of(position, LEVEL_CORE);
         /* Cores that all start at once have nothing to learn from looking first. */
         entry->checks_first = plan->strategy.width || plan->strategy.lead ||
+                              plan->strategy.in_waves ||
                               !cpus_is_first_of(position, plan->strategy.reach);
     }
 }

@@ -24,6 +24,8 @@ static void open_cpu(const struct plan *plan, const struct window *window,
              cpu->topology.thread, planned->before, judged->after, outcome_names[judged->outcome]);
     for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
         log_keys("%s=%lu", phase_names[phase], stamps_duration(&window->stamps[cpu->index], phase));
+    if (window->opened && plan->strategy.in_waves)
+        log_keys("wave=%u", cpu->wave);
     if (window->opened && plan->run.state != STATE_SPIN)
         log_keys("wake=%lu", stamps_wake(window->stamps, cpu));
     if (window->ticks && plan->run.state == STATE_GUEST && cpu != cpus.boot)

@@ -39,6 +39,9 @@ static void add_time(struct text *line, const struct plan *plan, const struct wi
         text_add(line, " The rendezvous alone: %s%s.", time.number, label);
     else if (!outcome_passes(verdict->outcome) || !verdict->writes)
         text_add(line, " Elapsed: %s%s, which is not the time of a load.", time.number, label);
+    else if (plan->run.mode == MODE_RAMP)
+        text_add(line, " All waves (%s): %s%s, which is no OS's freeze.", verdict->kind,
+                 time.number, label);
     else
         text_add(line, " Freeze (%s): %s%s; floor, with no work: %s.", verdict->kind, time.number,
                  label, clock_text_with_unit(window->floor).number);
@@ -92,6 +95,24 @@ static void add_table(const struct stamps *stamps)
         summary_add("  Slowest core: package %u, core %u (CPU %u), %s in load",
                     load.slowest->topology.package, load.slowest->topology.core,
                     load.slowest->percpu.apic_id, clock_text_with_unit(load.max).number);
+}
+
+static void add_waves(const struct stamps *stamps)
+{
+    for (size_t wave = 0, counted = 0; counted < cpus.cores; wave++) {
+        size_t cores = 0;
+        uint64_t slowest = 0;
+        for (size_t position = 0; position < cpus.threads; position++) {
+            const struct cpu *cpu = cpus.by_topology[position];
+            if (cpu->wave != wave)
+                continue;
+            cores += cpus_is_first_of(position, LEVEL_CORE);
+            slowest = larger(slowest, stamps_duration(&stamps[cpu->index], PHASE_LOAD));
+        }
+        summary_add("  Wave %zu, %zu at once: the slowest load took %s", wave, cores,
+                    clock_text_with_unit(slowest).number);
+        counted += cores;
+    }
 }
 
 static void add_state(const struct run *run, const struct stamps *stamps)
@@ -160,6 +181,8 @@ void report_summary(const struct plan *plan, const struct window *window,
         summary_gap();
         summary_add("Phases of run %u:", run->number);
         add_table(window->stamps);
+        if (run->mode == MODE_RAMP)
+            add_waves(window->stamps);
         if (window->ticks)
             add_state(run, window->stamps);
     }

@@ -166,7 +166,7 @@ static const struct scenario states[] = {
 static void every_mode_works_in_every_state(void **state)
 {
     (void)state;
-    static const char *const modes[] = {"serial", "parallel", "lead", "package", "empty"};
+    static const char *const modes[] = {"serial", "parallel", "lead", "package", "ramp", "empty"};
     for (unsigned i = 0; i < 4 * COUNT_OF(modes); i++) {
         char options[96];
         bool loads = i / 4 < COUNT_OF(modes) - 1;

@@ -51,12 +51,14 @@ static void each_thread_follows_the_right_one(void **state)
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         struct strategy strategy = strategy_for(rows[i].name, rows[i].width);
         strategy.reach = rows[i].reach;
-        size_t predecessors[THREADS], scratch[CORES];
-        strategy_order(&strategy, predecessors, scratch);
+        struct turn turns[THREADS];
+        size_t scratch[CORES];
+        strategy_order(&strategy, turns, scratch);
 
         char found[THREADS + 1] = "";
         for (size_t position = 0; position < THREADS; position++) {
-            size_t before = predecessors[position];
+            size_t before = turns[position].predecessor;
+            assert_int_equal(turns[position].peer, STRATEGY_NONE);
             found[position] = (char)(before == STRATEGY_NONE ? '-' : '0' + before);
         }
         assert_string_equal(found, rows[i].predecessors);

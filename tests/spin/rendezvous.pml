@@ -36,9 +36,11 @@ bool parked[CPUS], awaits_ipi[CPUS];
 byte claimant = NONE;
 
 /* The strategy. */
-byte width, predecessor[CPUS];
+byte width, predecessor[CPUS], peer[CPUS] = NONE;
 bool interrupts_sent = !AWAY;
-bool lead, lane_is_package;
+bool lead, lane_is_package, in_waves;
+/* Three cores are too few for a real ramp to follow a wide wave, so here the wide one comes first. */
+#define wave_of(cpu) (core_of(cpu) == 1)
 
 /* The world, which the kernel cannot see. */
 byte victim = NONE, quiet_checks, reports;
@@ -47,6 +49,7 @@ bool loading[CPUS], loaded[CPUS], away[CPUS], pending[CPUS];
 /* The properties. Each is named, so that a violation says which one it is. */
 hidden byte siblings_are_back, siblings_load_apart, width_is_respected, leader_goes_alone, no_deadlock;
 hidden byte exactly_one_reports, right_cpu_is_named, reporter_is_apart, loads_have_ended, all_load;
+hidden byte waves_go_in_turn;
 hidden byte i, rank, count, last_thread_of_rank[CORES];
 #define require(property, condition) property = (condition); assert(property)
 
@@ -58,7 +61,24 @@ hidden byte i, rank, count, last_thread_of_rank[CORES];
 #define check_limit(cpu) ((cpu) == BOOT -> 1 : (sibling_is_working(cpu) -> LONGEST_LIMIT : 2))
 #define has_stopped(cpu) ((cpu) == victim || parked[cpu] || awaits_ipi[cpu] || is_idle(cpu))
 
-inline strategy_order() {
+#define head_of_wave last_thread_of_rank
+
+inline order_waves() {
+    head_of_wave[0] = NONE;
+    head_of_wave[1] = NONE;
+    for (i : 0 .. CPUS - 1) {
+        if
+        :: has_sibling(i) && i % 2 == 0
+        :: else -> peer[i] = head_of_wave[wave_of(i)]; head_of_wave[wave_of(i)] = i
+        fi
+    }
+    for (i : 0 .. CPUS - 1) {
+        predecessor[i] = (has_sibling(i) && i % 2 -> i - 1 : (wave_of(i) -> head_of_wave[0] : NONE))
+    }
+    skip
+}
+
+inline order_lanes() {
     for (i : 0 .. CPUS - 1) {
         if
         :: has_sibling(i) && i % 2 -> predecessor[i] = i - 1
@@ -139,6 +159,7 @@ inline load() {
         for (i : 0 .. CPUS - 1) {
             require(siblings_are_back, !(away[i] && core_of(i) == core_of(me)));
             require(siblings_load_apart, !(loading[i] && core_of(i) == core_of(me)));
+            require(waves_go_in_turn, !in_waves || wave_of(i) >= wave_of(me) || loaded[i]);
             count = count + (loading[i] && (!lane_is_package || group_of(i) == group_of(me)))
         }
         require(width_is_respected, !width || count <= width);
@@ -193,10 +214,13 @@ proctype thread(byte me) provided (_pid - 1 != victim) {
     fi;
 
     wait_for_all(GATHERED);
-    if
-    :: atomic { predecessor[me] != NONE -> watchdog_wait(DONE(predecessor[me]), 1) }
-    :: predecessor[me] == NONE
-    fi;
+    do
+    :: atomic {
+            predecessor[me] != NONE -> watchdog_wait(DONE(predecessor[me]), 1);
+            predecessor[me] = peer[predecessor[me]]
+        }
+    :: predecessor[me] == NONE -> break
+    od;
     if
     :: claimant == NONE -> load()
     :: else
@@ -277,6 +301,7 @@ init {
         :: width = 2
         :: lead = true
         :: width = 1; lane_is_package = true  /* package */
+        :: in_waves = true                    /* ramp */
         fi;
 #if AWAY
         if
@@ -285,7 +310,10 @@ init {
         fi;
 #endif
         d_step {
-            strategy_order();
+            if
+            :: in_waves -> order_waves()
+            :: else -> order_lanes()
+            fi;
             for (i : 0 .. OUT - 1) {
                 group_missing[i] = CPUS - 1;
                 group_missing[OUT + i] = 1;

@@ -42,6 +42,8 @@ FAULTS = {
         "last_thread_of_rank[rank] = i\n",
         "last_thread_of_rank[rank] = i - (has_sibling(i) && i % 2)\n",
         "width_is_respected|leader_goes_alone"),
+    "a wave follows only one core of the last": (
+        "= peer[predecessor[me]]", "= NONE", "waves_go_in_turn"),
     "a group is never signalled": (
         "signal[1] = value", "skip", "no_deadlock|right_cpu_is_named"),
     "the claim is not atomic": (

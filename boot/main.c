@@ -57,12 +57,18 @@ static void run_steps(const struct cmdline_list *wanted)
     if (!prepare_steps(wanted))
         ending_abort();
     load_baseline();
-    for (unsigned i = 0; i < wanted->count; i++) {
-        /* A load's records have their own revisions. */
-        if (wanted->values[i] != STEP_LOAD)
-            survey_log_revision(i);
-        steps[wanted->values[i]].run(i);
-    }
+    /* Each further rung of revision=each starts again at the load, and the numbers run on. */
+    size_t first = 0;
+    unsigned number = 0;
+    do {
+        for (size_t i = first; i < wanted->count; i++, number++) {
+            if (wanted->values[i] == STEP_LOAD)
+                first = i;
+            else
+                survey_log_revision(number); /* a load's records have their own */
+            steps[wanted->values[i]].run(number);
+        }
+    } while (load_next_rung());
 }
 
 /* Every loader's adapter ends here. */

@@ -12,6 +12,7 @@
  * this, which is within the 120 s that Linux's IPMI watchdog leaves after kexec.
  */
 #define DEFAULT_TIMEOUT_MS 30000
+#define HIGHEST_PLATFORM_ID 7
 
 static const char *const step_names[] = {STEPS(NAME_ONLY) NULL};
 static const char *const then_names[] = {"halt", "reboot", "warm-reboot", "poweroff", "exit", NULL};
@@ -34,6 +35,60 @@ static bool parse_paths(const struct cmdline_option *option, struct word value, 
     return value.length;
 }
 
+static bool parse_revisions(const struct cmdline_option *option, struct word value, void *field)
+{
+    struct load_options *load = field;
+    bool each = word_is(value, "each");
+    if (each)
+        load->revisions.count = 0;
+    else if (!cmdline_list(option, value, &load->revisions))
+        return false;
+    load->each_revision = each;
+    return true;
+}
+
+/* [SIGNATURE[/PLATFORM]:]REVISION */
+static bool parse_baseline(struct word item, struct baseline *baseline)
+{
+    uint64_t signature = 0, platform = 0, revision;
+    struct word cpu = word_split(&item, ':');
+    bool has_platform = false;
+    if (item.text) {
+        if (!word_number(word_split(&cpu, '/'), 16, UINT32_MAX, &signature) || !signature)
+            return false;
+        has_platform = cpu.text;
+    }
+    if ((has_platform && !word_number(cpu, 10, HIGHEST_PLATFORM_ID, &platform)) ||
+        !word_number(item.text ? item : cpu, 16, UINT32_MAX, &revision))
+        return false;
+    *baseline = (struct baseline){(uint32_t)signature, has_platform ? 1U << platform : UINT32_MAX,
+                                  (uint32_t)revision};
+    return true;
+}
+
+static bool contradict(const struct baseline *a, const struct baseline *b)
+{
+    return a->revision != b->revision && a->platforms & b->platforms &&
+           (!a->signature || !b->signature || a->signature == b->signature);
+}
+
+static bool parse_baselines(const struct cmdline_option *option, struct word value, void *field)
+{
+    (void)option;
+    struct baselines list = {0};
+    for (; value.text; list.count++) {
+        if (list.count == BASELINE_LIMIT ||
+            !parse_baseline(word_split(&value, ','), &list.of[list.count]))
+            return false;
+        for (size_t earlier = 0; earlier < list.count; earlier++) {
+            if (contradict(&list.of[earlier], &list.of[list.count]))
+                return false;
+        }
+    }
+    *(struct baselines *)field = list;
+    return true;
+}
+
 #define OPTION(key, member, parser, text)                                                          \
     .name = (key), .field = offsetof(struct options, member), .parse = (parser), .help = (text)
 #define CHOICE(key, member, names, text)                                                           \
@@ -46,11 +101,13 @@ const struct cmdline_option options_table[] = {
     {LIST("mode", load.modes, CMDLINE_LIST_LIMIT, "one run for each; parallel if not given"),
      .choices = mode_names},
     {NUMBER("width", load.width, 1, 65535, "how many cores load at once")},
-    {LIST("revision", load.revisions, CMDLINE_LIST_LIMIT,
-          "the target of each run; the highest if not given"),
-     .expected = "hexadecimal revisions such as 0x200005e"},
-    {LIST("baseline", load.baseline, 1, "load this first, untimed"),
-     .expected = "one hexadecimal revision such as 0x200005e"},
+    {CHOICE("like", load.like, like_names, "load as this loader does")},
+    {OPTION("revision", load, parse_revisions, "the target of each run; the highest if not given"),
+     .highest = CMDLINE_LIST_LIMIT,
+     .expected = "hexadecimal revisions such as 0x200005e, in a comma list of up to 16; or each"},
+    {OPTION("baseline", load.baselines, parse_baselines, "load this first, untimed"),
+     .expected = "one hexadecimal revision such as 0x200005e; or one for each of up to 64 CPUs, as "
+                 "in 0x50654:0x200005e,0x806e9/4:0xf0, where 4 is a platform ID"},
     {CHOICE("state", load.state, state_names, "what the APs are doing when the order comes")},
     {CHOICE("scope", load.announced_scope, scope_names,
             "one write for each core, or for each scope that the CPU announces")},
@@ -108,6 +165,8 @@ void options_set_defaults(struct options *options)
     memset(options, 0, sizeof(*options));
     options->steps = (struct cmdline_list){{STEP_LOAD}, 1};
     options->load.repeat = 1;
+    options->load.like = LIKE_NONE;
+    options->load.flush = options->load.nmi = options->load.stage = SWITCH_NOT_GIVEN;
     options->timeout_ms = DEFAULT_TIMEOUT_MS;
 }
 
@@ -149,13 +208,57 @@ static void warn_of_no_effect(const struct options *options, struct listener lis
         return;
     /* Even with no load step, `mode=inspect` keeps the baseline from being written. */
     bool spares_baseline =
-        load->baseline.count && cmdline_count(&load->modes, MODE_INSPECT) == load->modes.count;
+        load->baselines.count && cmdline_count(&load->modes, MODE_INSPECT) == load->modes.count;
     if (load->modes.count && !spares_baseline)
         tell(listener, SEVERITY_WARNING, "no-load-step",
              "mode= has no effect, since steps= has no load");
-    if (load->revisions.count)
+    if (load->revisions.count || load->each_revision)
         tell(listener, SEVERITY_WARNING, "no-load-step",
              "revision= has no effect, since steps= has no load");
+    if (load->like != LIKE_NONE)
+        tell(listener, SEVERITY_WARNING, "no-load-step",
+             "like= has no effect, since steps= has no load");
+}
+
+/* NULL if nothing does. */
+static const char *what_contradicts_a_ladder(const struct options *options)
+{
+    const struct load_options *load = &options->load;
+    if (load->modes.count > 1)
+        return "a second mode";
+    if (load->modes.count && !any_mode_loads(&load->modes))
+        return "a mode that loads nothing";
+    if (load->repeat > 1)
+        return "repeat=";
+    if (load->reload)
+        return "reload=on";
+    return cmdline_count(&options->steps, STEP_LOAD) > 1 ? "a second load in steps=" : NULL;
+}
+
+static void refuse_contradictions(const struct options *options, struct listener listener)
+{
+    const struct load_options *load = &options->load;
+    struct cmdline_list modes = load_modes(load, true);
+    if (load->revisions.count && load->revisions.count != modes.count)
+        tell(listener, SEVERITY_ERROR, "option",
+             "revision= must name one revision for each mode, but has %zu for %zu",
+             load->revisions.count, modes.count);
+
+    if (load->width > 1 && cmdline_count(&modes, MODE_SERIAL))
+        tell(listener, SEVERITY_ERROR, "option",
+             "mode=serial loads one core at a time, and width=%u contradicts it; for that many at "
+             "once use mode=parallel",
+             load->width);
+
+    if (cmdline_count(&modes, MODE_RAMP) && (load->width || load->announced_scope))
+        tell(listener, SEVERITY_ERROR, "option",
+             "mode=ramp chooses which cores write at once, and %s contradicts it",
+             load->width ? "width=" : "scope=announced");
+
+    if (load->each_revision && what_contradicts_a_ladder(options))
+        tell(listener, SEVERITY_ERROR, "option",
+             "revision=each loads every revision once, and %s contradicts it",
+             what_contradicts_a_ladder(options));
 }
 
 void options_check(const struct options *options, struct options_context context,
@@ -168,26 +271,12 @@ void options_check(const struct options *options, struct options_context context
         tell(listener, SEVERITY_ERROR, "option",
              "ucode= is for the UEFI application; give this loader the files as modules");
 
+    refuse_contradictions(options, listener);
+
     const struct load_options *load = &options->load;
-    size_t runs = larger(load->modes.count, 1);
-    if (load->revisions.count && load->revisions.count != runs)
-        tell(listener, SEVERITY_ERROR, "option",
-             "revision= must name one revision for each mode, but has %zu for %zu",
-             load->revisions.count, runs);
-
-    if (load->width > 1 && cmdline_count(&load->modes, MODE_SERIAL))
-        tell(listener, SEVERITY_ERROR, "option",
-             "mode=serial loads one core at a time, and width=%u contradicts it; for that many at "
-             "once use mode=parallel",
-             load->width);
-
-    if (cmdline_count(&load->modes, MODE_RAMP) && (load->width || load->announced_scope))
-        tell(listener, SEVERITY_ERROR, "option",
-             "mode=ramp chooses which cores write at once, and %s contradicts it",
-             load->width ? "width=" : "scope=announced");
-
     /* A `ucode=` that yields no file has its own error. */
-    bool loads = load->baseline.count || load->revisions.count || any_mode_loads(&load->modes);
+    bool loads = load->baselines.count || load->revisions.count || load->each_revision ||
+                 (load->like != LIKE_NONE && !load->modes.count) || any_mode_loads(&load->modes);
     if (loads && !context.has_microcode && !options->ucode.text && !options->problems.count)
         tell(listener, SEVERITY_ERROR, "no-update",
              "the options ask for a load, but no microcode was given: pass it as a boot module, or "

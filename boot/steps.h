@@ -3,7 +3,7 @@
  * add a row. The rows are a macro, so that the host library can take the names alone.
  *
  * `check` may be NULL. It runs once every CPU is online, before anything is loaded, and an error
- * that it logs stops the boot. `run` gets the step's position in `steps=`.
+ * that it logs stops the boot. `run` gets the step's number, counted from 0 as they run.
  */
 #pragma once
 

@@ -3,8 +3,8 @@
 # Without the sanitizers' libraries, which take most of a short test's time.
 mutate_CC := $(CC) -fsanitize=undefined -fsanitize-undefined-trap-on-error
 MUTATE_TESTS := choose choose_among guards barrier stamps strategy \
-	$(addprefix boot_,aborts amd deadlines faults labels promises ramp runs startup states strategies \
-		vendors)
+	$(addprefix boot_,aborts amd deadlines faults labels ladder like \
+		promises ramp runs startup states strategies vendors)
 MUTATE_INPUTS := $(patsubst %,$(BUILD)/mutate/tests/%.o,mutate/one_case \
 	$(MUTATE_TESTS:%=host/test_%))
 

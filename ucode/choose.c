@@ -305,6 +305,21 @@ void choose_update(const struct catalog *catalog, const struct ucode_cpu *cpu,
         decide_no_write(cpu, request, choice);
 }
 
+bool choose_next_revision(const struct catalog *catalog, const struct ucode_cpu *cpu,
+                          uint32_t *revision)
+{
+    int64_t lowest = INT64_MAX;
+    for (const struct update *update = catalog->first; update; update = update->next) {
+        int64_t place = rank(cpu->vendor, update->revision);
+        if (place > rank(cpu->vendor, *revision) && place < lowest && update_fits(update, cpu))
+            lowest = place;
+    }
+    if (lowest == INT64_MAX)
+        return false;
+    *revision = (uint32_t)lowest;
+    return true;
+}
+
 const char *choose_live_name(enum live live)
 {
     static const char *const names[] = {

@@ -47,6 +47,10 @@ bool update_fits(const struct update *update, const struct ucode_cpu *cpu);
 void choose_update(const struct catalog *catalog, const struct ucode_cpu *cpu,
                    const struct choice_request *request, struct choice *choice);
 
+/* Moves to the next higher revision that fits the CPU. False if there is none. */
+bool choose_next_revision(const struct catalog *catalog, const struct ucode_cpu *cpu,
+                          uint32_t *revision);
+
 const char *choose_live_name(enum live live);
 
 enum guard_action {

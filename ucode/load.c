@@ -9,8 +9,10 @@
 #include "ucode/load.h"
 
 #include "kernel/ending.h"
+#include "kernel/firmware/machine.h"
 #include "kernel/log.h"
 #include "kernel/memory.h"
+#include "ucode/ladder.h"
 #include "ucode/report.h"
 
 /* A run under way, kept where the report of an aborted boot can finish it. */
@@ -27,12 +29,26 @@ static struct {
     const struct catalog *catalog;
     struct cmdline_list modes;
     unsigned runs_wanted, runs_begun;
+    bool flush, nmi;
+    struct ladder ladder;
+    bool is_on_rung;
+    uint32_t rung;
     bool writes_forbidden; /* the machine is in a state that nobody asked for */
 
     /* A CPU that seems hung may come back to `normal`, so an abort puts later runs in `spare`. */
     struct progress normal, spare, *latest;
     bool failure_reported;
 } load;
+
+static const struct survey *boot_survey(void)
+{
+    return &survey_latest()[cpus.boot->index];
+}
+
+static bool given_or(uint32_t given, bool otherwise)
+{
+    return given == SWITCH_NOT_GIVEN ? otherwise : given;
+}
 
 static struct run next_run(void)
 {
@@ -43,17 +59,19 @@ static struct run next_run(void)
     return (struct run){
         .number = load.runs_begun,
         .mode = mode,
-        .request = {.has_revision = options->revisions.count,
-                    .revision = options->revisions.values[item],
+        .like = like_names[options->like],
+        .request = {.has_revision = load.is_on_rung || options->revisions.count,
+                    .revision = load.is_on_rung ? load.rung : options->revisions.values[item],
                     .reload = options->reload,
                     .force = mode != MODE_EMPTY && options->force},
         .width = mode == MODE_INSPECT ? 0 : options->width,
         .state = cpus.threads > 1 ? options->state : STATE_SPIN,
-        .nmi = options->nmi,
+        .nmi = load.nmi,
         .announced_scope = options->announced_scope,
-        .flush = loads && options->flush,
+        .flush = loads && load.flush,
         .dirty_cache = loads && options->dirty_cache,
-        .stage = loads && options->stage,
+        .stage = loads &&
+                 given_or(options->stage, likes[options->like].stages && boot_survey()->can_stage),
     };
 }
 
@@ -110,18 +128,49 @@ static unsigned runs_per_step(void)
     return (unsigned)load.modes.count * load.options->repeat;
 }
 
+static bool take_next_rung(void)
+{
+    load.is_on_rung = ladder_next(&load.ladder, load.catalog, load.options->force, &load.rung);
+    return load.is_on_rung;
+}
+
+bool load_next_rung(void)
+{
+    return !log_first_error() && take_next_rung();
+}
+
 void load_step(unsigned step)
 {
     (void)step;
+    /* If there is no rung to take, an ordinary run says why. */
+    if (!load.runs_begun)
+        take_next_rung();
     for (unsigned i = 0; i < runs_per_step(); i++)
         do_run(next_run());
+}
+
+/* NULL if `baseline=` has none for this machine. */
+static const struct baseline *own_baseline(void)
+{
+    const struct baselines *all = &load.options->baselines;
+    const struct ucode_cpu *cpu = &boot_survey()->cpu;
+    for (const struct baseline *one = all->of; one < all->of + all->count; one++) {
+        if ((!one->signature || one->signature == cpu->signature) &&
+            one->platforms & BIT(cpu->platform))
+            return one;
+    }
+    return NULL;
 }
 
 void load_check(void)
 {
     const struct load_options *options = load.options;
     states_prepare(options->state);
-    if (!any_mode_loads(&load.modes) && (options->flush || options->dirty_cache || options->stage))
+    if (options->each_revision)
+        ladder_build(&load.ladder, load.catalog,
+                     own_baseline() ? own_baseline()->revision : boot_survey()->cpu.running);
+    if (!any_mode_loads(&load.modes) && (given_or(options->flush, false) || options->dirty_cache ||
+                                         given_or(options->stage, false)))
         log_note("no-effect", "flush=, cache= and stage= have no effect, since no mode loads");
     if (cmdline_count(&load.modes, MODE_RAMP) && cpus.cores <= 2)
         log_warning("no-curve", "a ramp on one or two cores has no curve: each core loads alone");
@@ -129,17 +178,22 @@ void load_check(void)
 
 void load_baseline(void)
 {
-    if (!load.options->baseline.count)
+    if (!load.options->baselines.count)
         return;
+    if (!own_baseline()) {
+        log_error("no-baseline", "baseline= names no revision for CPU 0x%x with platform ID %u",
+                  boot_survey()->cpu.signature, boot_survey()->cpu.platform);
+        ending_abort();
+    }
     /* With nothing but `inspect` asked for, nothing at all is written. */
     bool only_inspects = cmdline_count(&load.modes, MODE_INSPECT) == load.modes.count;
     do_run((struct run){
         .is_baseline = true,
         .mode = only_inspects ? MODE_INSPECT : MODE_LEAD,
         .request = {.has_revision = true,
-                    .revision = load.options->baseline.values[0],
+                    .revision = own_baseline()->revision,
                     .force = load.options->force},
-        .flush = load.options->flush,
+        .flush = load.flush,
     });
 }
 
@@ -178,9 +232,11 @@ void load_configure(const struct load_options *options, const struct catalog *ca
 {
     load.options = options;
     load.catalog = catalog;
-    load.modes = options->modes;
-    if (!load.modes.count)
-        load.modes = (struct cmdline_list){{catalog->count ? MODE_PARALLEL : MODE_EMPTY}, 1};
+    load.modes = load_modes(options, catalog->count);
+    const struct like *like = &likes[options->like];
+    bool is_amd = vendor_ops_for(machine.processor.vendor) == &amd_ops;
+    load.flush = given_or(options->flush, !is_amd && like->intel_flush);
+    load.nmi = given_or(options->nmi, is_amd ? like->amd_nmi : like->intel_nmi);
     load.runs_wanted = step_count * runs_per_step();
     allocate(&load.normal);
     allocate(&load.spare);

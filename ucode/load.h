@@ -16,3 +16,6 @@ void load_baseline(void);
 
 void load_check(void);
 void load_step(unsigned step);
+
+/* Under `revision=each`: moves to the next rung. False at the top, or once anything has failed. */
+bool load_next_rung(void);

@@ -178,8 +178,23 @@ static void assign_writer(struct plan *plan, size_t position)
     }
 }
 
+static bool all_run(const struct plan *plan, uint32_t revision)
+{
+    for (size_t i = 0; i < cpus.count; i++) {
+        if (plan->surveys[i].revision_faults || plan->cpus[i].before != revision)
+            return false;
+    }
+    return true;
+}
+
 bool plan_load(struct plan *plan, const struct catalog *catalog)
 {
+    /* A fleet often runs its firmware's revision, which may be in no file. */
+    if (plan->run.is_baseline && all_run(plan, plan->run.request.revision)) {
+        for (size_t i = 0; i < cpus.count; i++)
+            plan->cpus[i].outcome = OUTCOME_CURRENT;
+        return false;
+    }
     decide_all(plan, catalog);
     bool wanted = false;
     bool possible = true;

@@ -36,6 +36,7 @@ struct run {
     bool is_baseline;
     bool is_cancelled; /* by a hang or trap that an earlier run reports */
     enum mode mode;
+    const char *like; /* or NULL */
     struct choice_request request;
     uint32_t width;
     enum state state;

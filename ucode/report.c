@@ -74,6 +74,8 @@ static void open_result(const struct plan *plan, const struct window *window,
     enum state state = opened ? run->state : STATE_SPIN;
     log_keys("scope=%s state=%s", opened && run->announced_scope ? "announced" : "core",
              state_names[state]);
+    if (run->like)
+        log_keys("like=%s", run->like);
     if (window->ticks && state == STATE_IDLE)
         log_keys("sleep=%s", states_sleep_name());
     if (window->ticks && state == STATE_GUEST)

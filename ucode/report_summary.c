@@ -14,6 +14,8 @@ enum {
 static void add_settings(struct text *line, const struct plan *plan, const struct window *window)
 {
     const struct run *run = &plan->run;
+    if (run->like)
+        text_add(line, "like=%s ", run->like);
     text_add(line, "mode=%s", mode_names[run->mode]);
     if (!window->opened)
         return;

@@ -26,7 +26,8 @@ struct fake_features fake_features(void)
     now.capabilities |= (machine->loads_locked ? CAPABILITY_LOAD_CONTROL : 0) |
                         (machine->enumeration ? CAPABILITY_LOAD_ENUMERATION : 0) |
                         (machine->x2apic_locked ? CAPABILITY_XAPIC_DISABLE : 0);
-    if (fake_self->core->updated && !fake_quirk(fake_self, QUIRK_KEEPS_FEATURES)) {
+    if (fake_self->core->updated && fake_self->core->revision >= machine->changed_since &&
+        !fake_quirk(fake_self, QUIRK_KEEPS_FEATURES)) {
         const struct fake_features *gained = &machine->gained, *lost = &machine->lost;
         now.leaf_7_ebx = (now.leaf_7_ebx | gained->leaf_7_ebx) & ~lost->leaf_7_ebx;
         now.leaf_7_edx = (now.leaf_7_edx | gained->leaf_7_edx) & ~lost->leaf_7_edx;

@@ -28,6 +28,7 @@
 enum {
     FAKE_CPU_LIMIT = 2048,
     FAKE_UART_LIMIT = 2,
+    FAKE_UPDATE_LIMIT = 18,
     FAKE_FIRMWARE_DIVISOR = 26,
     FAKE_SCREEN_ROWS = 25,
     FAKE_SCREEN_COLUMNS = 80,
@@ -123,7 +124,7 @@ enum fake_staging {
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): grouped by subject. */
 struct fake_machine {
     const char *options;
-    struct fake_update updates[3];
+    struct fake_update updates[FAKE_UPDATE_LIMIT];
     struct fake_quirk quirks[4];
     unsigned seed; /* unless 0, turns are shuffled, and cut short at random stamps and MSRs */
 
@@ -140,8 +141,9 @@ struct fake_machine {
     bool no_x2apic, x2apic_locked;
 
     struct fake_features features, gained, lost;
-    enum fake_reach reach; /* of one load, whatever `enumeration` says */
-    uint64_t enumeration;  /* MSR 0x7B; 0 if there is none */
+    uint32_t changed_since; /* the revision that brings those changes; 0 for any update */
+    enum fake_reach reach;  /* of one load, whatever `enumeration` says */
+    uint64_t enumeration;   /* MSR 0x7B; 0 if there is none */
     bool loads_locked;
     enum fake_staging staging;
 

@@ -71,7 +71,8 @@ extern struct fake {
     uint64_t now;
     size_t cpus_in_window;
     uint8_t *ram;
-    struct bytes updates[3]; /* as they were built, before the kernel could touch them */
+    struct bytes
+        updates[FAKE_UPDATE_LIMIT]; /* as they were built, before the kernel could touch them */
 } fake;
 
 extern _Thread_local struct fake_cpu *fake_self;

@@ -21,12 +21,13 @@ static void check_line(const char *line)
     options_parse(&options, cmdline_skip_path(line));
     options_check(&options, (struct options_context){0}, check_finding, NULL);
 
-    assert(options.load.modes.count <= CMDLINE_LIST_LIMIT && options.load.baseline.count <= 1);
+    assert(options.load.modes.count <= CMDLINE_LIST_LIMIT &&
+           options.load.baselines.count <= BASELINE_LIMIT);
     for (size_t i = 0; i < options.load.modes.count; i++)
         assert(mode_names[options.load.modes.values[i]]);
     assert(options.steps.count && options.load.repeat && options.timeout_ms);
-    assert(options.then <= THEN_EXIT &&
-           (options.load.reload | options.load.force | options.load.nmi) <= 1);
+    assert(options.then <= THEN_EXIT && (options.load.reload | options.load.force) <= 1 &&
+           options.load.nmi <= SWITCH_NOT_GIVEN && options.load.like <= LIKE_NONE);
     assert(options.console.base.space == REGISTER_ABSENT || options.console.base.address);
     assert(!options.ucode.length || options.ucode.text + options.ucode.length <= strchr(line, 0));
 
@@ -72,6 +73,7 @@ void fuzz_seeds(void)
     const char *const seeds[] = {
         "/ucodebench.bin mode=serial,parallel revision=0x200005e,2006b06 baseline=0x43 width=4",
         "reload=on repeat=3 flush=on cache=dirty nmi=on stage=off force=on steps=load ask=5",
+        "like=xen revision=each baseline=0x50654:0x200005e,806e9/4:f0",
         "console=ttyS1,115200n8 timeout=100 then=exit ucode=\"a b,c\" apic=x2apic",
         "console=uart,mmio32,0xfedc9000,9600e7r,48000000 console=uart8250,io,760",
         ask_answer_signed("UCB1 0 options mode=lead%2Cempty"),

@@ -94,7 +94,7 @@ static void lists_and_quoted_paths(void **state)
     assert_int_equal(options.load.modes.values[1], MODE_LEAD);
     assert_int_equal(options.load.revisions.values[0], 0x200005E);
     assert_int_equal(options.load.revisions.values[1], UINT32_MAX);
-    assert_int_equal(options.load.baseline.values[0], 0x43);
+    assert_int_equal(options.load.baselines.of[0].revision, 0x43);
     assert_true(word_is(options.ucode, "my files,b"));
 }
 
@@ -141,6 +141,15 @@ static void a_bad_option_is_named_with_what_is_valid_and_changes_nothing(void **
         {"revision=0x100000000", "hexadecimal"},
         {"revision=0x", "hexadecimal"},
         {"baseline=1,2", "one hexadecimal"},
+        {"baseline=50654:1,50654/7:2", "one for each"},
+        {"baseline=50654:1,2", "one for each"},
+        {"baseline=50654/8:1", "platform ID"},
+        {"baseline=50654/:1", "platform ID"},
+        {"baseline=50654:", "one hexadecimal"},
+        {"baseline=0:1", "one hexadecimal"},
+        {"baseline=50654:1,", "one hexadecimal"},
+        {"revision=each,1", "or each"},
+        {"like=windows", "linux-5.5"},
         {"ucode=", "files or folders"},
         {"console=ttyS4", "ttyS0 to ttyS3"},
         {"console=ttyS0,0", "ttyS0 to ttyS3"},

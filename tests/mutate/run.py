@@ -16,7 +16,7 @@ from mutate.trial import Case, DoesNotBuild, Trials, cpu_seconds
 AREAS = {
     "engine": [f"smp/{name}.c" for name in
                "rendezvous barrier strategy stamps dispatch watchdog dirty_cache".split()],
-    "load-path": [f"ucode/{name}.c" for name in "load plan window judge intel amd".split()],
+    "load-path": [f"ucode/{name}.c" for name in "load ladder plan window judge intel amd".split()],
     "guards": ["ucode/choose.c", "ucode/errata.c"],
     "guests": ["smp/guests.c", "smp/states.c", "kernel/guest/guest.c"],
     "aborts": [f"kernel/{name}.c" for name in "ending reporter trap".split()],

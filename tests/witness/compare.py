@@ -11,7 +11,7 @@ from ucbench.errors import Failure
 from ucbench.model import qemu
 from ucbench.model.processor import Processor
 from witness import tracer
-from witness.loaders import CASES, INTEL, Linux, Ucodebench, documented_options
+from witness.loaders import CASES, INTEL, Linux, Ucodebench, options_like
 
 SMALL_SERVER = "8,sockets=2,threads=2"
 SMALL_SERVER_CORES = [{0, 1}, {2, 3}, {4, 5}, {6, 7}]
@@ -70,10 +70,10 @@ def observe(loader, case):
 
 
 def compare_steps(folder, release):
-    """Tells whether the documented options do what Linux does."""
+    """Tells whether `like=` does what Linux does."""
     alike = True
     for case in CASES:
-        options = documented_options(release, case.identity.vendor)
+        options = options_like(release)
         theirs, ours = observe(Linux(folder), case), observe(Ucodebench(options), case)
         alike &= theirs == ours
         print(f"{case.name}, `{options}`: {'as' if theirs == ours else 'UNLIKE'} Linux {release}")
@@ -97,7 +97,7 @@ def count(name, loader):
 
 def compare_counts(folder, release):
     """Tells whether the target is met."""
-    options = documented_options(release, "intel")
+    options = options_like(release)
     print(f"| Instructions on 72 emulated CPUs | Median of {LOADS} | Range |\n|---|---|---|")
     ours = count(f"`{options}`", Ucodebench(options))
     ratio = count(f"Linux {release}", Linux(folder)) / ours

@@ -11,7 +11,6 @@ from pathlib import Path
 from emulator.qemu import SKYLAKE, TARGET, UPDATE, finished
 from support.microcode_files import DATE
 from ucbench import paths
-from ucbench.errors import Failure
 from ucbench.model.driver import read_symbols
 from ucbench.model.processor import Identity
 from ucbench.model.qemu import Machine
@@ -124,11 +123,6 @@ class Ucodebench:
         return [int(result["ticks"]) for result in results if int(result["writes"]) == cores]
 
 
-def documented_options(release, vendor):
-    """What docs/method.md says matches this Linux, so that the page itself is under test."""
-    page = paths.source_file("docs/method.md").read_text()
-    row = re.search(rf"^\| Linux {re.escape(release)} \| `(.*)` \| `(.*)` \|$", page, re.MULTILINE)
-    if not row:
-        raise Failure(f"docs/method.md has no row for Linux {release}")
-    # The witness's Linux has nothing else to do.
-    return row[1 if vendor == "intel" else 2] + " state=idle"
+def options_like(release):
+    """The witness's Linux has nothing else to do."""
+    return f"like=linux-{release} state=idle"

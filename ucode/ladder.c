@@ -1,0 +1,59 @@
+/* Lists the rungs, and passes over those that a guard refuses. Each other is an ordinary run. */
+#include "ucode/ladder.h"
+
+#include "kernel/log.h"
+#include "ucode/survey.h"
+
+void ladder_build(struct ladder *ladder, const struct catalog *catalog, uint32_t start)
+{
+    const struct ucode_cpu *cpu = &survey_latest()[cpus.boot->index].cpu;
+    char buffer[LADDER_LIMIT * sizeof(",0xffffffff")];
+    struct text list = text_in(buffer, sizeof(buffer));
+    size_t count = 0;
+    for (uint32_t revision = start; choose_next_revision(catalog, cpu, &revision); count++) {
+        if (count == LADDER_LIMIT) {
+            log_error("ladder-limit",
+                      "revision=each climbs at most %u rungs, and the files hold more above 0x%x; "
+                      "give fewer files, or start higher with baseline=",
+                      LADDER_LIMIT, start);
+            return;
+        }
+        ladder->rungs[count] = revision;
+        text_add(&list, "%s0x%x", count ? "," : "", revision);
+    }
+    if (count < 2)
+        return;
+    ladder->count = count;
+    log_record("ladder", "revisions=%s", buffer);
+}
+
+/* The reason of the first CPU that may not take it, or NULL. */
+static const char *refusal(const struct catalog *catalog, const struct choice_request *request)
+{
+    static struct choice choice;
+    for (size_t i = 0; i < cpus.count; i++) {
+        choose_update(catalog, &survey_latest()[i].cpu, request, &choice);
+        for (size_t found = 0; found < choice.finding_count; found++) {
+            if (choice.findings[found].severity == SEVERITY_ERROR)
+                return choice.findings[found].message;
+        }
+    }
+    return NULL;
+}
+
+bool ladder_next(struct ladder *ladder, const struct catalog *catalog, bool force,
+                 uint32_t *revision)
+{
+    while (ladder->tried < ladder->count) {
+        struct choice_request request = {true, ladder->rungs[ladder->tried++], .force = force};
+        const char *reason = refusal(catalog, &request);
+        if (!reason) {
+            *revision = request.revision;
+            return true;
+        }
+        char place[24];
+        text_format(place, sizeof(place), "revision=0x%x", request.revision);
+        log_problem(LOG_WARNING, "passed-over", place, "a rung is passed over: %s", reason);
+    }
+    return false;
+}

@@ -18,11 +18,13 @@ from ucbench.model import bochs, effects, qemu, updates
 from ucbench.model.processor import Identity, Processor
 
 _MODES = ("serial", "parallel")
+_LOADING_MODES = (*_MODES, "lead", "package", "ramp")
 _GENERATED_REVISION = 0x200005E
 # The published serial time over its 36 cores, so a modelled serial run matches it by construction.
 # 842.9 million ticks: Carabas, Linux kernel mailing list, 22 August 2019.
 _LOAD_TICKS = 23_400_000
 _MOST_LOAD_TICKS = 200_000_000
+_MOST_STRAGGLER = 100
 # 16 ticks an instruction keeps a serial run short, and the engine's own share near 1%.
 _SHIFT = 4
 _SMP_2019 = "72,sockets=2,threads=2"
@@ -31,13 +33,14 @@ _PUBLISHED_TICKS = {"serial": 842_898_034, "parallel": 29_889_604}
 _BOCHS = bochs.Machine("tigerlake", ips=13_000_000, timeout=1800)
 
 _EXAMPLES = """\
-The model charges every load the same time, which is its input. The result shows that the
+The time of a load, and every effect of it, is the model's input. The result shows that the
 image works and how little the engine adds; it is not a measurement of any processor.
 
 examples:
   ucodebench run
   ucodebench run --smp 8,threads=2 --ucode /lib/firmware/intel-ucode/06-55-04 --logs modelled
   ucodebench run --smp 8,threads=2 --cpu 0xa00f11 --options "state=guest"
+  ucodebench run --modes ramp --contend 0.016
   ucodebench run --l1tf"""
 
 
@@ -54,6 +57,28 @@ def _signature(text: str) -> int:
         raise argparse.ArgumentTypeError(str(error)) from None
 
 
+def _modes(text: str) -> tuple[str, ...]:
+    modes = tuple(text.split(","))
+    if not set(modes) <= set(_LOADING_MODES) or len(set(modes)) < len(modes):
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is no comma list of {', '.join(_LOADING_MODES)}, each at most once")
+    return modes
+
+
+def _between(lowest: float, highest: float) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not lowest <= float(text) <= highest:
+            raise argparse.ArgumentTypeError(f"{text!r} is not from {lowest} to {highest}")
+        return float(text)
+    return number
+
+
+def _revision(text: str) -> int:
+    if not re.fullmatch(r"(0[xX])?[0-9a-fA-F]{1,8}", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is no hexadecimal revision such as 0x200005e")
+    return int(text, 16)
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = _EXAMPLES
     parser.add_argument("--smp", default=_SMP_2019, metavar="SHAPE",
@@ -63,21 +88,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--cpu", type=_signature, metavar="SIGNATURE",
                         help="the modelled CPU, as 0x50654 or 06-55-04 (default: that one, or "
                              "one that --ucode has an update for)")
+    parser.add_argument("--modes", type=_modes, metavar="LIST",
+                        help=f"one boot for each of {', '.join(_LOADING_MODES)} that is listed "
+                             "(default: serial,parallel; with like=, that loader's)")
     parser.add_argument("--options", type=kernel_options.checked, default={}, metavar="TEXT",
-                        help="kernel options for both boots; `ucodebench --help` lists them")
+                        help="kernel options for every boot; `ucodebench --help` lists them")
     parser.add_argument("--lose", choices=effects.FEATURES, action="append", default=[],
                         metavar="FEATURE", help="have the update remove this: %(choices)s")
     parser.add_argument("--slow", choices=effects.PROBES, action="append", default=[],
                         metavar="PROBE",
                         help=f"have the update make this {effects.SLOWDOWN} times slower, which "
                              "steps=costs,load,costs finds: %(choices)s")
+    parser.add_argument("--since", type=_revision, metavar="REVISION",
+                        help="the revision that brings --lose and --slow, for revision=each "
+                             "(default: the first that is loaded)")
+    parser.add_argument("--contend", type=_between(0, 1), default=0, metavar="FRACTION",
+                        help="have this share of each load hold a lock of its package")
+    parser.add_argument("--straggler", type=_between(1, _MOST_STRAGGLER), default=1,
+                        metavar="FACTOR", help="have the last core load this much slower")
     parser.add_argument("--l1tf", action="store_true",
                         help="instead, run the l1tf step in Bochs and print its table")
     parser.add_argument("--load-ticks", type=units.positive, default=_LOAD_TICKS, metavar="N",
                         help="what the model charges for one load (default: %(default)s)")
     parser.add_argument("--logs", type=Path, metavar="FOLDER",
-                        help="keep the two logs there, as serial.log and parallel.log, "
-                             "or l1tf.log")
+                        help="keep the logs there, as MODE.log or l1tf.log")
 
 
 def _generated(signature: int) -> tuple[list[bytes], Identity]:
@@ -105,23 +139,38 @@ def _microcode(arguments: argparse.Namespace) -> tuple[list[bytes], Identity]:
         raise UsageError(f"the files hold no update for --cpu {wanted:#x}")
     signature = wanted if wanted in targets(update) else update.signature
     platform = next((bit for bit in range(8) if targets(update)[signature] >> bit & 1), 0)
-    named = arguments.options.get("baseline") or arguments.options.get("revision")
-    first = int(named.strip('"'), 16) if named else update.revision
+    named = (arguments.options.get("baseline") or arguments.options.get("revision", "")).strip('"')
+    if named == "each" or ":" in named:
+        first = min(one.revision for one in catalog.updates if signature in targets(one))
+    else:
+        first = int(named, 16) if named else update.revision
     identity = Identity(update.vendor, signature, platform, max(first - 1, 0))
     return [data for _, data in modules], identity
+
+
+def _has_effects(arguments: argparse.Namespace) -> bool:
+    return bool(arguments.lose or arguments.slow or arguments.contend or arguments.straggler > 1)
+
+
+def _boot_names(arguments: argparse.Namespace) -> tuple[str, ...]:
+    """The modes, or a loader that brings its own."""
+    like = arguments.options.get("like", "").strip('"')
+    return arguments.modes or ((like,) if like else _MODES)
 
 
 def _boot(
     mode: str, arguments: argparse.Namespace, modules: list[bytes], identity: Identity
 ) -> _Trial:
     processor = Processor(identity, arguments.load_ticks)
-    if arguments.lose or arguments.slow:
+    if _has_effects(arguments):
         processor = effects.WithEffects(
-            identity, arguments.load_ticks, arguments.lose, arguments.slow
+            identity, arguments.load_ticks, arguments.lose, arguments.slow, arguments.since,
+            arguments.contend, arguments.straggler,
         )
     version = qemu.major_version()
     has_x2apic = version >= qemu.X2APIC_VERSION
-    options = kernel_options.join({"mode": mode, **arguments.options})
+    own = {"mode": mode} if mode in _LOADING_MODES else {}
+    options = kernel_options.join({**own, **arguments.options})
     machine = qemu.Machine(options, modules, arguments.smp, identity.qemu_cpu(), _SHIFT,
                            extra=qemu.X2APIC_BOARD if has_x2apic else (), time_limit=1800)
     terminal.say(f"Booting the model with {options} ...")
@@ -183,13 +232,17 @@ def _print_comparison(trials: list[_Trial], arguments: argparse.Namespace) -> No
     if arguments.options:
         print(f"Options: {kernel_options.join(arguments.options)}")
     print(f"Update:  {trials[0].boot.first('cpu')['before']} to {update['revision']}"
-          f"{'' if arguments.ucode else ' (generated)'}; the starting revision is invented\n")
+          f"{'' if arguments.ucode else ' (generated)'}; the starting revision is invented")
+    if ladder := trials[0].boot.first("ladder"):
+        print(f"Ladder:  {ladder['revisions']}; this is its first run, and --logs keeps all")
+    print()
     row("modelled ticks", lambda trial: trial.boot.first("result")["mode"])
     for name in PHASES:
         row(f"  {name}, slowest CPU", lambda trial: f"{slowest(trial, name):,}")
     row("freeze", lambda trial: f"{freeze(trial):,}")
     row("  in loads", lambda trial: f"{freeze(trial) / arguments.load_ticks:.3f}")
-    if _is_like_2019(machine, arguments):
+    has_both = _boot_names(arguments) == _MODES
+    if has_both and _is_like_2019(machine, arguments):
         published = [_PUBLISHED_TICKS[mode] for mode in _MODES]
         rows.append(["published, real server, 2019", *(f"{ticks:,}" for ticks in published)])
         rows.append(["  in the same loads", *(f"{one / _LOAD_TICKS:.3f}" for one in published)])
@@ -199,10 +252,14 @@ def _print_comparison(trials: list[_Trial], arguments: argparse.Namespace) -> No
     row("  at once, at most", lambda trial: str(trial.processor.peak_concurrency))
     row("outcome", lambda trial: trial.boot.first("result")["outcome"])
     print("\n".join(table.lines(rows, labels=1, narrowest=14)))
-    if arguments.lose or arguments.slow:
+    if _has_effects(arguments):
         print("\nThe update's effects are invented.")
+    if not has_both:
+        return
     print(f"\nOn the model, serial freezes the machine "
           f"{freeze(trials[0]) / freeze(trials[1]):.1f} times as long as parallel.")
+    if arguments.contend or arguments.straggler > 1:
+        return
     print("That ratio follows from the input: the model charges each core one load, and loads\n"
           "never slow each other. The excess over a whole number of loads is the engine's own\n"
           "cost, summed over all CPUs. Only real hardware can show how long a load takes, or\n"
@@ -240,11 +297,14 @@ def _check_usage(arguments: argparse.Namespace) -> None:
         raise UsageError("--options can name one revision=, since each boot has one mode")
     if arguments.slow and options.get("steps", "").count("costs") < 2:
         raise UsageError("--slow shows only with --options steps=costs,load,costs")
-    if arguments.l1tf and (arguments.ucode or arguments.cpu or arguments.lose or arguments.slow
+    if arguments.since is not None and not (arguments.lose or arguments.slow):
+        raise UsageError("--since says when --lose or --slow begins, so it needs one of them")
+    if arguments.l1tf and (arguments.ucode or arguments.cpu or _has_effects(arguments)
+                           or arguments.modes
                            or arguments.smp != _SMP_2019 or arguments.load_ticks != _LOAD_TICKS):
         raise UsageError("--l1tf runs one core of Bochs's own CPU, and takes none of the model's "
                          "options but --options and --logs")
-    for name in ("l1tf",) if arguments.l1tf else _MODES:
+    for name in ("l1tf",) if arguments.l1tf else _boot_names(arguments):
         if arguments.logs and (path := _log_path(arguments.logs, name)).exists():
             raise UsageError(f"{path} exists, and a log is never overwritten")
 
@@ -256,5 +316,6 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.l1tf:
         return _run_l1tf(arguments)
     modules, identity = _microcode(arguments)
-    _print_comparison([_boot(mode, arguments, modules, identity) for mode in _MODES], arguments)
+    trials = [_boot(mode, arguments, modules, identity) for mode in _boot_names(arguments)]
+    _print_comparison(trials, arguments)
     return 0

@@ -1,4 +1,5 @@
-"""A modelled CPU on which the update also removes features, or slows probes down.
+"""A modelled CPU on which the update removes features or slows probes, or loads get in each
+other's way.
 
 resident.py carries the effects out, so the times stay exact.
 """
@@ -16,10 +17,20 @@ SLOWDOWN = 4
 
 
 class WithEffects(Processor):
+    """`lost` and `slowed` hold from revision `since` on, or by default after any update.
+
+    `contend` is the share of each load that holds a lock of the package. The last core's load
+    takes `straggler` times as long as another's.
+    """
+
     def __init__(
         self, identity: Identity = Identity(), load_ticks: int = 0, lost: Collection[str] = (),
-        slowed: Collection[str] = (),
+        slowed: Collection[str] = (), since: int | None = None, contend: float = 0,
+        straggler: float = 1,
     ) -> None:
         super().__init__(identity, load_ticks)
         self.lost_bits = [FEATURES[name] for name in lost]
         self.slowed_loops = sorted({f"loops_{name.replace('-', '_')}" for name in slowed})
+        self.since = identity.revision + 1 if since is None else since
+        self.locked_ticks = round(contend * load_ticks)
+        self.straggler_ticks = round((straggler - 1) * load_ticks)

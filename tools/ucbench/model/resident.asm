@@ -15,6 +15,7 @@ EVENT_SIZE equ 16
 EVENT_BYTES equ 0x80000
 CORES equ 2048
 LEAF_X2APIC_ID equ 0xB
+PACKAGES equ 1024
 LEAVES equ 8
 LOOPS equ 16
 
@@ -30,10 +31,15 @@ thread_bits: resq 1     ; of an APIC ID; the rest is the core
 revisions: resq CORES   ; MSR 0x8B, by core
 loading: resb CORES     ; threads, by core
 
-; The update's invented effects, on cores whose MSR 0x8B is no longer first_revision.
-first_revision: resq 1
+; Invented effects. The first two apply to cores whose MSR 0x8B has reached `since`.
+since: resq 1
 slowdown: resq 1
 lost_bits: resd 4 * LEAVES ; EAX to EDX of subleaf 0
+locked_ticks: resq 1       ; of each load, under its package's lock
+core_bits: resq 1          ; of a core's number; the rest is the package
+straggler: resq 1          ; a core
+straggler_ticks: resq 1    ; that it takes longer
+lock_free_at: resq PACKAGES
 loops: resq LOOPS
 
 absolute 0x10000
@@ -43,7 +49,7 @@ section .text
 
 ; What resident.py needs to know.
     dq on_rdmsr, on_wrmsr, load_ticks, event_bytes, events, EVENT_BYTES, CORES
-    dq on_cpuid, slowed_loops, first_revision
+    dq on_cpuid, slowed_loops, since
 
 ; The kernel calls its MSR functions as C functions, so R8 to R11 are free. DR0 holds the CPU's
 ; APIC ID, and DR1 its core.
@@ -78,8 +84,8 @@ section .text
 %macro jump_unless_updated 1
     mov r10, dr1
     mov r10, [revisions + 8 * r10]
-    cmp r10, [first_revision]
-    je %1
+    cmp r10, [since]
+    jb %1
 %endmacro
 
 on_rdmsr:
@@ -128,8 +134,25 @@ on_wrmsr:
     add r10, [revision_offset]
     mov r10d, [r10]
     read_tsc
+    mov r11, rax
+    ; The lock is a queue kept by arithmetic, so that QEMU's turns add nothing to the wait.
+    mov ecx, [core_bits]
+    mov r9, r8
+    shr r9, cl
+    mov rax, [lock_free_at + 8 * r9]
+.queue:
+    mov rdx, rax
+    cmp rdx, r11
+    cmovb rdx, r11
+    mov rcx, [locked_ticks]
+    add rcx, rdx
+    lock cmpxchg [lock_free_at + 8 * r9], rcx
+    jne .queue
     mov r11, [load_ticks]
-    add r11, rax
+    add r11, rdx
+    cmp r8, [straggler]
+    jne .busy
+    add r11, [straggler_ticks]
 .busy:
     pause
     read_tsc

@@ -15,17 +15,19 @@ from ucbench.model.gdb import Stub
 _ORIGIN = 0x6000
 _DIRECTORY = struct.Struct("<10Q")
 _SETTINGS = struct.Struct("<QIIqIIQ")
-_EFFECTS = struct.Struct("<QQ32I")
+_EFFECTS = struct.Struct("<QQ32I4Q")
+_PACKAGES = 1024
 _SLOWED_LOOP_SIZE = 16
 _EVENT = struct.Struct("<HHIQ")
 _STARTED, _ACCESS, _LOADING, _LOADED = range(4)
+_LEVELS = ("dies", "modules", "cores")
 _FIRST_FREE_VECTOR = 0x80
 _REVISION_IN_HEADER = 4
 
 
-def _first_revision(identity: model.Identity) -> int:
+def _in_msr(revision: int, identity: model.Identity) -> int:
     """As MSR 0x8B gives it."""
-    return identity.revision << 32 * (identity.vendor == "intel")
+    return revision << 32 * (identity.vendor == "intel")
 
 
 def _settings(processor: model.Processor, cores: int) -> bytes:
@@ -41,17 +43,23 @@ def _settings(processor: model.Processor, cores: int) -> bytes:
             0,
             _id_bits(processor.threads_per_core),
         ),
-        struct.pack("<Q", _first_revision(identity)) * cores,
+        struct.pack("<Q", _in_msr(identity.revision, identity)) * cores,
         bytes(cores),
     ])
 
 
-def _effects(processor: effects.WithEffects, symbols: dict[str, int]) -> bytes:
+def _effects(
+    processor: effects.WithEffects, symbols: dict[str, int], shape: dict[str, int]
+) -> bytes:
     lost_bits = [0] * 32
     for leaf, register, bit in processor.lost_bits:
         lost_bits[4 * leaf + ("eax", "ebx", "ecx", "edx").index(register)] |= 1 << bit
     return b"".join([
-        _EFFECTS.pack(_first_revision(processor.identity), effects.SLOWDOWN, *lost_bits),
+        _EFFECTS.pack(
+            _in_msr(processor.since, processor.identity), effects.SLOWDOWN, *lost_bits,
+            processor.locked_ticks, _core_bits(shape), _last_core(shape), processor.straggler_ticks,
+        ),
+        bytes(8 * _PACKAGES),
         *(struct.pack("<Q", symbols[name]) for name in processor.slowed_loops),
     ])
 
@@ -60,10 +68,16 @@ def _id_bits(count: int) -> int:
     return (count - 1).bit_length()
 
 
-def _core_ids(shape: dict[str, int]) -> int:
+def _core_bits(shape: dict[str, int]) -> int:
     """Each level of an APIC ID is rounded up to a power of two."""
-    bits = sum(_id_bits(shape.get(level, 1)) for level in ("dies", "modules", "cores"))
-    return shape["sockets"] << bits
+    return sum(_id_bits(shape.get(level, 1)) for level in _LEVELS)
+
+
+def _last_core(shape: dict[str, int]) -> int:
+    core = shape["sockets"] - 1
+    for count in (shape.get(level, 1) for level in _LEVELS):
+        core = core << _id_bits(count) | count - 1
+    return core
 
 
 def _divert(stub: Stub, gates: int, instruction: int, vector: int, handler: int) -> None:
@@ -108,18 +122,21 @@ def serve(stub: Stub, symbols: dict[str, int], processor: model.Processor) -> No
     code = paths.built_file("model.bin").read_bytes()
     (on_rdmsr, on_wrmsr, settings, size_field, events, size_limit, cores,
      on_cpuid, slowed_loops, effect_settings) = _DIRECTORY.unpack_from(code)
-    if _core_ids(shape) > cores:
-        raise Failure(f"the model has room for {cores} core IDs, not {_core_ids(shape)}")
+    if _last_core(shape) >= cores or shape["sockets"] > _PACKAGES:
+        raise Failure(f"the model has room for {cores} core IDs in {_PACKAGES} packages, not "
+                      f"{_last_core(shape) + 1} in {shape['sockets']}")
 
     # The kernel has its IDT by its first MSR access.
     stub.run_to(symbols["hardware_wrmsr_instruction"])
     stub.write(_ORIGIN, code)
     stub.write(settings, _settings(processor, cores))
     handlers = {"rdmsr": on_rdmsr, "wrmsr": on_wrmsr}
-    if isinstance(processor, effects.WithEffects):
+    planted = processor if isinstance(processor, effects.WithEffects) else effects.WithEffects()
+    stub.write(effect_settings, _effects(planted, symbols, shape))
+    if planted.lost_bits:
         handlers["cpuid"] = on_cpuid
-        stub.write(effect_settings, _effects(processor, symbols))
-        _divert_probes(stub, symbols, processor.slowed_loops, slowed_loops)
+    if planted.slowed_loops:
+        _divert_probes(stub, symbols, planted.slowed_loops, slowed_loops)
     for number, (name, handler) in enumerate(handlers.items()):
         instruction = symbols[f"hardware_{name}_instruction"]
         _divert(stub, symbols["gates"], instruction, _FIRST_FREE_VECTOR + number, handler)

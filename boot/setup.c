@@ -27,9 +27,7 @@ static void take_cpu_and_memory(struct boot_info *info)
     struct memory_range pool = {info->page_table_pool, info->page_table_pool + PAGING_POOL_SIZE};
     if (!pool.start) {
         boot_info_fail(info, "memory", "the loader left no memory below 4 GiB for page tables");
-        /* Enough to reach ACPI, the console and the screen, so that `then=` still works. */
-        static _Alignas(PAGE_SIZE) uint8_t spare[32 * PAGE_SIZE];
-        pool = (struct memory_range){(uintptr_t)spare, (uintptr_t)spare + sizeof(spare)};
+        pool.end = 0;
     }
     paging_start(pool, info->image);
     if (!info->efi_system_table)

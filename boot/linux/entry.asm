@@ -30,7 +30,7 @@ function entry
 
     times 0x200 - offset($) int3
 
-; kexec comes here, with all of RAM mapped, and may have put everything above 4 GiB.
+; kexec comes here, with only Linux's memory mapped, and may have put everything above 4 GiB.
 bits 64
     cli
     cld

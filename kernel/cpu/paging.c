@@ -72,11 +72,10 @@ static bool map_range(uint64_t base, uint64_t address, uint64_t size, uint64_t c
     return true;
 }
 
-void paging_start(struct memory_range pool, struct memory_range image)
+static void switch_to_tables(struct memory_range tables, struct memory_range pool,
+                             struct memory_range image)
 {
-    unsigned address_bits = bit_field(processor_leaf(LEAF_SIZES, 0).eax, 5, 0);
-    physical_limit = smaller(BIT(address_bits ? address_bits : 36), PAGING_LIMIT);
-    spare_tables = pool;
+    spare_tables = tables;
     level_four = new_table();
 
     /* Five levels can be switched off only with paging off, so firmware's choice is kept. */
@@ -94,6 +93,23 @@ void paging_start(struct memory_range pool, struct memory_range image)
     control_write_cr3((uintptr_t)root);
     /* Firmware's global pages would outlive the switch. */
     control_write_cr4(cr4 & ~(uint64_t)CR4_GLOBAL_PAGES);
+}
+
+/*
+ * After kexec, the loader's tables map only the memory that Linux used, which with mem= or memmap=
+ * need not include the pool. So the first tables lie in the image. They cannot stay, since the
+ * image may lie above 4 GiB.
+ */
+void paging_start(struct memory_range pool, struct memory_range image)
+{
+    /* Without a pool, enough to reach ACPI, the console and the screen, so that `then=` works. */
+    static _Alignas(PAGE_SIZE) uint8_t first[32 * PAGE_SIZE];
+    unsigned address_bits = bit_field(processor_leaf(LEAF_SIZES, 0).eax, 5, 0);
+    physical_limit = smaller(BIT(address_bits ? address_bits : 36), PAGING_LIMIT);
+    switch_to_tables((struct memory_range){(uintptr_t)first, (uintptr_t)first + sizeof(first)},
+                     pool, image);
+    if (pool.end)
+        switch_to_tables(pool, pool, image);
 }
 
 void *paging_map(uint64_t address, uint64_t size)

@@ -10,7 +10,7 @@
 /* Addresses from here on are never mapped one to one. */
 #define PAGING_LIMIT BIT(46)
 
-/* Leaves the loader's tables. The pool lies below 4 GiB, where a starting AP can reach it. */
+/* Leaves the loader's tables. The pool lies below 4 GiB, where an AP can reach it, or is {0}. */
 void paging_start(struct memory_range pool, struct memory_range image);
 
 /* Cached; NULL on failure. Anything under 2 MiB gets 4 KiB pages. */

@@ -7,8 +7,9 @@
 SECTOR equ 512
 SETUP_SECTORS equ 9
 LOADED_HIGH equ 1
-; A 64-bit entry; anywhere above 4 GiB; with five-level paging too.
-EXTENDED_FLAGS equ 0x63
+; A 64-bit entry; anywhere above 4 GiB; XLF_EFI_KEXEC, without which kexec-tools passes none of
+; UEFI's tables on; with five-level paging too.
+EXTENDED_FLAGS equ 0x73
 
 ; Offsets in boot_params, which is this very segment.
 E820_COUNT equ 0x1E8

@@ -84,7 +84,7 @@ def test_then_works_when_the_loader_leaves_no_memory(tmp_path):
     assert (run.one("error")["code"], reason) == ("memory", "guest-shutdown")
 
 
-def linux_running(folder, commands):
+def linux_running(folder, commands, options=""):
     """QEMU's arguments for Debian's Linux, whose initrd is `folder`/root and runs `commands`."""
     if not DEBIAN.is_dir():
         pytest.skip("Debian's Linux is not in build/: run `make setup`")
@@ -106,13 +106,15 @@ def linux_running(folder, commands):
     subprocess.run("find . | cpio --quiet -o -H newc >../initrd", shell=True, cwd=root, check=True)
     # Linux starts only one CPU, which saves time. ucodebench has to start the rest.
     return ["-m", "256", "-kernel", next(DEBIAN.glob("boot/vmlinuz-*")), "-initrd", "initrd",
-            "-append", "console=ttyS0 quiet panic=-1 maxcpus=1 cryptomgr.notests"]
+            "-append", f"console=ttyS0 quiet panic=-1 maxcpus=1 cryptomgr.notests {options}"]
 
 
 def run_until_reset(folder, *arguments):
     """With -no-shutdown, QEMU stays to say why the machine stopped."""
     with ovmf.running(folder, "-no-shutdown", *arguments) as guest:
-        wait_until(lambda: guest.command("query-status")["status"] == "shutdown", 400)
+        wait_until(lambda: guest.command("query-status")["status"] == "shutdown"
+                   or b"Halted." in guest.output, 400)
+        assert b"Halted." not in guest.output, guest.output.decode("latin-1")
         return qemu.finished(guest.output), guest.events["SHUTDOWN"]["reason"]
 
 
@@ -136,6 +138,25 @@ def test_linux_kexecs_into_the_main_job_and_the_machine_reboots(tmp_path, firmwa
     result = run.one("result")
     assert (result["mode"], result["writes"], result["outcome"]) == ("parallel", "2", "ignored")
     assert "Rebooting in 1 s." in run.text and reason == "guest-reset"
+
+
+@pytest.mark.parametrize("firmware, call, memory", [
+    ("bios", "--kexec-file-syscall", "mem=2G"),
+    ("bios", "--kexec-syscall", "memmap=1G$2G"),
+    ("uefi", "--kexec-syscall", "mem=2G"),
+])
+def test_kexec_from_a_linux_that_left_the_top_of_memory_unmapped(tmp_path, firmware, call, memory):
+    """By the older system call, UEFI's tables reach only a kernel that asks for them."""
+    (tmp_path / "root").mkdir()
+    (tmp_path / "root/update").write_bytes(qemu.UPDATE)
+    shutil.copy(image(), tmp_path / "root")
+    linux = linux_running(
+        tmp_path, f"kexec {call} -l /ucodebench.bzImage --initrd=/update "
+                  "--command-line='mode=inspect,empty then=poweroff' && kexec -e", memory)
+    run, reason = run_until_reset(tmp_path, *(ovmf.firmware() if firmware == "uefi" else []),
+                                  *linux, "-m", "2500")
+    check_passes(run)
+    assert reason == "guest-shutdown"
 
 
 def test_kexec_of_the_multiboot_image_whose_information_lies_at_0(tmp_path):

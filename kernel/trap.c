@@ -9,6 +9,7 @@
 #include "kernel/log.h"
 #include "kernel/reporter.h"
 
+#define CHECK_IN_PROGRESS BIT(2)
 #define BANK_VALID_UNCORRECTED (BIT(63) | BIT(61))
 
 enum {
@@ -100,4 +101,12 @@ void trap_handle(const struct trap *trap)
         wait_for_others();
     report(trap, self);
     ending_abort();
+}
+
+void trap_if_machine_check(uint64_t instruction)
+{
+    uint64_t status;
+    hardware_msr_read(MSR_MCG_STATUS, &status);
+    if (status & CHECK_IN_PROGRESS)
+        trap_handle(&(struct trap){.vector = VECTOR_MACHINE_CHECK, .instruction = instruction});
 }

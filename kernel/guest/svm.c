@@ -114,6 +114,7 @@ static _Noreturn void fail(const struct vmcb *vmcb)
 {
     if (vmcb->exit_code == EXIT_EXCEPTION + VECTOR_MACHINE_CHECK)
         trap_handle(&(struct trap){.vector = VECTOR_MACHINE_CHECK, .instruction = vmcb->rip});
+    trap_if_machine_check(vmcb->rip);
     reporter_claim();
     uint32_t apic_id = percpu_self()->apic_id;
     log_cpu_error("guest", apic_id, "guest",

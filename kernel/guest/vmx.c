@@ -137,6 +137,7 @@ static _Noreturn void fail_on_exit(uint64_t reason, const struct guest_state *st
         vector = VECTOR_MACHINE_CHECK;
     if (vector == VECTOR_NMI || vector == VECTOR_MACHINE_CHECK)
         trap_handle(&(struct trap){.vector = vector, .instruction = state->instruction});
+    trap_if_machine_check(state->instruction);
     fail(true);
 }
 

@@ -1,4 +1,4 @@
-/* Reads ucodebench.conf and the files of `ucode=` through UEFI's file protocol. */
+/* Reads ucodebench.conf and the microcode: the files of `ucode=`, or a boot manager's initrd. */
 #include "boot/uefi/options.h"
 #include "boot/uefi/services.h"
 #include "kernel/lib/string.h"
@@ -93,8 +93,7 @@ static EFI_FILE *open_path(const struct efi_volume *volume, const char *path,
 }
 
 /* The path is kept behind the contents, to name the module. NULL after a failure. */
-static uint8_t *read_whole(struct efi_volume *volume, EFI_FILE *file, uint64_t size,
-                           const char *path)
+static uint8_t *make_room(struct efi_volume *volume, uint64_t size, const char *path)
 {
     if (size > CATALOG_SIZE_LIMIT - volume->bytes_read) {
         boot_info_fail(volume->info, "too-large", "with %s, the files pass the limit of %lu MiB",
@@ -107,7 +106,23 @@ static uint8_t *read_whole(struct efi_volume *volume, EFI_FILE *file, uint64_t s
         boot_info_fail(volume->info, "memory", "there is not enough memory to read %s", path);
         return NULL;
     }
-    for (uint64_t offset = 0; offset < size;) {
+    memcpy(data + size, path, strlen(path) + 1);
+    return data;
+}
+
+static void add_module(struct efi_volume *volume, const uint8_t *data, uint64_t size)
+{
+    if (data)
+        boot_info_add_module(volume->info,
+                             (struct boot_module){(uintptr_t)data, size, (uintptr_t)data + size,
+                                                  strlen((const char *)data + size)});
+}
+
+static uint8_t *read_whole(struct efi_volume *volume, EFI_FILE *file, uint64_t size,
+                           const char *path)
+{
+    uint8_t *data = make_room(volume, size, path);
+    for (uint64_t offset = 0; data && offset < size;) {
         UINTN count = smaller(size - offset, READ_SIZE);
         if (file->Read(file, &count, data + offset) || !count) {
             boot_info_fail(volume->info, "file", "%s cannot be read at offset %lu", path, offset);
@@ -115,7 +130,6 @@ static uint8_t *read_whole(struct efi_volume *volume, EFI_FILE *file, uint64_t s
         }
         offset += count;
     }
-    memcpy(data + size, path, strlen(path) + 1);
     return data;
 }
 
@@ -185,7 +199,7 @@ static void add_path(struct efi_volume *volume, const char *path, unsigned depth
     union file_information information;
     EFI_FILE *file = open_path(volume, path, &information);
     if (!file) {
-        boot_info_fail(volume->info, "file", "ucode= names '%s', which %s", path,
+        boot_info_fail(volume->info, "file", "%s= names '%s', which %s", volume->option, path,
                        why_missing(volume, path));
         return;
     }
@@ -193,16 +207,14 @@ static void add_path(struct efi_volume *volume, const char *path, unsigned depth
         add_folder(volume, file, path, depth);
     } else {
         uint64_t size = information.fields.FileSize;
-        uintptr_t data = (uintptr_t)read_whole(volume, file, size, path);
-        if (data)
-            boot_info_add_module(volume->info,
-                                 (struct boot_module){data, size, data + size, strlen(path)});
+        add_module(volume, read_whole(volume, file, size, path), size);
     }
     file->Close(file);
 }
 
-void efi_files_add_modules(struct efi_volume *volume, struct word paths)
+void efi_files_add_modules(struct efi_volume *volume, const char *option, struct word paths)
 {
+    volume->option = option;
     struct word all = paths;
     while (paths.text && !volume->info->problem_code) {
         struct word item = word_split(&paths, ',');
@@ -217,6 +229,51 @@ void efi_files_add_modules(struct efi_volume *volume, struct word paths)
             add_path(volume, path, 0);
     }
     if (all.text && !volume->info->module_count)
-        boot_info_fail(volume->info, "no-update", "there is no file in ucode=%.*s", (int)all.length,
-                       all.text);
+        boot_info_fail(volume->info, "no-update", "there is no file in %s=%.*s", option,
+                       (int)all.length, all.text);
+}
+
+/* By LoadFile2, on the device path that Linux's EFI stub looks for. False if none is offered. */
+static bool load_offered_initrd(struct efi_volume *volume)
+{
+    static EFI_GUID load_file_2 = {
+        0x4006C0C1, 0xFCB3, 0x403E, {0x99, 0x6D, 0x4A, 0x6C, 0x87, 0x24, 0xE0, 0x6D}};
+    static struct {
+        VENDOR_DEVICE_PATH vendor;
+        EFI_DEVICE_PATH end;
+    } initrd = {
+        {{MEDIA_DEVICE_PATH, MEDIA_VENDOR_DP, {sizeof(VENDOR_DEVICE_PATH), 0}},
+         {0x5568E427, 0x68FC, 0x4F3D, {0xAC, 0x74, 0xCA, 0x55, 0x52, 0x31, 0xCC, 0x68}}},
+        {END_DEVICE_PATH_TYPE, END_ENTIRE_DEVICE_PATH_SUBTYPE, {sizeof(EFI_DEVICE_PATH), 0}},
+    };
+    EFI_DEVICE_PATH *path = &initrd.vendor.Header;
+    EFI_HANDLE handle;
+    EFI_LOAD_FILE_INTERFACE *loader;
+    if (volume->services->LocateDevicePath(&load_file_2, &path, &handle) ||
+        volume->services->HandleProtocol(handle, &load_file_2, (void **)&loader))
+        return false;
+
+    UINTN size = 0;
+    EFI_STATUS status = loader->LoadFile(loader, path, FALSE, &size, NULL);
+    if (status == EFI_NOT_FOUND || (!size && (!status || status == EFI_BUFFER_TOO_SMALL)))
+        return false;
+    if (status == EFI_BUFFER_TOO_SMALL) {
+        uint8_t *data = make_room(volume, size, "initrd");
+        status = data ? loader->LoadFile(loader, path, FALSE, &(UINTN){size}, data) : status;
+        add_module(volume, data, size);
+    }
+    if (status)
+        boot_info_fail(volume->info, "file", "the initrd cannot be read: EFI status 0x%lx", status);
+    return true;
+}
+
+void efi_files_add_initrd(struct efi_volume *volume)
+{
+    if (load_offered_initrd(volume))
+        return;
+    const char *line = volume->info->options;
+    for (struct word word; word_next(&line, &word);) {
+        if (word_strip(&word, "initrd="))
+            efi_files_add_modules(volume, "initrd", word);
+    }
 }

@@ -38,7 +38,11 @@ static void read_input(EFI_BOOT_SERVICES *services, const EFI_LOADED_IMAGE *imag
 
     options_set_defaults(&options);
     options_parse(&options, info.options);
-    efi_files_add_modules(&volume, options.ucode);
+    /* Not both: iPXE offers the files that ucode= names as an initrd too. */
+    if (options.ucode.text)
+        efi_files_add_modules(&volume, "ucode", options.ucode);
+    else
+        efi_files_add_initrd(&volume);
     info.reads_files = true;
 }
 

@@ -11,6 +11,7 @@ struct efi_volume {
     EFI_FILE *folder; /* the application's own; NULL if it did not come from a file system */
     struct boot_info *info;
     uint64_t bytes_read;
+    const char *option; /* that names the files being read */
 };
 
 void efi_files_open(struct efi_volume *volume, const EFI_LOADED_IMAGE *image);
@@ -19,7 +20,10 @@ void efi_files_open(struct efi_volume *volume, const EFI_LOADED_IMAGE *image);
 struct bytes efi_files_read_optional(struct efi_volume *volume, const char *name);
 
 /* Adds a module for each file in the comma list, and for each file in and below its folders. */
-void efi_files_add_modules(struct efi_volume *volume, struct word paths);
+void efi_files_add_modules(struct efi_volume *volume, const char *option, struct word paths);
+
+/* Adds what a boot manager offers to Linux as its initrd, else the files of any `initrd=`. */
+void efi_files_add_initrd(struct efi_volume *volume);
 
 /* The framebuffer of firmware's console, else any other, in the mode that it is in. */
 struct screen_config efi_screen_find(EFI_BOOT_SERVICES *services);

@@ -7,9 +7,6 @@
 enum {
     /* Longer than the options may be, so that too long a line is refused rather than cut. */
     LINE_LIMIT = 4 * CMDLINE_SIZE,
-    E820_LENGTH = 8,
-    E820_TYPE = 16,
-    E820_AVAILABLE = 1,
 };
 
 void boot_info_fail(struct boot_info *info, const char *code, const char *format, ...)

@@ -10,6 +10,11 @@ enum {
     BOOT_MODULE_LIMIT = 4096,
     BOOT_NAME_LIMIT = 200,
     BOOT_E820_SIZE = 20,
+    E820_LENGTH = 8,
+    E820_TYPE = 16,
+    E820_AVAILABLE = 1,
+    E820_ACPI = 3,
+    E820_ACPI_NVS = 4,
 };
 
 struct boot_module {
@@ -24,7 +29,7 @@ struct boot_info {
 
     struct memory_range image;
     struct memory_map free_memory; /* holds nothing that is named here */
-    uint64_t page_table_pool;      /* writable under the loader's page tables */
+    uint64_t page_table_pool;      /* or 0 */
 
     struct boot_module modules[BOOT_MODULE_LIMIT];
     size_t module_count;

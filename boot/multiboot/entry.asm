@@ -8,8 +8,8 @@ extern image_file_end, image_end
 %define linked(symbol) (LINK_ADDRESS + offset(symbol))
 
 V1_MAGIC equ 0x1BADB002
-; Page-aligned modules, a memory map, and load addresses in the header.
-V1_FLAGS equ 0x00010003
+; Page-aligned modules, a memory map, a video mode, and load addresses in the header.
+V1_FLAGS equ 0x00010007
 V2_MAGIC equ 0xE85250D6
 TAG_OPTIONAL equ 1
 
@@ -30,6 +30,8 @@ v1_header:
     dd V1_MAGIC, V1_FLAGS, -(V1_MAGIC + V1_FLAGS)
     dd linked(v1_header), LINK_ADDRESS, linked(image_file_end), linked(image_end)
     dd linked(entry)
+    ; Any framebuffer. Without a request Limine assumes text mode, and refuses that under UEFI.
+    dd 0, 0, 0, 0
 
 align 8, db 0
 v2_header:
@@ -40,8 +42,9 @@ v2_header:
     ; VGA text will do; so will any framebuffer, or no screen at all.
     tag 4, TAG_OPTIONAL, 2
     tag 5, TAG_OPTIONAL, 0, 0, 0
-    ; Relocatable: any page from the link address up to 4 GiB, the highest preferred.
-    tag 10, TAG_OPTIONAL, LINK_ADDRESS, 0xFFFFFFFF, 4096, 2
+    ; Relocatable: any page below 4 GiB. The lowest, since Limine puts modules only above the image,
+    ; but past the link address, so that every such boot exercises the relocation.
+    tag 10, TAG_OPTIONAL, 2 * LINK_ADDRESS, 0xFFFFFFFF, 4096, 1
     tag 0, 0
 .end:
 

@@ -2,6 +2,7 @@
 #include "boot/multiboot/info.h"
 
 #include "boot/uefi/tables.h"
+#include "kernel/firmware/acpi.h"
 #include "kernel/memory.h"
 
 #define INFORMATION_LIMIT (4 * MIB)
@@ -95,6 +96,29 @@ static struct bytes read_bounded(physical_reader read, uint64_t address, uint64_
     return range;
 }
 
+/*
+ * Version 1 cannot pass the RSDP on, and UEFI keeps none where a BIOS would. It lies in memory of
+ * one of ACPI's two types, and not always on 16 bytes.
+ */
+static uint64_t search_acpi_memory(physical_reader read, struct bytes entry)
+{
+    uint32_t type = bytes_u32(entry, E820_TYPE);
+    if (type != E820_ACPI && type != E820_ACPI_NVS)
+        return 0;
+    uint64_t start = bytes_u64(entry, 0), size = bytes_u64(entry, E820_LENGTH), found = 0;
+    for (uint64_t offset = 0; offset < size && !found; offset += PAGE_SIZE) {
+        struct bytes page = read(start + offset, smaller(size - offset, PAGE_SIZE));
+        if (!page.size)
+            break;
+        /* The last, since the RSDP of ACPI 1.0 comes just before its successor. */
+        for (size_t at = 0; at < page.size; at += 4) {
+            if (acpi_is_rsdp(bytes_part(page, at, page.size - at)))
+                found = start + offset + at;
+        }
+    }
+    return found;
+}
+
 static void take_v1_memory(physical_reader read, struct bytes head, struct boot_info *info)
 {
     uint32_t flags = bytes_u32(head, 0);
@@ -111,6 +135,10 @@ static void take_v1_memory(physical_reader read, struct bytes head, struct boot_
         for (size_t at = 0; at < map.size; at += 4 + (size_t)bytes_u32(map, at))
             boot_info_add_e820(info, bytes_part(map, at + 4, bytes_u32(map, at)), available);
     }
+    if (acpi_open(&(struct acpi){0}, read, 0))
+        return;
+    for (size_t at = 0; at < map.size && !info->rsdp; at += 4 + (size_t)bytes_u32(map, at))
+        info->rsdp = search_acpi_memory(read, bytes_part(map, at + 4, bytes_u32(map, at)));
 }
 
 static void parse_v1(physical_reader read, uint32_t address, struct boot_info *info)

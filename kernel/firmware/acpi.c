@@ -73,7 +73,7 @@ static bool open_rsdp(struct acpi *acpi, uint64_t address)
 }
 
 /* The signature alone also occurs in the BIOS code that builds the table. */
-static bool is_rsdp(struct bytes candidate)
+bool acpi_is_rsdp(struct bytes candidate)
 {
     return firmware_has_signature(candidate, RSDP_SIGNATURE) &&
            firmware_checksum_ok(candidate, RSDP_OLD_SIZE);
@@ -83,7 +83,7 @@ static bool open_in_area(struct acpi *acpi, uint64_t start, size_t size)
 {
     uint64_t end = start + size;
     while (start < end) {
-        uint64_t found = firmware_search(acpi->read, start, end - start, is_rsdp);
+        uint64_t found = firmware_search(acpi->read, start, end - start, acpi_is_rsdp);
         if (!found)
             return false;
         if (open_rsdp(acpi, found))

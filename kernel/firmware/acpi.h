@@ -19,6 +19,8 @@ struct acpi {
     char oem[7];
 };
 
+bool acpi_is_rsdp(struct bytes candidate);
+
 /* `rsdp` is the loader's pointer. With 0 or a bad one, BIOS memory is searched. */
 bool acpi_open(struct acpi *acpi, physical_reader read, uint64_t rsdp);
 

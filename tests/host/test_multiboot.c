@@ -193,6 +193,30 @@ static void under_uefi_boot_services_memory_is_left_alone(void **state)
     assert_int_equal(info.page_table_pool, 16 * MIB - PAGING_POOL_SIZE);
 }
 
+static void version_1_under_uefi_finds_the_rsdp_in_acpi_memory(void **state)
+{
+    (void)state;
+    static struct table rsdp;
+    /* Reserved memory may be a device's, so it is not read. */
+    for (uint32_t type = 2; type <= 4; type++) {
+        loader_multiboot_1(&image, "");
+        table_set(&image, 44, 4, 24);
+        table_set(&image, 48, 4, LOADER_BASE + image.size);
+        table_append(&image, (uint32_t[]){20, LOADER_HOLE, 0, 4 * PAGE_SIZE, 0, type}, 24);
+        physical_memory_clear();
+        physical_memory_put(LOADER_BASE, image.data, image.size);
+        static uint8_t area[4 * PAGE_SIZE];
+        for (size_t version = 0; version < 2; version++) {
+            table_rsdp(&rsdp, 0x1000, version * 0x2000);
+            memcpy(area + 3 * PAGE_SIZE + 20 * version, rsdp.data, rsdp.size);
+        }
+        physical_memory_put(LOADER_HOLE, area, sizeof(area));
+        memset(&info, 0, sizeof(info));
+        multiboot_parse(physical_memory_read, MULTIBOOT_1_MAGIC, LOADER_BASE, &info);
+        assert_int_equal(info.rsdp, type == 2 ? 0 : LOADER_HOLE + 3 * PAGE_SIZE + 20);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -202,6 +226,7 @@ int main(void)
         cmocka_unit_test(version_1_reads_only_the_fields_that_its_flags_name),
         cmocka_unit_test(version_2_prefers_the_new_rsdp_and_assumes_no_vga_under_uefi),
         cmocka_unit_test(under_uefi_boot_services_memory_is_left_alone),
+        cmocka_unit_test(version_1_under_uefi_finds_the_rsdp_in_acpi_memory),
         cmocka_unit_test(damage_is_named),
         cmocka_unit_test(one_module_past_the_limit_is_refused),
     };

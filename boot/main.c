@@ -3,6 +3,8 @@
 #include "boot/steps.h"
 #include "kernel/drivers/timers.h"
 #include "kernel/log.h"
+#include "kernel/reporter.h"
+#include "smp/dispatch.h"
 #include "smp/numa.h"
 #include "smp/rendezvous.h"
 #include "smp/startup.h"
@@ -27,6 +29,7 @@ static bool start_cpus(void)
         return false;
     watchdog_start(boot.options.timeout_ms);
     bool all_online = startup_all_cpus(&list, boot.options.x2apic);
+    reporter_before_output(dispatch_post_sentries);
     survey_log_machine(list.count);
     return all_online;
 }

@@ -103,6 +103,7 @@ static void print_ending(void)
 
 void ending_finish(void)
 {
+    log_flush(); /* before the claim, while output still gets its sentries */
     reporter_claim();
 
     if (!log_has_ended())
@@ -112,8 +113,13 @@ void ending_finish(void)
 
 void ending_leave(void)
 {
-    reporter_release_parked();
     console_drain();
+    ending_leave_silently();
+}
+
+void ending_leave_silently(void)
+{
+    reporter_release_parked();
     clock_delay_us(linger * UINT64_C(1000000));
     if (final_action == THEN_EXIT)
         hardware_port_write(QEMU_EXIT_PORT, 1, log_first_error() ? QEMU_EXIT_FAIL : QEMU_EXIT_PASS);

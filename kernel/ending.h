@@ -18,6 +18,8 @@ _Noreturn void ending_finish(void);
 
 /* Only what `then=` asks for. */
 _Noreturn void ending_leave(void);
+/* The same without touching the console, for when that is what hangs. */
+_Noreturn void ending_leave_silently(void);
 
 /*
  * Has `hook` run if the boot is aborted, the latest first. After a further trap it is called again,

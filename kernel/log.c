@@ -27,6 +27,18 @@ static uint32_t boot_mark;
 static size_t end_records;
 static char first_error[MESSAGE_SIZE];
 
+/*
+ * The record that is on its way out. After a trap nobody knows whether its last byte left, so it is
+ * sent again: a reader takes a repeat once, but a number that is used twice as a new boot.
+ */
+static struct {
+    atomic_bool is_due;
+    struct word body;
+    /* Values, not steps, so that applying them twice does no harm. */
+    unsigned next_sequence;
+    size_t *count, next_count;
+} outgoing;
+
 static void percent_encode(struct text *text, char character)
 {
     uint8_t byte = (uint8_t)character;
@@ -39,11 +51,28 @@ static void percent_encode(struct text *text, char character)
     text_put(text, "0123456789ABCDEF"[byte & 15]);
 }
 
-void log_open(const char *type)
+static void send_outgoing(void)
+{
+    console_write(record.data, record.length);
+    sequence = outgoing.next_sequence;
+    *outgoing.count = outgoing.next_count;
+    outgoing.is_due = false;
+    digest_add(outgoing.body, boot_mark);
+    console_write("\r\n", 2);
+}
+
+static void enter_on_a_new_line(void)
 {
     /* Firmware may have left its last line open, as may a CPU that trapped while printing. */
     if (!reporter_enter() || !sequence)
         console_write("\r\n", 2);
+    if (outgoing.is_due)
+        send_outgoing();
+}
+
+void log_open(const char *type)
+{
+    enter_on_a_new_line();
     record = text_in(record_buffer, sizeof(record_buffer));
     text_add(&record, LOG_MAGIC " %u ", sequence);
     type_offset = record.length;
@@ -70,21 +99,21 @@ void log_close_and_count(size_t *count)
 {
     if (!sequence)
         boot_mark = (uint32_t)(hardware_tsc() % BOOT_MARKS);
-    struct word body = {record.data + type_offset, record.length - type_offset};
+    outgoing.body = (struct word){record.data + type_offset, record.length - type_offset};
     text_add(&record, " boot=%u", boot_mark);
     text_add(&record, " *%08x", crc32_add(0, record.data, record.length));
-    console_write(record.data, record.length);
-    /* A reader takes the record from here on, even if a trap cuts off its line end. */
-    sequence++;
-    ++*count;
-    digest_add(body, boot_mark);
-    console_write("\r\n", 2);
+    outgoing.next_sequence = sequence + 1;
+    outgoing.count = count;
+    outgoing.next_count = *count + 1;
+    outgoing.is_due = true;
+    send_outgoing();
     reporter_leave();
 }
 
 void log_close(void)
 {
-    log_close_and_count(&(size_t){0});
+    static size_t uncounted;
+    log_close_and_count(&uncounted);
 }
 
 void log_record(const char *type, const char *keys, ...)
@@ -171,5 +200,11 @@ void log_end(void)
 
 bool log_has_ended(void)
 {
-    return end_records;
+    return end_records || (outgoing.is_due && outgoing.count == &end_records);
+}
+
+void log_flush(void)
+{
+    enter_on_a_new_line();
+    reporter_leave();
 }

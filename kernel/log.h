@@ -15,7 +15,7 @@ void log_record(const char *type, const char *keys, ...) PRINTF_LIKE(2);
 void log_open(const char *type);
 void log_keys(const char *keys, ...) PRINTF_LIKE(1);
 void log_close(void);
-/* Adds 1 to `count` at the moment when a reader would take the record, whatever trap follows. */
+/* Adds 1 to `count` once the record is out, which after a trap is before the next one. */
 void log_close_and_count(size_t *count);
 
 /* Sends the last record again, byte for byte. Readers take it once. */
@@ -44,3 +44,6 @@ const char *log_first_error(void);
 
 void log_end(void);
 bool log_has_ended(void);
+
+/* Completes a record that a trap cut short, as opening the next one would. */
+void log_flush(void);

@@ -14,6 +14,7 @@ enum {
 struct reporter reporter;
 static struct percpu *_Atomic printer;
 static atomic_bool log_finished;
+static void (*_Atomic before_output)(void);
 
 void reporter_claim(void)
 {
@@ -23,8 +24,20 @@ void reporter_claim(void)
         reporter_park();
 }
 
+void reporter_take_over(void)
+{
+    reporter.claimant = percpu_self();
+}
+
+void reporter_before_output(void (*hook)(void))
+{
+    before_output = hook;
+}
+
 bool reporter_enter(void)
 {
+    if (before_output && !reporter_is_claimed())
+        before_output();
     struct percpu *self = percpu_self();
     uint64_t deadline = clock_deadline_ms(PRINT_LIMIT_MS);
     for (;;) {
@@ -59,4 +72,9 @@ void reporter_park(void)
 void reporter_release_parked(void)
 {
     log_finished = true;
+}
+
+bool reporter_has_finished(void)
+{
+    return log_finished;
 }

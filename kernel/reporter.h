@@ -17,6 +17,11 @@ static inline bool reporter_is_claimed(void)
 
 /* Returns on the first CPU to ask, as often as it asks. Any other parks. */
 void reporter_claim(void);
+/* From a claimant that has hung. */
+void reporter_take_over(void);
+
+/* `hook` runs before each piece of output, until the report is claimed. */
+void reporter_before_output(void (*hook)(void));
 
 /* Around each piece of output. False if a piece was cut short, so that a line may be open. */
 bool reporter_enter(void);
@@ -25,3 +30,4 @@ void reporter_leave(void);
 /* A bare spin, which is safe beside a loading sibling; it halts once the log is finished. */
 _Noreturn void reporter_park(void);
 void reporter_release_parked(void);
+bool reporter_has_finished(void);

@@ -12,5 +12,8 @@ void dispatch_to(struct cpu *const *chosen, size_t count, const char *phase, cpu
                  void *context);
 void dispatch_all(const char *phase, cpu_work work, void *context);
 
+/* Has up to two idle APs watch the boot CPU until its next order. See watchdog_stand_sentry. */
+void dispatch_post_sentries(void);
+
 /* An AP's life once it is online. */
 _Noreturn void dispatch_serve(struct cpu *self);

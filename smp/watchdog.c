@@ -2,6 +2,7 @@
 #include "smp/watchdog.h"
 
 #include "kernel/cpu/clock.h"
+#include "kernel/drivers/console.h"
 #include "kernel/ending.h"
 #include "kernel/log.h"
 #include "kernel/reporter.h"
@@ -16,6 +17,9 @@ enum {
     LIMIT_SAME_CORE = LIMIT_OTHER_CORE + 3,
     /* The `cpu` records name them all. */
     NAMED_LIMIT = 16,
+    /* Added to the time-out. A UART may stall for 15 s, and a large screen takes seconds to draw.
+     */
+    OUTPUT_ALLOWANCE_MS = 30000,
 };
 
 struct monitor {
@@ -134,6 +138,45 @@ void watchdog_wait_slowly(struct cpu *self, const atomic_uint *signal, unsigned 
         if (has_expired(&monitor, self))
             watchdog_expire();
     }
+}
+
+/* False if it was dismissed first, or the log is finished. */
+static bool await_silence(const atomic_uint *dismissed, uint64_t limit_ms)
+{
+    size_t sent = console_bytes_sent();
+    uint64_t deadline = clock_deadline_ms(limit_ms);
+    while (!watchdog_spin(dismissed, 1) && !reporter_has_finished()) {
+        if (sent != console_bytes_sent()) {
+            sent = console_bytes_sent();
+            deadline = clock_deadline_ms(limit_ms);
+        } else if (clock_has_passed(deadline)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void watchdog_stand_sentry(struct cpu *self, const atomic_uint *dismissed, bool is_last_resort)
+{
+    uint64_t limit_ms = (uint64_t)timeout + OUTPUT_ALLOWANCE_MS;
+    watchdog_begin_wait(self, dismissed, 1);
+    self->awaits_ipi = true;
+    if (!await_silence(dismissed, is_last_resort ? 2 * limit_ms : limit_ms)) {
+        self->awaits_ipi = false;
+        watchdog_end_wait(self);
+        return;
+    }
+    const struct percpu *claimant = reporter.claimant;
+    const struct percpu *stuck = claimant ? claimant : &cpus.boot->percpu;
+    reporter_take_over();
+    if (is_last_resort)
+        ending_leave_silently();
+    if (log_has_ended())
+        ending_finish();
+    log_cpu_error("hung", stuck->apic_id, stuck->phase,
+                  "CPU %u hung outside a window, in phase %s: it printed nothing for %lu ms",
+                  stuck->apic_id, stuck->phase, limit_ms);
+    ending_abort();
 }
 
 static bool has_stopped(const struct cpu *cpu)

@@ -56,5 +56,12 @@ static inline void watchdog_wait(struct cpu *self, const atomic_uint *signal, un
     watchdog_end_wait(self);
 }
 
+/*
+ * An AP's work while the boot CPU prints and no other CPU waits for it. If output stops, a sentry
+ * reports the hang. If the console or the screen is the cause, that sentry hangs in turn, and the
+ * last resort does what `then=` says without a word.
+ */
+void watchdog_stand_sentry(struct cpu *self, const atomic_uint *dismissed, bool is_last_resort);
+
 /* Ends the boot as a time-out does, for a CPU that knows that it is itself stuck. */
 _Noreturn void watchdog_expire(void);

@@ -1,12 +1,15 @@
 /* Writes to every open UART, and parses `console=` as Linux spells it. */
 #include "kernel/drivers/console.h"
 
+#include <stdatomic.h>
+
 #include "kernel/drivers/uart.h"
 #include "kernel/lib/bytes.h"
 
 static struct uart ports[CONSOLE_PORT_LIMIT];
 static size_t port_count;
 static bool opened;
+static atomic_size_t bytes_sent;
 
 struct uart_config console_legacy_port(unsigned number)
 {
@@ -42,9 +45,16 @@ void console_write(const char *text, size_t length)
         console_open_legacy_ports();
     /* Byte by byte across the ports, so that four take no longer than one. */
     for (size_t i = 0; i < length; i++) {
-        for (size_t port = 0; port < port_count; port++)
+        for (size_t port = 0; port < port_count; port++) {
             uart_put(&ports[port], text[i]);
+            bytes_sent++;
+        }
     }
+}
+
+size_t console_bytes_sent(void)
+{
+    return bytes_sent;
 }
 
 void console_drain(void)

@@ -19,6 +19,8 @@ void console_open_legacy_ports(void);
 
 void console_write(const char *text, size_t length);
 void console_drain(void);
+/* Over all ports. Any CPU may ask. */
+size_t console_bytes_sent(void);
 
 size_t console_port_count(void);
 /* False if no byte is waiting on that port. */

@@ -125,6 +125,9 @@ def test_linux_kexecs_into_the_main_job_and_the_machine_reboots(tmp_path, firmwa
                "-o", "root/ucodebench", cwd=tmp_path)
     linux = linux_running(tmp_path, "echo no | /ucodebench/kexec.sh\n"
                                     "echo loaded=$(cat /sys/kernel/kexec_loaded)\n"
+                                    # With this folder and no systemctl, the hand-over fails.
+                                    "mkdir -p /run/systemd/system; /ucodebench/kexec.sh --yes\n"
+                                    "echo kept=$(cat /sys/kernel/kexec_loaded); rm -r /run\n"
                                     "echo yes | /ucodebench/kexec.sh")
     # As on a server. From 6.8 on, Linux puts the new kernel at the top of all memory.
     high_memory = ["-m", "512", "-machine", "max-ram-below-4g=256M"]
@@ -133,6 +136,7 @@ def test_linux_kexecs_into_the_main_job_and_the_machine_reboots(tmp_path, firmwa
     version = re.search(r"vmlinuz-(\d+)\.(\d+)", str(linux)).groups()
     assert (int(run.one("begin")["image"]) > 1 << 32) == (tuple(map(int, version)) >= (6, 8))
     assert "nothing was changed" in run.text and "loaded=0" in run.text
+    assert "ucodebench was unloaded" in run.text and "kept=0" in run.text
     check_machine(run)
     # QEMU drops the writes.
     result = run.one("result")

@@ -67,7 +67,7 @@ const struct cmdline_option options_table[] = {
     {0},
 };
 
-/* What GRUB, PXELINUX (by SYSAPPEND), iPXE, systemd-boot and kexec add to a Linux command line. */
+/* What GRUB, PXELINUX (by SYSAPPEND), iPXE, systemd-boot, kexec and U-Boot add for Linux. */
 static const char *const loader_words[] = {
     "BOOT_IMAGE",  "initrd",
     "BOOTIF",      "ip",
@@ -80,7 +80,8 @@ static const char *const loader_words[] = {
     "MBVERSION",   "MBSERIAL",
     "MBASSET",     "BIOSVENDOR",
     "BIOSVERSION", "systemd.machine_id",
-    "acpi_rsdp",
+    "acpi_rsdp",   "root",
+    "init",
 };
 
 static bool is_loader_word(struct word word)
@@ -91,7 +92,7 @@ static bool is_loader_word(struct word word)
         if (value.text && word_is(name, loader_words[i]))
             return true;
     }
-    return false;
+    return word_is(word, "ro") || word_is(word, "rw") || word_is(word, "rootwait");
 }
 
 void options_set_defaults(struct options *options)

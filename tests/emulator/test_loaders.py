@@ -1,4 +1,4 @@
-"""Loaders that `ucodebench image` does not set up: systemd-boot, and Multiboot's others."""
+"""Loaders that `ucodebench image` does not set up: systemd-boot, U-Boot, Multiboot's others."""
 
 import shutil
 import struct
@@ -11,6 +11,7 @@ from emulator import ovmf, qemu
 from support.host_command import ROOT
 
 SYSTEMD_BOOT = Path("/usr/lib/systemd/boot/efi/systemd-bootx64.efi")
+U_BOOT = Path("/usr/lib/u-boot/qemu-x86/u-boot.rom")
 FLAT_IMAGE = ROOT / "build/ucodebench.bin"
 OPTIONS = "mode=inspect then=exit"
 
@@ -34,6 +35,23 @@ def test_the_application_takes_the_initrd_of_systemd_boot(tmp_path, entry, file)
     })
     check_passes(run)
     assert run.one("update")["file"] == file
+
+
+def test_u_boot_with_its_own_words_for_linux(tmp_path):
+    ovmf.require(U_BOOT)
+    (tmp_path / "update").write_bytes(qemu.UPDATE)
+    shutil.copy(ROOT / "build/ucodebench.bzImage", tmp_path / "kernel")
+    with ovmf.running(tmp_path, "-bios", U_BOOT, "-machine", "pc",
+                      "-device", "loader,force-raw=on,addr=0x1000000,file=kernel",
+                      "-device", "loader,force-raw=on,addr=0x4000000,file=update") as guest:
+        guest.await_output(b"Hit any key")
+        guest.type(b" ")
+        guest.await_output(b"=> ")
+        guest.type(f'setenv bootargs "{OPTIONS} $bootargs"; '
+                   f"zboot 1000000 - 4000000 {len(qemu.UPDATE):x}\n".encode())
+        run = guest.finish()
+    check_passes(run)
+    assert run.one("begin")["options"].endswith(" rootwait ro")
 
 
 def test_multiboot_1_under_uefi_finds_the_cpus(tmp_path):

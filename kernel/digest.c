@@ -16,11 +16,15 @@ enum {
 /* The lowest is given up first. */
 enum rank {
     RANK_NONE, /* never kept; marks a free slot */
+    RANK_SKIP,
     RANK_DETAIL,
     RANK_MEASUREMENT,
+    RANK_SAME,
+    RANK_COMPARISON,
     RANK_REPEAT, /* a run that is not the longest of its kind, or a later failure */
     RANK_WARNING,
     RANK_CHANGE,
+    RANK_SLOWER,
     RANK_LOSS,
     RANK_UPDATE,
     RANK_RUN,
@@ -34,6 +38,7 @@ static const struct rule {
     const char *type;
     enum rank rank;
     const char *key, *value;
+    const char *total; /* the key of `end` that counts these records, whether kept or not */
 } rules[] = {
     {"cpu", .rank = RANK_NONE},
     {"start", .rank = RANK_NONE},
@@ -42,23 +47,29 @@ static const struct rule {
     {"clock", .rank = RANK_FRAME},
     {"machine", .rank = RANK_FRAME},
     {"error", .rank = RANK_FAILURE},
-    {"result", RANK_FREEZE, "outcome", "updated"},
-    {"result", RANK_FREEZE, "outcome", "reloaded"},
-    {"result", RANK_RUN, "outcome", "ready"},
-    {"result", RANK_RUN, "outcome", "current"},
-    {"result", RANK_RUN, "outcome", "done"},
+    {"result", RANK_FREEZE, "outcome", "updated", "updated"},
+    {"result", RANK_FREEZE, "outcome", "reloaded", NULL},
+    {"result", RANK_RUN, "outcome", "ready", NULL},
+    {"result", RANK_RUN, "outcome", "current", NULL},
+    {"result", RANK_RUN, "outcome", "done", NULL},
     {"result", .rank = RANK_FAILURE},
+    {"update", RANK_UPDATE, "live", "no", "not_live"},
     {"update", .rank = RANK_UPDATE},
-    {"change", RANK_LOSS, "change", "lost"},
+    {"change", RANK_LOSS, "change", "lost", "lost"},
     {"change", .rank = RANK_CHANGE},
     {"running", .rank = RANK_LOSS}, /* ties an impact to its revisions */
-    {"impact", RANK_LOSS, "verdict", "slower"},
-    {"impact", RANK_LOSS, "verdict", "gone"},
-    {"impact", .rank = RANK_MEASUREMENT},
+    {"impact", RANK_LOSS, "verdict", "gone", "gone"},
+    {"impact", RANK_SLOWER, "verdict", "slower", "slower"},
+    {"impact", RANK_COMPARISON, "verdict", "faster", "faster"},
+    {"impact", RANK_COMPARISON, "verdict", "unsure", "unsure"},
+    {"impact", RANK_SAME, "verdict", "same", "same"},
+    {"impact", .rank = RANK_COMPARISON},
+    {"speed", RANK_LOSS, "verdict", "slower", "clock_slower"},
+    {"speed", .rank = RANK_COMPARISON},
     {"core", .rank = RANK_CHANGE}, /* these two are the L1TF step's conclusion */
     {"crossover", .rank = RANK_CHANGE},
     {"warning", .rank = RANK_WARNING},
-    {"skip", .rank = RANK_MEASUREMENT},
+    {"skip", .rank = RANK_SKIP},
     {"cost", .rank = RANK_MEASUREMENT},
     {"l1tf", .rank = RANK_MEASUREMENT},
     {"note", .rank = RANK_DETAIL},
@@ -70,13 +81,13 @@ static struct entry {
     enum rank rank;
     size_t type; /* its first row in `rules` */
     unsigned position;
-    uint32_t kind;  /* equal for records that only repeat each other */
-    uint64_t ticks; /* of a result */
+    uint32_t kind;   /* equal for records that only repeat each other */
+    uint64_t weight; /* a result's ticks, or an impact's ratio */
     char text[ENTRY_SIZE];
 } entries[SLOTS];
 
 static unsigned offered;
-static unsigned omitted[COUNT_OF(rules)];
+static unsigned omitted[COUNT_OF(rules)], totals[COUNT_OF(rules)];
 static bool passed, mixed;
 static uint32_t boot_mark;
 
@@ -122,13 +133,25 @@ static void copy_keys(struct entry *entry, struct word type, struct word keys)
         text_add(&text, " digest=yes");
 }
 
-/* A longer run outlasts a shorter one, so a digest cannot meet a budget that the log misses. */
+/* A ratio always has three decimals, so its digits alone give its order. */
+static uint64_t weight_of(struct word type, struct word keys)
+{
+    struct word number = value_of(keys, word_is(type, "result") ? "ticks" : "ratio");
+    uint64_t weight = 0;
+    for (size_t i = 0; number.text && i < number.length; i++) {
+        if (number.text[i] != '.')
+            weight = 10 * weight + (uint64_t)(number.text[i] - '0');
+    }
+    return weight;
+}
+
+/* The worse outlasts the better, so a digest cannot meet a limit that the log misses. */
 static bool matters_less(const struct entry *one, const struct entry *other)
 {
     if (one->rank != other->rank)
         return one->rank < other->rank;
-    if (one->rank != RANK_FAILURE && one->ticks != other->ticks)
-        return one->ticks < other->ticks;
+    if (one->rank != RANK_FAILURE && one->weight != other->weight)
+        return one->weight < other->weight;
     return one->position > other->position;
 }
 
@@ -186,13 +209,13 @@ void digest_add(struct word record, uint32_t mark)
     const struct rule *first = &rules[first_rule(type)], *rule = first;
     while (rule->key && !word_is(value_of(keys, rule->key), rule->value))
         rule++;
+    totals[rule - rules]++;
     if (rule->rank == RANK_NONE)
         return;
 
     struct entry new = {rule->rank, (size_t)(first - rules), .position = ++offered};
     copy_keys(&new, type, keys);
-    if (word_is(type, "result"))
-        word_number(value_of(keys, "ticks"), 10, UINT64_MAX, &new.ticks);
+    new.weight = weight_of(type, keys);
     if (new.rank >= RANK_UPDATE)
         demote_repeat(&new);
     struct entry *slot = least_important(RANK_NONE);
@@ -210,6 +233,16 @@ void digest_list_omitted(struct text *text, const char *heading)
         if (!omitted[row])
             continue;
         text_add(text, "%s %s=%u", heading, rules[row].type, omitted[row]);
+        heading = "";
+    }
+}
+
+void digest_list_totals(struct text *text, const char *heading)
+{
+    for (size_t row = 0; row < COUNT_OF(rules); row++) {
+        if (!rules[row].total || !totals[row])
+            continue;
+        text_add(text, "%s %s=%u", heading, rules[row].total, totals[row]);
         heading = "";
     }
 }
@@ -244,8 +277,10 @@ static bool write_all(struct text *text)
     digest_list_omitted(&counts, "omitted");
     if (counts.length)
         write_record(text, sequence++, record);
-    text_format(record, sizeof(record), "end verdict=%s records=%u%s", passed ? "pass" : "fail",
-                sequence, mixed ? " mixed=yes" : "");
+    struct text end = text_in(record, sizeof(record));
+    text_add(&end, "end verdict=%s records=%u%s", passed ? "pass" : "fail", sequence,
+             mixed ? " mixed=yes" : "");
+    digest_list_totals(&end, "");
     write_record(text, sequence, record);
     /* Text that fills its buffer may have been cut. */
     return text->length + 1 < text->capacity;
@@ -254,7 +289,7 @@ static bool write_all(struct text *text)
 bool digest_write(struct text *text)
 {
     while (!write_all(text)) {
-        struct entry *least = least_important(RANK_DETAIL);
+        struct entry *least = least_important(RANK_SKIP);
         if (!least || least->rank == RANK_FRAME)
             return false;
         give_up(least);

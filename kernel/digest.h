@@ -14,3 +14,6 @@ bool digest_write(struct text *text);
 
 /* If records were given up, adds `heading` and " type=count" for each type. */
 void digest_list_omitted(struct text *text, const char *heading);
+
+/* The same for what decides the answer, such as " slower=2", counted over the whole log. */
+void digest_list_totals(struct text *text, const char *heading);

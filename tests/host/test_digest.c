@@ -146,6 +146,44 @@ static void the_first_failure_outlasts_the_freezes_and_a_flood_of_errors(void)
     assert_int_equal(omitted(" error="), 999);
 }
 
+static void a_ladder_with_many_comparisons_keeps_its_totals_and_the_worst(void)
+{
+    unsigned worst = (unsigned)random() % 100;
+    offer_frame("");
+    for (unsigned row = 0; row < 1500; row++)
+        offer("skip step=0 name=s%u reason=absent", row);
+    for (unsigned rung = 0; rung < 4; rung++) {
+        offer("result run=%u outcome=updated ticks=9 target=0x%x", rung, rung);
+        for (unsigned row = 0; row < 1500; row++)
+            offer("impact step=%u name=p%u ratio=%s verdict=%s", rung, row,
+                  rung == 3 && row == worst ? "10.000" : "9.500",
+                  row < 100   ? "slower"
+                  : row < 300 ? "unsure"
+                              : "same");
+    }
+    offer("change run=3 name=avx2 change=lost");
+    offer("end verdict=pass");
+    for (size_t size = QR_BYTE_LIMIT; size > 400; size -= 211) {
+        assert_true(fits(size));
+        assert_true(count(" updated=4 lost=1 slower=400 unsure=800 same=4800 "));
+        assert_int_equal(count(" impact ") + omitted(" impact="), 6000);
+        assert_int_equal(omitted(" skip="), 1500);
+        assert_true(size < 1000 || (count(" ratio=10.000 ") && count("=avx2 ")));
+    }
+}
+
+static void comparisons_outlast_the_costs_and_skips_before_them(void)
+{
+    offer_frame("");
+    for (unsigned row = 0; row < 30; row++)
+        offer("%s step=0 name=p%u", row % 3 ? "cost" : "skip", row);
+    for (unsigned row = 0; row < 20; row++)
+        offer("impact step=2 name=p%u ratio=1.000 verdict=%s", row, row % 2 ? "same" : "unsure");
+    offer("end verdict=pass");
+    assert_true(fits(2000));
+    assert_true(count(" impact ") == 20 && count(" cost ") && !count(" skip "));
+}
+
 static void a_long_value_is_cut_between_its_escapes(void)
 {
     char options[4000] = "aaa";
@@ -184,6 +222,8 @@ int main(void)
         FRESH(cpus_at_different_revisions_are_owned_up_to),
         FRESH(each_mode_keeps_its_longest_freeze_and_the_worst_goes_last),
         FRESH(the_first_failure_outlasts_the_freezes_and_a_flood_of_errors),
+        FRESH(a_ladder_with_many_comparisons_keeps_its_totals_and_the_worst),
+        FRESH(comparisons_outlast_the_costs_and_skips_before_them),
         FRESH(a_long_value_is_cut_between_its_escapes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

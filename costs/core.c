@@ -105,5 +105,5 @@ void core_log_skip(unsigned step, const char *name, const char *reason)
 void core_report_skip(unsigned step, const char *name, const char *reason)
 {
     core_log_skip(step, name, reason);
-    summary_add("  Skipped %s: %s.", name, reason);
+    summary_line(SUMMARY_SKIP, "  Skipped %s: %s.", name, reason);
 }

@@ -20,11 +20,12 @@ static void say_moved(const char *name, struct estimate ratio)
 {
     enum verdict verdict = statistics_verdict(ratio);
     uint64_t change = statistics_distance(ratio.value, UNIT);
+    enum summary_rank rank = verdict == VERDICT_SLOWER ? SUMMARY_HARM : SUMMARY_ASIDE;
     if (change >= UNIT)
-        summary_lead("  %s is %s times %s.", name, statistics_decimal(UNIT + change, 1).number,
-                     verdict_names[verdict]);
+        summary_line(rank, "  %s is %s times %s.", name,
+                     statistics_decimal(UNIT + change, 1).number, verdict_names[verdict]);
     else
-        summary_lead("  %s is %s%% %s.", name, statistics_decimal(100 * change, 0).number,
+        summary_line(rank, "  %s is %s%% %s.", name, statistics_decimal(100 * change, 0).number,
                      verdict_names[verdict]);
 }
 
@@ -44,9 +45,9 @@ static bool report_row(const struct measurement *before, const struct measuremen
         log_keys("verdict=%s", is_skipped ? "gone" : "new");
         log_close();
         if (is_skipped)
-            summary_lead("  %s is gone: %s.", name, is_skipped);
+            summary_line(SUMMARY_HARM, "  %s is gone: %s.", name, is_skipped);
         else
-            summary_lead("  %s is new.", name);
+            summary_line(SUMMARY_ASIDE, "  %s is new.", name);
         return true;
     }
     struct estimate ratio = sampler_compare(probes, row, &before->costs, &after->costs);
@@ -59,16 +60,33 @@ static bool report_row(const struct measurement *before, const struct measuremen
     return true;
 }
 
+/* Only probes that are all the same show that nothing moved. */
+static void say_counts(unsigned changed, unsigned same, unsigned unsure)
+{
+    char answer[32];
+    if (changed)
+        text_format(answer, sizeof(answer), "%u changed. The rest", changed);
+    else
+        text_format(answer, sizeof(answer), "%s",
+                    !same    ? "Could not tell"
+                    : unsure ? "No change shown"
+                             : "Nothing moved");
+    summary_lead("  %s: %u the same, %u too noisy to tell.", answer, same, unsure);
+}
+
 uint64_t impact_report(const struct measurement *before, const struct measurement *after)
 {
     uint64_t changed = 0;
-    unsigned counts[COUNT_OF(verdict_names)] = {0};
+    unsigned changed_count = 0, counts[COUNT_OF(verdict_names)] = {0};
     summary_lead("Probes%s, step %u against step %u%s:", after->suffix, after->step, before->step,
                  machine.is_virtual ? " (virtual)" : "");
-    for (size_t row = 0; probes[row].name; row++)
-        changed |= report_row(before, after, row, counts) ? BIT(row) : 0;
-    summary_lead("  %s: %u the same, %u too noisy to tell.", changed ? "The rest" : "Nothing moved",
-                 counts[VERDICT_SAME], counts[VERDICT_UNSURE]);
+    for (size_t row = 0; probes[row].name; row++) {
+        if (report_row(before, after, row, counts)) {
+            changed |= BIT(row);
+            changed_count++;
+        }
+    }
+    say_counts(changed_count, counts[VERDICT_SAME], counts[VERDICT_UNSURE]);
     return changed;
 }
 

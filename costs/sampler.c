@@ -14,6 +14,7 @@
 
 #include "costs/loops.h"
 #include "kernel/cpu/clock.h"
+#include "kernel/drivers/screen.h"
 #include "kernel/lib/string.h"
 #include "kernel/memory.h"
 
@@ -233,6 +234,7 @@ void sampler_measure(const struct core *core, const struct probe *table, struct 
     for (unsigned round = 0; round < SERIES_LIMIT; round++) {
         if (round >= FEWEST_ROUNDS && clock_has_passed(deadline))
             break;
+        screen_progress("Timing the probes: round %u of at most %u.", round + 1, SERIES_LIMIT);
         run_round(core, &job);
     }
     for (size_t row = 0; table[row].name; row++) {

@@ -72,7 +72,7 @@ static void show_digest(size_t capacity)
     struct text digest = text_in(buffer, capacity + 2);
     if (!digest_write(&digest) ||
         !qr_encode(&code, (struct bytes){(const uint8_t *)buffer, digest.length})) {
-        screen_announce("The screen is too small for a digest of this log.");
+        summary_show("The screen is too small for a digest of this log.");
         return;
     }
     screen_draw_code(&code);
@@ -80,12 +80,11 @@ static void show_digest(size_t capacity)
     struct text line = text_in(buffer, sizeof(buffer));
     text_add(&line, "Scan the code for a digest of the log, which `ucodebench report` reads.");
     digest_list_omitted(&line, " Records left out for lack of room:");
-    screen_announce(buffer);
+    summary_show(buffer);
 }
 
 static void print_ending(void)
 {
-    size_t code_capacity = screen_reserve_code();
     const char *failure = log_first_error();
     summary_print();
     if (failure)
@@ -96,6 +95,8 @@ static void print_ending(void)
         summary_say(
             "No serial port was found, so the log went nowhere. This screen is all there is.");
     say_what_comes_next();
+    size_t code_capacity = screen_reserve_code();
+    summary_show(NULL);
     log_end();
     if (code_capacity)
         show_digest(code_capacity);

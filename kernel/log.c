@@ -163,9 +163,9 @@ static void add_problem(enum log_level level, const char *code, const char *plac
     if (level == LOG_NOTE || gives_verdict)
         return;
     if (count <= SUMMARY_PROBLEM_LIMIT)
-        summary_add("%s: %s.", labels[level], message);
+        summary_line(SUMMARY_NOTABLE, "%s: %s.", labels[level], message);
     else if (count == SUMMARY_PROBLEM_LIMIT + 1)
-        summary_add("%s: more are in the log.", labels[level]);
+        summary_line(SUMMARY_NOTABLE, "%s: more are in the log.", labels[level]);
 }
 
 void log_problem(enum log_level level, const char *code, const char *place, const char *format, ...)

@@ -143,12 +143,15 @@ static void add_table(const char *title, const struct result_row *rows, size_t c
 static void add_crossover(uint64_t crossover)
 {
     if (crossover == CROSSOVER_NEVER)
-        summary_add("  smt-off never overtakes gang, so adaptive stays with gang.");
+        summary_line(SUMMARY_NOTABLE,
+                     "  smt-off never overtakes gang, so adaptive stays with gang.");
     else if (crossover == CROSSOVER_ALWAYS)
-        summary_add("  smt-off beats gang from the lowest rate on, so adaptive keeps SMT off.");
+        summary_line(SUMMARY_NOTABLE,
+                     "  smt-off beats gang from the lowest rate on, so adaptive keeps SMT off.");
     else
-        summary_add("  smt-off overtakes gang at %lu exits a second, adaptive's threshold.",
-                    crossover);
+        summary_line(SUMMARY_NOTABLE,
+                     "  smt-off overtakes gang at %lu exits a second, adaptive's threshold.",
+                     crossover);
 }
 
 static void add_self_checks(const struct result_row *rows, size_t count)

@@ -4,6 +4,7 @@
 #include "costs/l1tf/results.h"
 #include "costs/steps.h"
 #include "kernel/cpu/clock.h"
+#include "kernel/drivers/screen.h"
 #include "kernel/lib/bytes.h"
 #include "kernel/lib/statistics.h"
 #include "kernel/log.h"
@@ -124,6 +125,7 @@ static bool measure_rows(unsigned step, size_t count, enum policy first, enum po
                          uint64_t threshold)
 {
     for (size_t i = 0; i < count; i++) {
+        screen_progress("Timing the L1TF mitigations: workload %zu of %zu.", i + 1, count);
         if (!measure_row(step, &rows[i], first, last, threshold))
             return false;
     }

@@ -15,18 +15,17 @@ enum {
     /* Text is doubled only while this much still fits. */
     WANTED_COLUMNS = 80,
     WANTED_ROWS = 36,
-    /* The second line names the machine, or says that it is emulated. */
-    PINNED_ROWS = 2,
     /* Beside the code, the same goes for the tables' width, with a third of the screen left. */
     TABLE_COLUMNS = 68,
     /* In pixels. A smaller code would not hold a result. */
     SMALLEST_CODE = 280,
+    /* Of the rows that continue a line. */
+    HANGING_INDENT = 4,
 };
 
-static const char shortened[] = "ucodebench, shortened to fit. A serial log has all of it.";
-
 static struct screen_config screen;
-static size_t columns, rows, scale, next_row, pinned_rows;
+static size_t columns, rows, scale, next_row;
+static size_t progress_rows; /* at the end, which the next line replaces */
 /* The side of the square that is kept for the code, in pixels. */
 static size_t code_side;
 /* Video memory is slow, and slower to read: only cells that change are written. */
@@ -54,7 +53,7 @@ static void lay_out(void)
     size_t width = screen.width - code_side;
     columns = smaller(pixels ? width / (CELL_WIDTH * scale) : width, COLUMN_LIMIT);
     rows = smaller(pixels ? screen.height / (CELL_HEIGHT * scale) : screen.height, ROW_LIMIT);
-    if (!columns || rows <= PINNED_ROWS)
+    if (columns <= HANGING_INDENT)
         rows = 0;
     screen_clear();
 }
@@ -79,70 +78,67 @@ void screen_open(const struct screen_config *config)
 void screen_clear(void)
 {
     memset(wanted, ' ', sizeof(wanted));
-    next_row = 0;
-    pinned_rows = PINNED_ROWS;
+    next_row = progress_rows = 0;
 }
 
-void screen_pin(void)
+size_t screen_columns(void)
 {
-    pinned_rows = larger(PINNED_ROWS, smaller(next_row, rows / 2));
+    return columns;
 }
 
-/* Only a table has a gap between two words. */
-static bool is_table_row(size_t row)
+size_t screen_rows(void)
 {
-    bool after_word = false;
-    for (size_t column = 2; column < columns; column++) {
-        const char *cell = &wanted[row][column];
-        if (after_word && cell[-2] == ' ' && cell[-1] == ' ' && *cell != ' ')
-            return true;
-        after_word |= cell[-2] != ' ';
+    return rows;
+}
+
+/* How much of `line` goes into a row: whole sentences if it can, else whole words. */
+static size_t row_length(const char *line, size_t room)
+{
+    size_t sentences = 0, words = 0;
+    for (size_t i = 0; i <= room; i++) {
+        if (!line[i])
+            return i;
+        if (!i || line[i] != ' ' || line[i - 1] == ' ')
+            continue;
+        words = i;
+        if (line[i - 1] == '.' || line[i - 1] == ';')
+            sentences = i;
     }
-    return false;
+    return sentences ? sentences : words ? words : room;
 }
 
-/* Gives up the oldest table, so that every run's outcome and total stay; else the oldest line. */
-static void make_room(void)
-{
-    size_t first = pinned_rows;
-    while (first < rows && !is_table_row(first))
-        first++;
-    size_t end = first;
-    while (end < rows && is_table_row(end))
-        end++;
-    if (first == end) {
-        first = pinned_rows;
-        end = first + 1;
-    }
-    memmove(wanted + first, wanted + end, (rows - end) * sizeof(wanted[0]));
-    next_row -= end - first;
-    memset(wanted + next_row, ' ', (end - first) * sizeof(wanted[0]));
-    memset(wanted[0], ' ', sizeof(wanted[0]));
-    memcpy(wanted[0], shortened, sizeof(shortened) - 1);
-}
-
-static void add_row(const char *text, size_t length)
+static void add_row(size_t indent, const char *text, size_t length)
 {
     if (next_row == rows)
-        make_room();
-    memcpy(wanted[next_row++], text, length);
+        memmove(wanted, wanted + 1, --next_row * sizeof(wanted[0]));
+    memset(wanted[next_row], ' ', sizeof(wanted[0]));
+    memcpy(wanted[next_row++] + indent, text, length);
+}
+
+/* Gives the number of rows. */
+static size_t wrap(const char *line, bool adds_rows)
+{
+    size_t count = 0;
+    for (; rows && (!count || *line); count++) {
+        size_t indent = count ? HANGING_INDENT : 0;
+        size_t length = row_length(line, columns - indent);
+        if (adds_rows)
+            add_row(indent, line, length);
+        line += length + (line[length] == ' ');
+    }
+    return count;
+}
+
+size_t screen_rows_for(const char *line)
+{
+    return wrap(line, false);
 }
 
 void screen_print(const char *line)
 {
-    if (!rows)
-        return;
-    size_t left = strlen(line);
-    while (left > columns) {
-        size_t length = columns;
-        while (length && line[length] != ' ')
-            length--;
-        size_t taken = length ? length + 1 : columns;
-        add_row(line, length ? length : columns);
-        line += taken;
-        left -= taken;
-    }
-    add_row(line, left);
+    for (; progress_rows; progress_rows--)
+        memset(wanted[--next_row], ' ', sizeof(wanted[0]));
+    wrap(line, true);
 }
 
 /* White and black are all ones and all zeros in every pixel format. */
@@ -190,6 +186,20 @@ void screen_announce(const char *line)
     screen_print(line);
     screen_show();
     reporter_leave();
+}
+
+void screen_progress(const char *format, ...)
+{
+    if (!rows)
+        return;
+    char line[COLUMN_LIMIT];
+    struct text text = text_in(line, sizeof(line));
+    va_list arguments;
+    va_start(arguments, format);
+    text_add_list(&text, format, arguments);
+    va_end(arguments);
+    screen_announce(line);
+    progress_rows = smaller(screen_rows_for(line), rows);
 }
 
 /* Three pixels to a module survive a remote console's JPEG; small screens must do with two. */

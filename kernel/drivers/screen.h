@@ -1,7 +1,4 @@
-/*
- * Lines of text on a VGA text screen or a framebuffer. There may be neither. When they do not fit,
- * tables go first, then the oldest lines that are not pinned, and the top line says so.
- */
+/* Lines of text on a VGA text screen or a framebuffer. There may be neither. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,6 +6,7 @@
 #include <stdint.h>
 
 #include "kernel/lib/qr.h"
+#include "kernel/lib/text.h"
 
 enum screen_kind {
     SCREEN_NONE,
@@ -26,14 +24,18 @@ struct screen_config {
 
 void screen_open(const struct screen_config *config);
 void screen_clear(void);
-/* Adds a line, wrapped at spaces. Nothing is drawn until screen_show. */
+/* 0 rows if there is no screen. */
+size_t screen_rows(void);
+size_t screen_columns(void);
+size_t screen_rows_for(const char *line);
+/* Adds a line, wrapped; a full screen scrolls. Nothing is drawn until screen_show. */
 void screen_print(const char *line);
-/* The lines so far are the last to go, as far as they fit in half of the screen. */
-void screen_pin(void);
 void screen_show(void);
 
 /* Both at once, for progress on a machine without serial. */
 void screen_announce(const char *line);
+/* The same for a line that the next one replaces. */
+void screen_progress(const char *format, ...) PRINTF_LIKE(1);
 
 /*
  * Clears the screen, and keeps its top right corner free of text. Returns how many bytes a QR code

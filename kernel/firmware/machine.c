@@ -33,12 +33,14 @@ void machine_identify(uint64_t smbios, const struct acpi *acpi)
     machine.emulator = find_emulator(acpi);
     machine.is_virtual = processor->hypervisor[0] || machine.emulator;
 
-    summary_lead("ucodebench " VERSION);
+    summary_line(SUMMARY_TITLE, "ucodebench " VERSION);
     if (processor->hypervisor[0])
-        summary_lead("NOTICE: under a hypervisor (%s). No time here is a real processor's.",
+        summary_line(SUMMARY_TITLE,
+                     "NOTICE: under a hypervisor (%s). No time here is a real processor's.",
                      processor->hypervisor);
     else if (machine.emulator)
-        summary_lead("NOTICE: in an emulator (%s). No time here is a real processor's.",
+        summary_line(SUMMARY_TITLE,
+                     "NOTICE: in an emulator (%s). No time here is a real processor's.",
                      machine.emulator);
     if (names->product[0])
         summary_add("Machine: %s %s, firmware %s", names->maker, names->product,

@@ -5,6 +5,7 @@
 
 #include "costs/core.h"
 #include "costs/probes.h"
+#include "kernel/drivers/screen.h"
 #include "kernel/memory.h"
 
 uint64_t hardware_tsc(void)
@@ -60,6 +61,11 @@ void *memory_pages(size_t size, const char *purpose)
     if (!pages)
         abort();
     return pages;
+}
+
+void screen_progress(const char *format, ...)
+{
+    (void)format;
 }
 
 void core_run(const struct core *core, unsigned thread_count, const char *phase, core_work work,

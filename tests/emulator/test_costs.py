@@ -92,7 +92,8 @@ def test_an_update_that_changes_nothing_moves_nothing():
     result = update_on(Processor())
     assert not changes(result) and names(result, "impact", 2) == names(result, "cost", 0)
     assert result.values("impact", "verdict").count("same") >= len(ALWAYS) - 3
-    assert "Nothing moved" in result.summary
+    is_sure = "unsure" not in result.values("impact", "verdict")
+    assert ("Nothing moved" if is_sure else "No change shown") in result.summary
 
 
 def test_an_update_that_slows_one_probe(tmp_path):

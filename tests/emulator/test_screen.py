@@ -58,7 +58,7 @@ def check_summary(lines):
     inspected = lines[lines.index("Run 1, mode=inspect.") + 1]
     assert re.match(f"  Would load 0x.* -> {TARGET:#x} on ", inspected)
     # Nothing of firmware's or GRUB's screen is left.
-    ending = " ".join(lines[lines.index(VERDICT):]).strip()
+    ending = " ".join(map(str.strip, lines[lines.index(VERDICT):])).strip()
     assert re.search(r"Halted\. .* reads\.( Records left out.*=\d+)?$", ending)
     assert "¿" not in "".join(lines)
 
@@ -67,7 +67,7 @@ def test_vga_text_keeps_every_total_when_the_tables_do_not_fit(tmp_path):
     with ovmf.running(tmp_path, "-kernel", paths.built_file("ucodebench.bin"), "-device", "VGA",
                       "-append", "mode=empty repeat=3", uart=False) as guest:
         lines = final_screen(guest, vga_text)
-    assert "shortened to fit" in lines[0] and lines[1].startswith("NOTICE")
+    assert "Shortened to fit" in lines[0] and lines[2].startswith("NOTICE")
     assert [line.split(".")[0] for line in lines if line.startswith("Run")] == [
         f"Run {number}, mode=empty" for number in range(3)
     ]

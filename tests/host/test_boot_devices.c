@@ -190,7 +190,7 @@ static void lingered_for_7_seconds(const struct fake_trace *trace)
 
 static void screen_stands_alone(const struct fake_trace *trace)
 {
-    assert_non_null(strstr(trace->screen[1], "Run 0, mode=serial. Freeze (upgrade): 40."));
+    assert_non_null(strstr(trace->screen[2], "Run 0, mode=serial. Freeze (upgrade): 40."));
     size_t size = sizeof(trace->screen);
     static const char *const lines[] = {"Updated 0x200003a -> 0x200005e",
                                         "Options: mode=serial,empty,empty", "the log went nowhere",

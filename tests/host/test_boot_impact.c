@@ -87,6 +87,32 @@ static uint64_t noisy_pause(const char *function, uint64_t ticks)
     return ticks * (100 + series / 27 % 40 * 2 + 10 * fake_self->core->updated) / 100;
 }
 
+static uint64_t all_slower(const char *function, uint64_t ticks)
+{
+    bool is_probe = strcmp(function, "add_chain") != 0 && strcmp(function, "gauge") != 0;
+    return fake_self->core->updated && is_probe ? 3 * ticks : ticks;
+}
+
+static bool shows(const struct fake_trace *trace, const char *text)
+{
+    return memmem(trace->screen, sizeof(trace->screen), text, strlen(text));
+}
+
+static uint64_t needs_progress_on_screen(const char *function, uint64_t ticks)
+{
+    if (!strcmp(function, "pause") && !shows(fake.trace, "Timing the probes: round "))
+        fake_break("a probe with no progress on the screen");
+    return ticks;
+}
+
+static void shows_the_answer_and_no_skip(const struct fake_trace *trace)
+{
+    assert_true(shows(trace, "Freeze (upgrade)") && shows(trace, "Updated 0x200003a"));
+    assert_true(shows(trace, " too noisy to tell.") && shows(trace, "Verdict: PASS"));
+    assert_true(shows(trace, " lines are left out.") && shows(trace, "In all: updated=1 "));
+    assert_false(shows(trace, "Skipped"));
+}
+
 static uint64_t core_becomes_shared(const char *function, uint64_t ticks)
 {
     if (is_updated(function, "store_forward"))
@@ -156,7 +182,7 @@ static const struct scenario rows[] = {
      {NOTHING_MOVED, "cost step=2 name=tsx-commit operations=50 cycles=45.000 noise=0.000",
       "cost step=0 name=store-forward cycles=5.000",
       "cost step=0 name=store-forward-ssbd cycles=15.000", "cost step=0 name=spec-ctrl",
-      "speed step=2 mhz=2300 verdict=same", "say Nothing moved"},
+      "speed step=2 mhz=2300 verdict=same", "say No change shown: "},
      .loads = 1},
     {"what moves by more than 5% is named",
      {FULL, .loop = several_changes},
@@ -185,8 +211,18 @@ static const struct scenario rows[] = {
      .loads = 1},
     {"a change within the noise is unsure",
      {FULL, .loop = noisy_pause},
-     {NOTHING_MOVED, "impact name=pause verdict=unsure"},
+     {NOTHING_MOVED, "impact name=pause verdict=unsure", "say No change shown: "},
      .loads = 1},
+    {"the screen shows progress, and then the answer in place of the skips",
+     {AROUND_A_LOAD, .has_screen = true, .loop = needs_progress_on_screen},
+     {"say Skipped"},
+     .loads = 1,
+     .check = shows_the_answer_and_no_skip},
+    {"more slowdowns than the screen has rows leave it the answer",
+     {FULL, .has_screen = true, .loop = all_slower},
+     {"say  changed. The rest: "},
+     .loads = 1,
+     .check = shows_the_answer_and_no_skip},
     {"so is one that came with a busy sibling, unless the probe is latency-bound",
      {FULL, .loop = core_becomes_shared},
      {"2 impact verdict=slower", "0 impact verdict=faster",

@@ -71,7 +71,7 @@ static void impossible_screens_are_left_alone(void **state)
     }
 }
 
-static void lines_wrap_at_spaces_if_they_can(void **state)
+static void lines_wrap_at_sentences_or_spaces(void **state)
 {
     (void)state;
     char line[200] = "";
@@ -81,8 +81,13 @@ static void lines_wrap_at_spaces_if_they_can(void **state)
     screen_announce(line);
     assert_int_equal(strlen(row_text(0)), 70);
     assert_int_equal(strlen(row_text(1)), 80);
-    assert_int_equal(strlen(row_text(2)), 19);
+    assert_int_equal(strlen(row_text(2)), 4 + 23);
     assert_string_equal(row_text(3), "");
+
+    screen_announce(
+        "  Updated 0x200003a -> 0x200005e on 72 of 72 threads. It may be loaded under a "
+        "running OS.");
+    assert_string_equal(row_text(4), "    It may be loaded under a running OS.");
 }
 
 static void only_changed_cells_are_written(void **state)
@@ -96,22 +101,18 @@ static void only_changed_cells_are_written(void **state)
     assert_int_equal(writes, 1);
 }
 
-static void tables_give_way_before_old_lines(void **state)
+static void progress_takes_one_row_and_the_next_line_replaces_it(void **state)
 {
     (void)state;
-    static const char *const lines[] = {"title",      "machine", "Run 0", "  load   12",
-                                        "  wait   3", "Freeze",  "Run 1", "Run 2"};
-    open_text(6);
-    for (size_t i = 0; i < COUNT_OF(lines); i++)
-        screen_announce(lines[i]);
-    assert_non_null(strstr(row_text(0), "shortened"));
-    assert_string_equal(row_text(2), "Run 0");
-    assert_string_equal(row_text(3), "Freeze");
-
-    screen_announce("Verdict");
-    assert_string_equal(row_text(1), "machine");
-    assert_string_equal(row_text(2), "Freeze");
-    assert_string_equal(row_text(5), "Verdict");
+    open_text(3);
+    screen_announce("Run 0");
+    screen_progress("round %u", 10);
+    screen_progress("round %u", 9);
+    assert_string_equal(row_text(1), "round 9");
+    for (const char *const *line = (const char *[]){"Run 1", "Run 2", "Run 3", NULL}; *line; line++)
+        screen_announce(*line);
+    assert_string_equal(row_text(0), "Run 1");
+    assert_string_equal(row_text(2), "Run 3");
 }
 
 static void assert_shows_letter(const struct screen_config *config, size_t scale, char letter)
@@ -198,9 +199,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(impossible_screens_are_left_alone),
-        cmocka_unit_test(lines_wrap_at_spaces_if_they_can),
+        cmocka_unit_test(lines_wrap_at_sentences_or_spaces),
         cmocka_unit_test(only_changed_cells_are_written),
-        cmocka_unit_test(tables_give_way_before_old_lines),
+        cmocka_unit_test(progress_takes_one_row_and_the_next_line_replaces_it),
         cmocka_unit_test(every_pixel_size_is_drawn_within_bounds),
         cmocka_unit_test(the_code_stands_clear_of_the_text_on_every_display),
         cmocka_unit_test(text_mode_and_tiny_screens_have_no_code),

@@ -45,7 +45,8 @@ static void an_nmi_at_a_records_last_byte_leaves_one_boot(void **state)
     assert_true(cuts && repeats);
 }
 
-/* From the first record after the survey, through the summary, to after `end`. */
+#ifndef THREAD_SANITIZER
+/* From the first record after the window, through the summary, to after `end`. */
 static void an_ap_reports_a_hang_at_any_moment(void **state)
 {
     (void)state;
@@ -85,12 +86,19 @@ static const struct scenario rows[] = {
     {"nor is lingering", {OPTIONS " linger=100", .packages = 1}, .ending = ENDING_COLD_RESET},
 };
 
+#endif
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
+    const struct CMUnitTest traps[] = {
         cmocka_unit_test(an_nmi_at_a_records_last_byte_leaves_one_boot),
-        cmocka_unit_test(an_ap_reports_a_hang_at_any_moment),
     };
-    return scenario_run_all("output", rows, COUNT_OF(rows)) +
-           cmocka_run_group_tests(tests, NULL, NULL);
+    int failed = cmocka_run_group_tests(traps, NULL, NULL);
+    /* A CPU that hangs releases nothing, so to ThreadSanitizer every take-over is a race. */
+#ifndef THREAD_SANITIZER
+    const struct CMUnitTest hangs[] = {cmocka_unit_test(an_ap_reports_a_hang_at_any_moment)};
+    failed += cmocka_run_group_tests(hangs, NULL, NULL);
+    failed += scenario_run_all("sentries", rows, COUNT_OF(rows));
+#endif
+    return failed;
 }

@@ -15,6 +15,7 @@ struct reporter reporter;
 static struct percpu *_Atomic printer;
 static atomic_bool log_finished;
 static void (*_Atomic parked_work)(void);
+static void (*_Atomic before_output)(void);
 
 void reporter_claim(void)
 {
@@ -24,8 +25,20 @@ void reporter_claim(void)
         reporter_park();
 }
 
+void reporter_take_over(void)
+{
+    reporter.claimant = percpu_self();
+}
+
+void reporter_before_output(void (*hook)(void))
+{
+    before_output = hook;
+}
+
 bool reporter_enter(void)
 {
+    if (before_output && !reporter_is_claimed())
+        before_output();
     struct percpu *self = percpu_self();
     uint64_t deadline = clock_deadline_ms(PRINT_LIMIT_MS);
     for (;;) {
@@ -68,4 +81,9 @@ void reporter_have_parked_run(void (*work)(void))
 void reporter_release_parked(void)
 {
     log_finished = true;
+}
+
+bool reporter_has_finished(void)
+{
+    return log_finished;
 }

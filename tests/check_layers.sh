@@ -1,6 +1,6 @@
 #!/bin/sh
 # Includes run one way: kernel/lib < the rest of kernel < smp < ucode, costs < boot.
-# Within the main job they form no circle either, with NAME.c and NAME.h counted as one.
+# Within the main job and the guests they form no circle either, with NAME.c and NAME.h counted as one.
 set -eu
 
 status=0
@@ -22,7 +22,7 @@ forbid costs 'ucode|boot'
 forbid boot 'tests'
 
 # tsort names the files of a circle.
-if ! grep -o '^#include "[^"]*' ucode/*.[ch] smp/*.[ch] |
+if ! grep -o '^#include "[^"]*' ucode/*.[ch] smp/*.[ch] kernel/guest/*.[ch] |
     sed 's/\.[ch]:#include "/ /; s/\.h$//' | tsort >/dev/null; then
     echo "these files must not include each other in a circle" >&2
     status=1

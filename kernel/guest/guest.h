@@ -8,7 +8,7 @@
 #include <stdatomic.h>
 #include <stddef.h>
 
-#include "kernel/guest/vmx.h"
+#include "kernel/guest/vmx_support.h"
 
 enum {
     /* In the highest priority class, since all others are held back while the guest is open. */

@@ -1,8 +1,8 @@
 /* Fills in the VMCS: controls, host state and guest state. */
+#include "kernel/guest/vmcs.h"
 #include "kernel/cpu/descriptors.h"
 #include "kernel/cpu/percpu.h"
 #include "kernel/cpu/x86.h"
-#include "kernel/guest/vmx.h"
 #include "kernel/lib/bytes.h"
 
 enum {

@@ -1,10 +1,9 @@
 /* Enters and leaves VMX operation, and runs the guest until its next exit. */
-#include "kernel/guest/vmx.h"
-
 #include "kernel/cpu/descriptors.h"
 #include "kernel/ending.h"
 #include "kernel/guest/guest.h"
 #include "kernel/guest/guest_layout.h"
+#include "kernel/guest/vmcs.h"
 #include "kernel/lib/bytes.h"
 #include "kernel/lib/string.h"
 #include "kernel/log.h"

@@ -1,7 +1,7 @@
 /* Reads the VMX capability MSRs, and chooses the controls. */
+#include "kernel/guest/vmx_support.h"
 #include "kernel/cpu/processor.h"
 #include "kernel/cpu/x86.h"
-#include "kernel/guest/vmx.h"
 #include "kernel/lib/bytes.h"
 
 #define CPUID_1_ECX_VMX BIT(5)

@@ -1,7 +1,7 @@
 /* VMX capabilities, performance counters and controls, on CPUs that no emulator offers. */
 #include "costs/controls.h"
 #include "costs/counters.h"
-#include "kernel/guest/vmx.h"
+#include "kernel/guest/vmx_support.h"
 #include "tests/support/cpuid_script.h"
 #include "tests/support/unit.h"
 

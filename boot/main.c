@@ -3,6 +3,9 @@
 #include "boot/steps.h"
 #include "kernel/drivers/timers.h"
 #include "kernel/log.h"
+#include "kernel/reporter.h"
+#include "smp/dispatch.h"
+#include "smp/inherited.h"
 #include "smp/numa.h"
 #include "smp/rendezvous.h"
 #include "smp/startup.h"
@@ -27,6 +30,7 @@ static bool start_cpus(void)
         return false;
     watchdog_start(boot.options.timeout_ms);
     bool all_online = startup_all_cpus(&list, boot.options.x2apic);
+    reporter_before_output(dispatch_post_sentries);
     survey_log_machine(list.count);
     return all_online;
 }
@@ -37,6 +41,8 @@ static bool prepare_steps(const struct cmdline_list *wanted)
     numa_open(&boot.acpi);
     survey_create();
     load_configure(&boot.options.load, &boot.catalog, cmdline_count(wanted, STEP_LOAD));
+    if (boot.info->by_kexec)
+        inherited_take_over();
     startup_compare_memory_types();
     startup_measure_tsc_offsets();
     rendezvous_create();
@@ -54,12 +60,18 @@ static void run_steps(const struct cmdline_list *wanted)
     if (!prepare_steps(wanted))
         ending_abort();
     load_baseline();
-    for (unsigned i = 0; i < wanted->count; i++) {
-        /* A load's records have their own revisions. */
-        if (wanted->values[i] != STEP_LOAD)
-            survey_log_revision(i);
-        steps[wanted->values[i]].run(i);
-    }
+    /* Each further rung of revision=each starts again at the load, and the numbers run on. */
+    size_t first = 0;
+    unsigned number = 0;
+    do {
+        for (size_t i = first; i < wanted->count; i++, number++) {
+            if (wanted->values[i] == STEP_LOAD)
+                first = i;
+            else
+                survey_log_revision(number); /* a load's records have their own */
+            steps[wanted->values[i]].run(number);
+        }
+    } while (load_next_rung());
 }
 
 /* Every loader's adapter ends here. */

@@ -12,7 +12,7 @@
 #include "kernel/log.h"
 #include "kernel/memory.h"
 #include "kernel/summary.h"
-#include "ucode/run.h"
+#include "ucode/findings.h"
 
 static void take_cpu_and_memory(struct boot_info *info)
 {
@@ -27,9 +27,7 @@ static void take_cpu_and_memory(struct boot_info *info)
     struct memory_range pool = {info->page_table_pool, info->page_table_pool + PAGING_POOL_SIZE};
     if (!pool.start) {
         boot_info_fail(info, "memory", "the loader left no memory below 4 GiB for page tables");
-        /* Enough to reach ACPI, the console and the screen, so that `then=` still works. */
-        static _Alignas(PAGE_SIZE) uint8_t spare[32 * PAGE_SIZE];
-        pool = (struct memory_range){(uintptr_t)spare, (uintptr_t)spare + sizeof(spare)};
+        pool.end = 0;
     }
     paging_start(pool, info->image);
     if (!info->efi_system_table)
@@ -83,8 +81,12 @@ void setup_take_over(struct boot *boot)
     bool can_end = configure_ending(boot);
     bool has_console = open_console(boot);
 
-    log_record("begin", "version=%s loader=%s options=%s image=%lu", VERSION, info->loader,
-               info->options, info->image.start);
+    log_open("begin");
+    log_keys("version=%s loader=%s options=%s image=%lu", VERSION, info->loader, info->options,
+             info->image.start);
+    if (info->by_kexec)
+        log_keys("kexec=yes");
+    log_close();
     screen_open(&info->screen);
     screen_announce(console_port_count() ? "ucodebench " VERSION
                                            " is starting. The full log goes to the serial port."
@@ -122,7 +124,7 @@ static void *allocate(void *context, size_t size)
 static void report(void *context, const struct finding *finding)
 {
     (void)context;
-    report_finding(finding, NULL);
+    findings_log(finding, NULL);
 }
 
 static const char *name_of(const struct boot_module *module, size_t position)

@@ -14,6 +14,8 @@ enum {
 struct reporter reporter;
 static struct percpu *_Atomic printer;
 static atomic_bool log_finished;
+static void (*_Atomic parked_work)(void);
+static void (*_Atomic before_output)(void);
 
 void reporter_claim(void)
 {
@@ -23,8 +25,20 @@ void reporter_claim(void)
         reporter_park();
 }
 
+void reporter_take_over(void)
+{
+    reporter.claimant = percpu_self();
+}
+
+void reporter_before_output(void (*hook)(void))
+{
+    before_output = hook;
+}
+
 bool reporter_enter(void)
 {
+    if (before_output && !reporter_is_claimed())
+        before_output();
     struct percpu *self = percpu_self();
     uint64_t deadline = clock_deadline_ms(PRINT_LIMIT_MS);
     for (;;) {
@@ -51,12 +65,25 @@ void reporter_park(void)
 {
     percpu_self()->parked = true;
     uint64_t deadline = clock_deadline_ms(PARK_LIMIT_MS);
-    while (!log_finished && !clock_has_passed(deadline))
+    while (!log_finished && !clock_has_passed(deadline)) {
+        if (parked_work)
+            parked_work();
         hardware_relax();
+    }
     hardware_halt();
+}
+
+void reporter_have_parked_run(void (*work)(void))
+{
+    parked_work = work;
 }
 
 void reporter_release_parked(void)
 {
     log_finished = true;
+}
+
+bool reporter_has_finished(void)
+{
+    return log_finished;
 }

@@ -115,7 +115,6 @@ struct candidates {
     bool any_fits;
     const struct update *highest; /* of the requested revision, if there is one */
     const struct update *allowed; /* the highest that would be written, with no guard refusing */
-    const struct update *running; /* one with the running revision */
 };
 
 static int64_t rank(enum vendor vendor, uint32_t revision)
@@ -137,14 +136,8 @@ static bool is_named_for(const struct update *update, const struct ucode_cpu *cp
     else
         text_format(name, sizeof(name), "microcode_amd.bin");
 
-    struct bytes path = update->member;
-    if (!path.size)
-        path = (struct bytes){(const uint8_t *)update->file, strlen(update->file)};
-    size_t start = path.size;
-    while (start && path.data[start - 1] != '/' && path.data[start - 1] != '\\' &&
-           path.data[start - 1] != ':')
-        start--;
-    return bytes_hold(path, start, strlen(name)) && !memcmp(path.data + start, name, strlen(name));
+    struct bytes base = source_base_name(update->file, update->member);
+    return base.size >= strlen(name) && !memcmp(base.data, name, strlen(name));
 }
 
 /* The higher revision wins. Of equal ones, the first that is in a file named for the CPU. */
@@ -157,12 +150,12 @@ static void keep_better(const struct update **kept, const struct update *update,
         *kept = update;
 }
 
-static const struct guard *refusing_guard(const struct ucode_cpu *cpu, const struct update *update,
-                                          char reason[REASON_SIZE])
+static bool is_refused(const struct ucode_cpu *cpu, const struct update *update,
+                       char reason[REASON_SIZE])
 {
     struct text text = text_in(reason, REASON_SIZE);
     const struct guard *guard = guard_next(NULL, cpu, update, &text);
-    return guard && guard->action != GUARD_WARN ? guard : NULL;
+    return guard && guard->action == GUARD_REFUSE;
 }
 
 static bool would_write(const struct ucode_cpu *cpu, const struct choice_request *request,
@@ -183,12 +176,10 @@ static struct candidates find_candidates(const struct catalog *catalog, const st
         if (request->has_revision && update->revision != request->revision)
             continue;
         keep_better(&found.highest, update, cpu);
-        if (update->revision == cpu->running)
-            keep_better(&found.running, update, cpu);
         /* A pre-production update is no stand-in for a refused one. */
         bool fallback = rank(cpu->vendor, update->revision) >= rank(cpu->vendor, cpu->running);
         char reason[REASON_SIZE];
-        if (fallback && would_write(cpu, request, update) && !refusing_guard(cpu, update, reason))
+        if (fallback && would_write(cpu, request, update) && !is_refused(cpu, update, reason))
             keep_better(&found.allowed, update, cpu);
     }
     return found;
@@ -209,21 +200,15 @@ static struct text add_finding(struct choice *choice, enum severity severity, co
 
 /* Falls back from a refused update to an allowed one, even with force=on; revision= overrides. */
 static const struct update *pick(const struct candidates *found, const struct ucode_cpu *cpu,
-                                 const struct choice_request *request, struct choice *choice)
+                                 struct choice *choice)
 {
     char reason[REASON_SIZE];
     const struct update *highest = found->highest;
-    const struct guard *guard = refusing_guard(cpu, highest, reason);
-    if (!guard || !would_write(cpu, request, highest))
-        return highest;
-    const struct update *instead = found->allowed;
-    if (!instead && guard->action == GUARD_SEPARATE && !request->force)
-        instead = found->running;
-    if (!instead)
+    if (!found->allowed || !is_refused(cpu, highest, reason))
         return highest;
     struct text message = add_finding(choice, SEVERITY_WARNING, "passed-over", cpu, highest);
-    text_add(&message, "is passed over for 0x%x: %s", instead->revision, reason);
-    return instead;
+    text_add(&message, "is passed over for 0x%x: %s", found->allowed->revision, reason);
+    return found->allowed;
 }
 
 static void decide_no_write(const struct ucode_cpu *cpu, const struct choice_request *request,
@@ -312,12 +297,27 @@ void choose_update(const struct catalog *catalog, const struct ucode_cpu *cpu,
             explain_no_match(catalog, cpu, finding);
         return;
     }
-    choice->update = pick(&found, cpu, request, choice);
+    choice->update = pick(&found, cpu, choice);
     choice->live = live_by_minimum(cpu, choice->update);
     if (would_write(cpu, request, choice->update))
         decide_write(cpu, request->force, choice);
     else
         decide_no_write(cpu, request, choice);
+}
+
+bool choose_next_revision(const struct catalog *catalog, const struct ucode_cpu *cpu,
+                          uint32_t *revision)
+{
+    int64_t lowest = INT64_MAX;
+    for (const struct update *update = catalog->first; update; update = update->next) {
+        int64_t place = rank(cpu->vendor, update->revision);
+        if (place > rank(cpu->vendor, *revision) && place < lowest && update_fits(update, cpu))
+            lowest = place;
+    }
+    if (lowest == INT64_MAX)
+        return false;
+    *revision = (uint32_t)lowest;
+    return true;
 }
 
 const char *choose_live_name(enum live live)

@@ -47,13 +47,15 @@ bool update_fits(const struct update *update, const struct ucode_cpu *cpu);
 void choose_update(const struct catalog *catalog, const struct ucode_cpu *cpu,
                    const struct choice_request *request, struct choice *choice);
 
+/* Moves to the next higher revision that fits the CPU. False if there is none. */
+bool choose_next_revision(const struct catalog *catalog, const struct ucode_cpu *cpu,
+                          uint32_t *revision);
+
 const char *choose_live_name(enum live live);
 
 enum guard_action {
     GUARD_WARN,
     GUARD_REFUSE, /* unless forced */
-    /* Refuses too, but the update is meant for other firmware: a CPU can be current without it. */
-    GUARD_SEPARATE,
 };
 
 /* A known reason not to load an update that fits. The table is in errata.c. */

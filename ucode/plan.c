@@ -1,10 +1,11 @@
 /* Decides, before the window, which update each CPU gets and which threads write it. */
+#include "ucode/plan.h"
 #include "kernel/firmware/machine.h"
 #include "kernel/lib/checksum.h"
 #include "kernel/lib/string.h"
 #include "kernel/log.h"
 #include "kernel/memory.h"
-#include "ucode/run.h"
+#include "ucode/findings.h"
 
 #define MEMBER_NAME_LIMIT 200
 
@@ -33,14 +34,15 @@ static const struct chosen *keep_copy(const struct update *update)
     return *link;
 }
 
-void plan_nothing(struct plan *plan, const struct run *run)
+void plan_init(struct plan *plan, const struct run *run)
 {
     plan->run = *run;
     plan->ops = vendor_ops_for(machine.processor.vendor);
     plan->surveys = survey_latest();
     plan->strategy = strategy_for(
         mode_loads(run->mode) ? (enum strategy_name)run->mode : STRATEGY_PARALLEL, run->width);
-    plan->strategy.reach = plan->surveys[cpus.boot->index].write_scope;
+    plan->strategy.reach =
+        run->announced_scope ? plan->surveys[cpus.boot->index].write_scope : LEVEL_CORE;
     for (size_t i = 0; i < cpus.count; i++) {
         plan->cpus[i] = (struct cpu_plan){.before = plan->surveys[i].cpu.running,
                                           .outcome = OUTCOME_NOT_REACHED};
@@ -57,7 +59,8 @@ static bool are_alike(const struct survey *a, const struct survey *b)
     return a->cpu.signature == b->cpu.signature && a->cpu.platform == b->cpu.platform &&
            a->cpu.running == b->cpu.running && a->cpu.cache_per_core == b->cpu.cache_per_core &&
            a->revision_faults == b->revision_faults && a->loads_locked == b->loads_locked &&
-           a->uniform_unconfigured == b->uniform_unconfigured;
+           a->uniform_unconfigured == b->uniform_unconfigured &&
+           a->scope_unknown == b->scope_unknown;
 }
 
 /* False if the load must not be tried. */
@@ -75,7 +78,13 @@ static bool firmware_allows(const struct plan *plan, const struct survey *survey
         log_problem(level, "uniform-unconfigured", place,
                     "uniform loading needs a set-up that firmware has not done (MSR 0x7B); %s",
                     verdict);
-    return plan->run.request.force || !(survey->loads_locked || survey->uniform_unconfigured);
+    if (survey->scope_unknown)
+        log_problem(level, "uniform-unknown", place,
+                    "uniform loading has a scope that is not known (MSR 0x7B), so nothing says "
+                    "what a write would reach; %s",
+                    verdict);
+    return plan->run.request.force ||
+           !(survey->loads_locked || survey->uniform_unconfigured || survey->scope_unknown);
 }
 
 static void decide(struct plan *plan, const struct catalog *catalog, const struct cpu *cpu)
@@ -97,7 +106,7 @@ static void decide(struct plan *plan, const struct catalog *catalog, const struc
     text_format(place, sizeof(place), "apic=%u", cpu->percpu.apic_id);
     choose_update(catalog, &survey->cpu, &plan->run.request, &choice);
     for (size_t i = 0; i < choice.finding_count; i++)
-        report_finding(&choice.findings[i], place);
+        findings_log(&choice.findings[i], place);
     entry->update = choice.update;
     entry->decision = choice.decision;
     entry->live = choice.live;
@@ -164,12 +173,28 @@ static void assign_writer(struct plan *plan, size_t position)
         entry->is_writer = cpus_is_first_of(position, LEVEL_CORE);
         /* Cores that all start at once have nothing to learn from looking first. */
         entry->checks_first = plan->strategy.width || plan->strategy.lead ||
+                              plan->strategy.in_waves ||
                               !cpus_is_first_of(position, plan->strategy.reach);
     }
 }
 
+static bool all_run(const struct plan *plan, uint32_t revision)
+{
+    for (size_t i = 0; i < cpus.count; i++) {
+        if (plan->surveys[i].revision_faults || plan->cpus[i].before != revision)
+            return false;
+    }
+    return true;
+}
+
 bool plan_load(struct plan *plan, const struct catalog *catalog)
 {
+    /* A fleet often runs its firmware's revision, which may be in no file. */
+    if (plan->run.is_baseline && all_run(plan, plan->run.request.revision)) {
+        for (size_t i = 0; i < cpus.count; i++)
+            plan->cpus[i].outcome = OUTCOME_CURRENT;
+        return false;
+    }
     decide_all(plan, catalog);
     bool wanted = false;
     bool possible = true;

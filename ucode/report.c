@@ -1,18 +1,6 @@
 /* The records of a run: six `phase`, a `cpu` for each thread, and `result`. */
+#include "ucode/report.h"
 #include "kernel/log.h"
-#include "ucode/run.h"
-
-void report_finding(const struct finding *finding, const char *place)
-{
-    static const enum log_level levels[] = {
-        [SEVERITY_NOTE] = LOG_NOTE, [SEVERITY_WARNING] = LOG_WARNING, [SEVERITY_ERROR] = LOG_ERROR};
-    char offset[32];
-    if (finding->has_offset) {
-        text_format(offset, sizeof(offset), "offset=%zu", finding->offset);
-        place = offset;
-    }
-    log_problem(levels[finding->severity], finding->code, place, "%s", finding->message);
-}
 
 static void open_phase(const struct run *run, const struct window *window, enum phase phase)
 {
@@ -36,6 +24,8 @@ static void open_cpu(const struct plan *plan, const struct window *window,
              cpu->topology.thread, planned->before, judged->after, outcome_names[judged->outcome]);
     for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
         log_keys("%s=%lu", phase_names[phase], stamps_duration(&window->stamps[cpu->index], phase));
+    if (window->opened && plan->strategy.in_waves)
+        log_keys("wave=%u", cpu->wave);
     if (window->opened && plan->run.state != STATE_SPIN)
         log_keys("wake=%lu", stamps_wake(window->stamps, cpu));
     if (window->ticks && plan->run.state == STATE_GUEST && cpu != cpus.boot)
@@ -65,8 +55,11 @@ static void open_result(const struct plan *plan, const struct window *window,
         log_keys("floor=%lu", window->floor);
     if (window->ticks && cpus.boot->counts_smis)
         log_keys("smi=%u", stamps_smis(window->stamps));
-    if (window->ticks && stamps_core_hz(window->stamps))
-        log_keys("mhz=%lu", (stamps_core_hz(window->stamps) + 500000) / 1000000);
+    struct core_clocks clocks =
+        window->ticks ? stamps_core_clocks(window->stamps) : (struct core_clocks){0};
+    if (clocks.mean_hz)
+        log_keys("mhz=%lu mhz_min=%lu", (clocks.mean_hz + 500000) / 1000000,
+                 (clocks.lowest_hz + 500000) / 1000000);
     const struct cpu_plan *boot = &plan->cpus[cpus.boot->index];
     if (!plan->surveys[cpus.boot->index].revision_faults)
         log_keys("before=0x%x", boot->before);
@@ -79,7 +72,10 @@ static void open_result(const struct plan *plan, const struct window *window,
              on_or_off(opened && run->nmi), on_or_off(window->staged),
              on_or_off(run->request.force));
     enum state state = opened ? run->state : STATE_SPIN;
-    log_keys("state=%s", state_names[state]);
+    log_keys("scope=%s state=%s", opened && run->announced_scope ? "announced" : "core",
+             state_names[state]);
+    if (run->like)
+        log_keys("like=%s", run->like);
     if (window->ticks && state == STATE_IDLE)
         log_keys("sleep=%s", states_sleep_name());
     if (window->ticks && state == STATE_GUEST)

@@ -3,7 +3,7 @@
 #include "kernel/firmware/machine.h"
 #include "kernel/log.h"
 #include "kernel/summary.h"
-#include "ucode/run.h"
+#include "ucode/report.h"
 
 enum {
     /* Later runs get no table. */
@@ -14,11 +14,15 @@ enum {
 static void add_settings(struct text *line, const struct plan *plan, const struct window *window)
 {
     const struct run *run = &plan->run;
+    if (run->like)
+        text_add(line, "like=%s ", run->like);
     text_add(line, "mode=%s", mode_names[run->mode]);
     if (!window->opened)
         return;
     if (run->state != STATE_SPIN)
         text_add(line, " state=%s", state_names[run->state]);
+    if (run->announced_scope)
+        text_add(line, " scope=announced");
     if (run->width)
         text_add(line, " width=%u", run->width);
     text_add(line, "%s%s%s%s", run->flush ? " flush=on" : "",
@@ -37,6 +41,9 @@ static void add_time(struct text *line, const struct plan *plan, const struct wi
         text_add(line, " The rendezvous alone: %s%s.", time.number, label);
     else if (!outcome_passes(verdict->outcome) || !verdict->writes)
         text_add(line, " Elapsed: %s%s, which is not the time of a load.", time.number, label);
+    else if (plan->run.mode == MODE_RAMP)
+        text_add(line, " All waves (%s): %s%s, which is no OS's freeze.", verdict->kind,
+                 time.number, label);
     else
         text_add(line, " Freeze (%s): %s%s; floor, with no work: %s.", verdict->kind, time.number,
                  label, clock_text_with_unit(window->floor).number);
@@ -92,6 +99,24 @@ static void add_table(const struct stamps *stamps)
                     load.slowest->percpu.apic_id, clock_text_with_unit(load.max).number);
 }
 
+static void add_waves(const struct stamps *stamps)
+{
+    for (size_t wave = 0, counted = 0; counted < cpus.cores; wave++) {
+        size_t cores = 0;
+        uint64_t slowest = 0;
+        for (size_t position = 0; position < cpus.threads; position++) {
+            const struct cpu *cpu = cpus.by_topology[position];
+            if (cpu->wave != wave)
+                continue;
+            cores += cpus_is_first_of(position, LEVEL_CORE);
+            slowest = larger(slowest, stamps_duration(&stamps[cpu->index], PHASE_LOAD));
+        }
+        summary_add("  Wave %zu, %zu at once: the slowest load took %s", wave, cores,
+                    clock_text_with_unit(slowest).number);
+        counted += cores;
+    }
+}
+
 static void add_state(const struct run *run, const struct stamps *stamps)
 {
     uint64_t wake = 0;
@@ -117,14 +142,18 @@ static void warn_of_disturbances(const struct run *run, const struct stamps *sta
                     run->number, stamps_smis(stamps));
 
     static bool slow_clock_reported;
-    uint64_t hz = stamps_core_hz(stamps);
-    if (hz && hz < clock_rate() / 4 * 3 && !slow_clock_reported) {
+    /* A parallel freeze lasts as long as the slowest core's load. */
+    struct core_clocks clocks = stamps_core_clocks(stamps);
+    if (clocks.mean_hz && clocks.lowest_hz < clock_rate() / 4 * 3 && !slow_clock_reported) {
         slow_clock_reported = true;
         log_warning(
             "slow-clock",
-            "the cores ran at %lu MHz in run %u, far below the nominal %lu MHz, so times may "
-            "be longer than under an OS; choose a performance profile in firmware setup",
-            hz / 1000000, run->number, clock_rate() / 1000000);
+            "CPU %u, the slowest, ran at %lu MHz in run %u, far below the nominal %lu MHz, so "
+            "times "
+            "may be longer than under an OS; choose a performance profile in firmware setup, or "
+            "in Linux before kexec",
+            clocks.slowest->percpu.apic_id, clocks.lowest_hz / 1000000, run->number,
+            clock_rate() / 1000000);
     }
 }
 
@@ -154,6 +183,8 @@ void report_summary(const struct plan *plan, const struct window *window,
         summary_gap();
         summary_add("Phases of run %u:", run->number);
         add_table(window->stamps);
+        if (run->mode == MODE_RAMP)
+            add_waves(window->stamps);
         if (window->ticks)
             add_state(run, window->stamps);
     }

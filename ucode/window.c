@@ -1,11 +1,13 @@
 /* Makes a plan into a job for the rendezvous engine, and records what each CPU did and read back.
  */
+#include "ucode/window.h"
 #include "kernel/drivers/console.h"
 #include "kernel/drivers/screen.h"
 #include "kernel/log.h"
 #include "kernel/memory.h"
 #include "smp/dirty_cache.h"
-#include "ucode/run.h"
+#include "smp/rendezvous.h"
+#include "ucode/staging.h"
 
 /* Each CPU copies what it needs as it prepares, so that it shares no cache line in the window. */
 struct load_task {
@@ -100,17 +102,22 @@ static bool read_back(void *data)
 }
 
 /* If the machine dies in the window, this is the last that its user sees. */
-static void announce(const struct run *run)
+static void announce(const struct plan *plan)
 {
+    const struct run *run = &plan->run;
     const char *mode = mode_names[run->mode];
     char line[64];
+    log_open("start");
     if (run->is_baseline) {
-        log_record("start", "baseline=0x%x", run->request.revision);
+        log_keys("baseline=0x%x", run->request.revision);
         text_format(line, sizeof(line), "Loading the baseline.");
     } else {
-        log_record("start", "run=%u mode=%s", run->number, mode);
+        log_keys("run=%u mode=%s", run->number, mode);
         text_format(line, sizeof(line), "Run %u (%s): stopping every CPU.", run->number, mode);
     }
+    if (!plan->surveys[cpus.boot->index].revision_faults)
+        log_keys("before=0x%x", plan->cpus[cpus.boot->index].before);
+    log_close();
     screen_announce(line);
     console_drain();
 }
@@ -147,8 +154,8 @@ void window_run(const struct plan *plan, struct window *window)
         window->staged = staging_run(plan);
     if (run->dirty_cache)
         dirty_cache_prepare();
-    announce(run);
-    if (run->state == STATE_SPIN && !run->is_baseline)
+    announce(plan);
+    if (run->state != STATE_IDLE && !run->is_baseline)
         states_warm_up();
     if (mode_loads(run->mode)) {
         /* The floor is the same rendezvous with no job. */

@@ -2,9 +2,11 @@
 #include "boot/multiboot/info.h"
 
 #include "boot/uefi/tables.h"
+#include "kernel/firmware/acpi.h"
 #include "kernel/memory.h"
 
 #define INFORMATION_LIMIT (4 * MIB)
+#define KEXEC_LENGTH 5
 
 enum {
     FRAMEBUFFER_RGB = 1,
@@ -17,6 +19,7 @@ enum {
     V1_HAS_COMMAND_LINE = 1 << 2,
     V1_HAS_MODULES = 1 << 3,
     V1_HAS_MEMORY_MAP = 1 << 6,
+    V1_HAS_LOADER_NAME = 1 << 9,
     V1_HAS_FRAMEBUFFER = 1 << 12,
     V1_LOW_MEMORY = 4,
     V1_HIGH_MEMORY = 8,
@@ -25,6 +28,7 @@ enum {
     V1_MODULES = 24,
     V1_MEMORY_MAP_SIZE = 44,
     V1_MEMORY_MAP = 48,
+    V1_LOADER_NAME = 64,
     V1_FRAMEBUFFER = 88,
     V1_SIZE = 116,
     V1_MODULE_SIZE = 16,
@@ -34,6 +38,7 @@ enum {
 enum {
     TAG_END = 0,
     TAG_COMMAND_LINE = 1,
+    TAG_LOADER_NAME = 2,
     TAG_MODULE = 3,
     TAG_MEMORY_MAP = 6,
     TAG_FRAMEBUFFER = 8,
@@ -58,6 +63,12 @@ static void take_command_line(physical_reader read, uint64_t address, size_t lim
                               struct boot_info *info)
 {
     boot_info_add_options(info, cmdline_skip_path(boot_info_read_line(read, address, limit, info)));
+}
+
+static bool names_kexec(struct bytes name)
+{
+    return name.size >= KEXEC_LENGTH &&
+           word_is((struct word){(const char *)name.data, KEXEC_LENGTH}, "kexec");
 }
 
 static void take_module(struct bytes bounds, uint64_t name, size_t name_length,
@@ -95,6 +106,29 @@ static struct bytes read_bounded(physical_reader read, uint64_t address, uint64_
     return range;
 }
 
+/*
+ * Version 1 cannot pass the RSDP on, and UEFI keeps none where a BIOS would. It lies in memory of
+ * one of ACPI's two types, and not always on 16 bytes.
+ */
+static uint64_t search_acpi_memory(physical_reader read, struct bytes entry)
+{
+    uint32_t type = bytes_u32(entry, E820_TYPE);
+    if (type != E820_ACPI && type != E820_ACPI_NVS)
+        return 0;
+    uint64_t start = bytes_u64(entry, 0), size = bytes_u64(entry, E820_LENGTH), found = 0;
+    for (uint64_t offset = 0; offset < size && !found; offset += PAGE_SIZE) {
+        struct bytes page = read(start + offset, smaller(size - offset, PAGE_SIZE));
+        if (!page.size)
+            break;
+        /* The last, since the RSDP of ACPI 1.0 comes just before its successor. */
+        for (size_t at = 0; at < page.size; at += 4) {
+            if (acpi_is_rsdp(bytes_part(page, at, page.size - at)))
+                found = start + offset + at;
+        }
+    }
+    return found;
+}
+
 static void take_v1_memory(physical_reader read, struct bytes head, struct boot_info *info)
 {
     uint32_t flags = bytes_u32(head, 0);
@@ -111,6 +145,10 @@ static void take_v1_memory(physical_reader read, struct bytes head, struct boot_
         for (size_t at = 0; at < map.size; at += 4 + (size_t)bytes_u32(map, at))
             boot_info_add_e820(info, bytes_part(map, at + 4, bytes_u32(map, at)), available);
     }
+    if (acpi_open(&(struct acpi){0}, read, 0))
+        return;
+    for (size_t at = 0; at < map.size && !info->rsdp; at += 4 + (size_t)bytes_u32(map, at))
+        info->rsdp = search_acpi_memory(read, bytes_part(map, at + 4, bytes_u32(map, at)));
 }
 
 static void parse_v1(physical_reader read, uint32_t address, struct boot_info *info)
@@ -119,6 +157,8 @@ static void parse_v1(physical_reader read, uint32_t address, struct boot_info *i
     uint32_t flags = bytes_u32(head, 0);
     if (flags & V1_HAS_COMMAND_LINE)
         take_command_line(read, bytes_u32(head, V1_COMMAND_LINE), SIZE_MAX, info);
+    if (flags & V1_HAS_LOADER_NAME)
+        info->by_kexec = names_kexec(read(bytes_u32(head, V1_LOADER_NAME), KEXEC_LENGTH));
     take_v1_memory(read, head, info);
 
     uint64_t count = flags & V1_HAS_MODULES ? bytes_u32(head, V1_MODULE_COUNT) : 0;
@@ -148,6 +188,8 @@ static void take_tag(physical_reader read, uint32_t type, struct bytes body, uin
 {
     if (type == TAG_COMMAND_LINE)
         take_command_line(read, address, body.size, info);
+    else if (type == TAG_LOADER_NAME)
+        info->by_kexec = names_kexec(body);
     else if (type == TAG_MODULE && body.size >= 8)
         take_module(body, address + 8, boot_info_string_length(read, address + 8, body.size - 8),
                     info);

@@ -1,10 +1,9 @@
 /* Enters and leaves VMX operation, and runs the guest until its next exit. */
-#include "kernel/guest/vmx.h"
-
 #include "kernel/cpu/descriptors.h"
 #include "kernel/ending.h"
 #include "kernel/guest/guest.h"
 #include "kernel/guest/guest_layout.h"
+#include "kernel/guest/vmcs.h"
 #include "kernel/lib/bytes.h"
 #include "kernel/lib/string.h"
 #include "kernel/log.h"
@@ -137,6 +136,7 @@ static _Noreturn void fail_on_exit(uint64_t reason, const struct guest_state *st
         vector = VECTOR_MACHINE_CHECK;
     if (vector == VECTOR_NMI || vector == VECTOR_MACHINE_CHECK)
         trap_handle(&(struct trap){.vector = vector, .instruction = state->instruction});
+    trap_if_machine_check(state->instruction);
     fail(true);
 }
 

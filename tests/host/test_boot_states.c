@@ -26,6 +26,35 @@ static void offer_mwait_with_a_stopping_tsc(uint32_t leaf, uint32_t subleaf, str
         answer->edx = 0;
 }
 
+/* C1 and C3 have two sub-states each, as on most Xeons. */
+static void offer_a_servers_mwait(uint32_t leaf, uint32_t subleaf, struct cpuid *answer)
+{
+    offer_mwait(leaf, subleaf, answer);
+    if (leaf == 5)
+        answer->edx = 0x2020;
+}
+
+static void each_server_sleeps_as_under_an_os(void **state)
+{
+    (void)state;
+    static const struct {
+        bool amd;
+        uint32_t signature;
+        const char *sleep;
+    } servers[] = {
+        {false, 0xA06F3, "result sleep=mwait-0x23"}, {false, 0xD06D1, "result sleep=mwait-0x23"},
+        {false, 0xB0664, "result sleep=mwait-0x22"}, {false, 0xA06D1, "result sleep=mwait-0x21"},
+        {false, 0x50654, "result sleep=mwait-0x20"}, {false, 0x450F50, "result sleep=mwait-0x21"},
+        {true, 0x830F10, "result sleep=hlt"},        {true, 0xB00F21, "result sleep=hlt"},
+    };
+    for (size_t i = 0; i < COUNT_OF(servers); i++)
+        scenario_boot(&(struct scenario){
+            .machine = {"state=idle", .amd = servers[i].amd, .signature = servers[i].signature,
+                        .cpuid = offer_a_servers_mwait},
+            .expect = {servers[i].sleep},
+        });
+}
+
 static void slept_in_c4(const struct fake_trace *trace)
 {
     assert_int_equal(trace->mwait_hint, 0x32 + 1);
@@ -137,7 +166,7 @@ static const struct scenario states[] = {
 static void every_mode_works_in_every_state(void **state)
 {
     (void)state;
-    static const char *const modes[] = {"serial", "parallel", "lead", "package", "empty"};
+    static const char *const modes[] = {"serial", "parallel", "lead", "package", "ramp", "empty"};
     for (unsigned i = 0; i < 4 * COUNT_OF(modes); i++) {
         char options[96];
         bool loads = i / 4 < COUNT_OF(modes) - 1;
@@ -205,6 +234,12 @@ static bool stays_slow(uint32_t msr, bool write, uint64_t *value)
     return !write && count_cycles(msr, value, fake.now / 2);
 }
 
+static bool one_core_is_slow(uint32_t msr, bool write, uint64_t *value)
+{
+    return !write &&
+           count_cycles(msr, value, fake_self->apic_id / 2 == 3 ? fake.now / 2 : fake.now);
+}
+
 /* Half speed until some CPU has been kept busy for 15 ms in one piece, and then turbo. */
 static _Atomic uint64_t busy_since, warm_at;
 
@@ -216,6 +251,17 @@ static bool speeds_up(uint32_t msr, bool write, uint64_t *value)
         warm_at = fake.now - busy_since > 15 * FAKE_MS ? fake.now : UINT64_MAX;
     return !write &&
            count_cycles(msr, value, fake.now >= warm_at ? fake.now * 3 / 2 : fake.now / 2);
+}
+
+static void offer_aperf_and_vmx(uint32_t leaf, uint32_t subleaf, struct cpuid *answer)
+{
+    offer_aperf(leaf, subleaf, answer);
+    fake_vmx_cpuid(leaf, subleaf, answer);
+}
+
+static bool speeds_up_with_vmx(uint32_t msr, bool write, uint64_t *value)
+{
+    return speeds_up(msr, write, value) || fake_vmx_msr(msr, write, value);
 }
 
 static void ran_at_turbo(const struct fake_trace *trace)
@@ -230,7 +276,19 @@ static void ran_at_half_speed(const struct fake_trace *trace)
     assert_in_range(scenario_number("result run=0", "mhz"), 1140, 1160);
 }
 
+static void the_mean_hides_it(const struct fake_trace *trace)
+{
+    (void)trace;
+    assert_in_range(scenario_number("result", "mhz"), 2000, 2025);
+    assert_in_range(scenario_number("result", "mhz_min"), 1140, 1160);
+}
+
 static const struct scenario clocks[] = {
+    {"one slow core is enough for the warning",
+     {UPDATE, .cpuid = offer_aperf, .msr = one_core_is_slow},
+     {"1 warning code=slow-clock message~the slowest, ran at 11"},
+     4,
+     .check = the_mean_hides_it},
     {"a slow core clock is reported, and warned of once",
      {"reload=on repeat=2", UPDATE, .cpuid = offer_aperf, .msr = stays_slow},
      {"1 warning code=slow-clock message~nominal 2"},
@@ -241,6 +299,15 @@ static const struct scenario clocks[] = {
      {"0 warning"},
      4,
      .check = ran_at_turbo},
+    {"so are those that will run guests",
+     {GUEST, UPDATE, .cpuid = offer_aperf_and_vmx, .msr = speeds_up_with_vmx},
+     {"0 warning"},
+     4,
+     .check = ran_at_turbo},
+    {"but not those that will sleep",
+     {"state=idle apic=x2apic", UPDATE, .cpuid = offer_aperf, .msr = speeds_up},
+     .loads = 4,
+     .check = ran_at_half_speed},
     {"counters that are announced and absent give no figure",
      {UPDATE, .cpuid = offer_aperf},
      {"0 result mhz~", "0 warning"},
@@ -249,7 +316,10 @@ static const struct scenario clocks[] = {
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(every_mode_works_in_every_state)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_mode_works_in_every_state),
+        cmocka_unit_test(each_server_sleeps_as_under_an_os),
+    };
     return scenario_run_all("states", states, COUNT_OF(states)) +
            scenario_run_all("nodes", nodes, COUNT_OF(nodes)) +
            scenario_run_all("clocks", clocks, COUNT_OF(clocks)) +

@@ -15,8 +15,9 @@ BUGS = [
      "rendezvous_run(&(struct rendezvous){.in_nmi = run->nmi}, floor_stamps)"),
     ("a load starts before all have stopped", "wait_for_all(self, ARRIVAL_GATHERED);", ""),
     ("a CPU leaves before all have finished", "wait_for_all(self, ARRIVAL_FINISHED);", ""),
-    ("a sibling does not wait", "predecessors[position] = position - 1;",
-     "predecessors[position] = STRATEGY_NONE;"),
+    ("a sibling does not wait", "} else {\n            turns[position].predecessor = position - 1;",
+     "} else {"),
+    ("a wave follows only one core of the last", "before = before->peer", "before = NULL"),
     ("a failed read-back stops nobody", "engine.stopped = true;", ";"),
     ("half the machine is loaded", "possible &= outcome_passes", "possible |= outcome_passes"),
     ("an ignored write stops later runs", "<= OUTCOME_MISMATCH", "<= OUTCOME_IGNORED"),
@@ -24,6 +25,15 @@ BUGS = [
     ("one thread of an AMD core writes", ".every_thread_writes = true,", ""),
     ("force allows a downgrade", "(request->reload && update->revision == cpu->running)",
      "request->force || (request->reload && update->revision == cpu->running)"),
+    ("an abort leaves CPUs in VMX operation", "ending_on_abort(close_all);", ""),
+    ("an abort leaves the reporter's guest open", "    close_own();\n", ""),
+    ("an abort leaves guests open in NMI handlers", "reporter_have_parked_run(close_own);", ""),
+    ("an abort sends no NMI to guests", "apic_send(cpus_self(), other->apic_id, APIC_NMI);", ""),
+    ("an abort leaves runs unreported", "ending_on_abort(report_remaining_runs);", ""),
+    ("an abort leaves parked CPUs spinning", "reporter_release_parked();", ""),
+    ("an abort leaves MCIP set", "hardware_msr_write(MSR_MCG_STATUS, 0);", ""),
+    ("an abort does not wait for loads", "trap_before_report(wait_for_all_to_stop);", ""),
+    ("a finished run leaves its guests open", "guest_close(&ap->guest);\n    const", "const"),
 ]
 
 

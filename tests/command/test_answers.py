@@ -4,17 +4,15 @@ import gzip
 import io
 import json
 import lzma
-import re
 import tarfile
 import tempfile
-import zlib
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 import zstandard
 from hypothesis import given, strategies as st
-from support.boot_logs import MS, boot, lines, probed
+from support.boot_logs import MS, boot, lines, probed, rewritten
 from support.host_command import ROOT, ucodebench
 from support.host_dumps import cpuinfo
 from support.microcode_files import intel
@@ -275,7 +273,7 @@ def test_the_text_leads_with_a_line_for_each_subject(tmp_path):
     found = [" ".join(line.split()) for line in text.splitlines()]
     assert found[1] == "R3 0x43 -> 0x5e no-go 23.00 ms (parallel) It removes AVX2."
     assert found[2].startswith("R0 0x43 -> 0x5e go 20.00 ms") and found[7] == "Not checked"
-    assert "Allowed\n  lost=HLE\n  slower=verw" in text and len(found) < 25
+    assert "Allowed\n  lost=HLE\n  slower=verw" in text and len(found) < 30
 
 
 def test_junit_has_a_case_for_each_subject_and_check(tmp_path):
@@ -330,17 +328,6 @@ def test_a_campaign_that_lacks_a_boot_never_passes(numbers, limits):
        LIMITS)
 def test_a_failed_boot_among_good_ones_never_passes(bad, name, limits):
     assert judged(campaign("a", GOOD) | {name: bad}, **limits).verdict.exit_code == 1
-
-
-def rewritten(log, old, new):
-    """With new marks and checksums. A damaged record stays damaged."""
-    def rewrite(match):
-        if zlib.crc32(match[1]) != int(match[2], 16):
-            return match[0]
-        text = re.sub(old, new, match[1].replace(b"boot=", b"boot=1"))
-        return b"%s *%08x" % (text, zlib.crc32(text))
-
-    return re.sub(rb"(UCB1 .*) \*(\w{8})", rewrite, log)
 
 
 @given(*[st.sampled_from(sorted(CHECKS))] * 2, st.booleans())

@@ -85,7 +85,8 @@ def test_the_page_has_the_decision_then_the_timeline_then_tables(tmp_path):
     (tmp_path / "a.log").write_bytes(log)
     page = ucodebench("report", tmp_path, "--format", "html", status=1).stdout
     assert re.findall("<h2>(.*?)</h2>", page) == [
-        "Not checked", "Further reasons", "Problems", "Checks", "Timeline", "Tables"]
+        "Not checked", "Further reasons", "Why it freezes", "Problems", "Checks", "Timeline",
+        "Tables"]
     assert page.index("It did not take") < page.index("Fine") < page.index("<h2>")
     assert re.findall('<section class="(.*?)"', page) == ["no-go", "go"]
     assert all(f"<dt>{phase}</dt>" in page for phase in boot_logs.PHASES)

@@ -1,6 +1,8 @@
 """Generates logs as the kernel prints them, with times that a test chooses."""
 
 import random
+import re
+import zlib
 
 from ucbench.log import records
 
@@ -71,6 +73,17 @@ def lines(mode="parallel", ticks=10 * MS, *, threads=4, kind="upgrade", outcome=
 def boot(*arguments, **keywords):
     *head, end = lines(*arguments, **keywords)
     return b"".join(head) + b"\r\nA summary for people: freeze 123456 us\r\n" + end
+
+
+def rewritten(log, old, new):
+    """With new marks and checksums. A damaged record stays damaged."""
+    def rewrite(match):
+        if zlib.crc32(match[1]) != int(match[2], 16):
+            return match[0]
+        text = re.sub(old, new, match[1].replace(b"boot=", b"boot=1"))
+        return b"%s *%08x" % (text, zlib.crc32(text))
+
+    return re.sub(rb"(UCB1 .*) \*(\w{8})", rewrite, log)
 
 
 def costs(step, **medians):

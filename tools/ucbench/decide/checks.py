@@ -53,6 +53,9 @@ def _outcome(subject: Subject, _: Limits) -> Iterator[Reason]:
         yield go(_SUCCESSES.get(outcome, "It passed.").replace(
             "{threads}", "every thread that needs it" if is_part else "all {total:thread}"),
             total=total, boots=len(worst), before=subject.before)
+        if (rate := subject.failure_rate)[0]:
+            yield unchecked("{boots:boot} cannot rule out that {bound:.1%} of loads fail.",
+                            boots=rate[0], bound=rate[2])
     elif not subject.attempts:
         yield unchecked("No boot shows this update.")
     elif not failed and outcome not in _FAILURES:

@@ -12,14 +12,18 @@ OK, REGRESSED, TOO_FEW = "ok", "regressed", "too few boots to tell"
 MISSING, NEW = "missing from NEW", "not in OLD"
 
 
+def _is_budgeted(group: Group, limits: Limits) -> bool:
+    return not group.key.is_ramp and (not limits.modes or group.key.mode in limits.modes)
+
+
 def budgeted(subject: Subject, limits: Limits) -> list[Group]:
-    return [one for one in subject.groups if not limits.modes or one.key.mode in limits.modes]
+    return [group for group in subject.groups if _is_budgeted(group, limits)]
 
 
 def is_within(group: Group, subject: Subject, limits: Limits) -> bool | None:
     """None if the budget cannot be checked, or does not apply."""
     if (limits.budget is None or not group.timed or subject.machine.unit != "us"
-            or limits.modes and group.key.mode not in limits.modes):
+            or not _is_budgeted(group, limits)):
         return None
     if round(max(group.times), 6) > round(limits.budget, 6):
         return False
@@ -33,6 +37,9 @@ def _against_budget(subject: Subject, limits: Limits) -> Iterator[Reason]:
     if not any(group.timed for group in groups):
         if subject.outcome == "current":
             yield unchecked("There is no update to load.")
+        elif any(group.key.is_ramp and group.timed for group in subject.groups):
+            yield unknown("A ramp gives only estimates, which meet no budget: boot with "
+                          "mode={modes:list}.", modes=limits.modes or ["parallel"])
         else:
             yield unknown("No upgrade or reload was timed with {modes:list}.",
                           modes=limits.modes or ["any mode"])

@@ -11,11 +11,11 @@ from ucbench.decide import freeze
 from ucbench.decide.limits import Limits
 from ucbench.decide.reasons import UNCHECKED, UNKNOWN
 from ucbench.decide.verdict import Decision
-from ucbench.render import rows, words
+from ucbench.render import causes, rows, words
 from ucbench.render.document import Entry, Paragraph
 from ucbench.render.rows import Row
 from ucbench.render.tables import Layout
-from ucbench.results import attempts, probes
+from ucbench.results import attempts, excess, probes
 from ucbench.results.source import grouped
 from ucbench.results.subjects import Subject
 from ucbench.terminal import count
@@ -91,6 +91,14 @@ def _freezes(subject: Subject, limits: Limits) -> Iterator[Row]:
                "within_budget": freeze.is_within(group, subject, limits)}
 
 
+def _explanation(subject: Subject) -> Row:
+    estimate = next(filter(None, map(excess.estimate, subject.groups)), None)
+    return {"serial_estimate": estimate and estimate.serial,
+            "parallel_estimate": estimate and estimate.parallel,
+            "stragglers": [{"package": package, "core": core, "boots": boots} for
+                           (package, core), boots in causes.stragglers(subject)[0].most_common()]}
+
+
 def _warnings(subject: Subject) -> list[str]:
     """The messages of each code in the first boot that has it, unless a check already says it."""
     said = {"feature-lost": subject.features("lost"), "not-live": subject.needs}
@@ -131,6 +139,7 @@ def _cautions(row: Row) -> Iterator[str]:
 def _facts(decision: Decision, row: Row) -> Iterator[tuple[str, Paragraph]]:
     for check, reasons in decision.checks.items():
         yield from ((check, Paragraph(words.message(one), one.answer)) for one in reasons)
+    yield from (("why", Paragraph(text)) for text in causes.sentences(decision.subject))
     if row["faster"]:
         yield "faster", Paragraph(f"{words.listing(row['faster'])}.")
     for item in row["l1tf"]:
@@ -158,7 +167,8 @@ def as_row(decision: Decision, limits: Limits, crossovers: Sequence[Row]) -> Row
         "warnings": _warnings(subject),
     }
     return row | {"sentences": [fact.text for _, fact in _facts(decision, row)],
-                  "type": ", ".join(subject.types) or row["machine"], **answer(decision)}
+                  "type": ", ".join(subject.types) or row["machine"], **answer(decision),
+                  **_explanation(subject)}
 
 
 def as_entry(decision: Decision, row: Row) -> Entry:

@@ -5,7 +5,7 @@ import math
 import textwrap
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -13,8 +13,11 @@ import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, FuncFormatter, LogLocator, NullFormatter
 
-from ucbench.render import rows, timeline, words
+from ucbench import units
+from ucbench.render import rows, tables, timeline, words
 from ucbench.render.rows import Row
+from ucbench.results import excess
+from ucbench.results.cores import Estimate
 from ucbench.results.study import Study
 from ucbench.terminal import printable
 
@@ -24,7 +27,8 @@ MARK = rb'(<\?xml.{,300}<svg [^>]*width="720pt"|\x89PNG.{12}\0\0\x05\xdc).{,900}
 Drawing = tuple[str, bool, Callable[[Any], None]]  # A title, whether virtual, and what draws it.
 
 _STYLE = {"font.size": 9, "text.parse_math": False, "text.usetex": False,
-          "svg.hashsalt": "ucodebench", "axes.spines.top": False, "axes.spines.right": False}
+          "svg.hashsalt": "ucodebench", "axes.spines.top": False, "axes.spines.right": False,
+          "axes.axisbelow": True}
 # Okabe and Ito's palette, which survives colour blindness.
 _SERIES = [{"color": colour, "marker": marker, "markersize": 5} for colour, marker in zip(
     ("#777777", "#e69f00", "#d55e00", "#cc79a7", "#0072b2", "#009e73"), "os^vDx")]
@@ -99,6 +103,54 @@ def _draw_costs(found: list[Row], figure: Any) -> None:
                 bbox_to_anchor=(1, 1), frameon=False)
 
 
+def _time_scale(found: list[Row], column: str) -> tuple[float, str]:
+    longest = max(row[column] or 0 for row in found)
+    return units.scale(longest) if found[0]["unit"] == "us" else (1.0, "ticks")
+
+
+def _draw_scaling(found: list[Row], estimate: Estimate | None, figure: Any) -> None:
+    axes, (size, unit) = figure.subplots(), _time_scale(found, "slowest")
+    for index, pool in enumerate(rows.partition(found, "mode", "settings"), 1):
+        style, at_once = _SERIES[index % len(_SERIES)], [row["at_once"] for row in pool]
+        name = _label(tables.cell(pool[0], "mode"))
+        axes.plot(at_once, [row["load"] / size for row in pool], **style, label=f"{name}: median")
+        axes.plot(at_once, [row["slowest"] / size for row in pool], ":", **style, fillstyle="none",
+                  label=f"{name}: slowest")
+    if estimate and estimate.parallel:
+        serial, parallel = (units.show(time, found[0]["unit"])
+                            for time in (estimate.serial, estimate.parallel))
+        axes.set_title(f"Estimated freezes: serial {serial}, parallel {parallel}", loc="left")
+    axes.set_xscale("log", base=2)
+    axes.set(xlabel="cores that load at once", ylabel=f"one core's load ({unit})")
+    axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
+    axes.set_xticks(ticks := sorted({row["at_once"] for row in found}), map(str, ticks))
+    axes.grid(color=_GRID)
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+
+
+def _scaling(study: Study) -> Iterator[Drawing]:
+    """Serial and parallel alone are two points, which the timeline shows better."""
+    for subject in study.subjects:
+        found = list(rows.scaling(replace(study, groups=list(subject.groups))))
+        if len({row["at_once"] for row in found}) > 2 - any(row["mode"] == "ramp" for row in found):
+            estimate = next(filter(None, map(excess.estimate, subject.groups)), None)
+            yield (f"{found[0]['machine']}: {words.jump(subject)}", found[0]["virtual"],
+                   partial(_draw_scaling, found, estimate))
+
+
+def _draw_history(found: list[Row], figure: Any) -> None:
+    axes, (size, unit) = figure.subplots(), _time_scale(found, "freeze")
+    harms = [row["lost"] or row["slower"] or row["gone"] or not row["freeze"] for row in found]
+    bars = axes.barh(range(len(found)), [(row["freeze"] or 0) / size for row in found], 0.6,
+                     color=["#d55e00" if harm else "#0072b2" for harm in harms])
+    notes = ([row["outcome"], *(f"{name}: {text}" for name in ("lost", "slowed", "gained")
+                                if (text := tables.cell(row, name)) != "-")] for row in found)
+    axes.bar_label(bars, [textwrap.fill(printable("; ".join(note)), 70, max_lines=2)
+                          for note in notes], padding=6)
+    _label_lines(axes, [row["revision"] for row in found])
+    axes.set(xlabel=f"freeze ({unit})", xlim=(0, 2.2 * axes.get_xlim()[1]))
+
+
 def _slowdown_axis(axis: Any, found: list[Row]) -> None:
     """For a logarithmic axis, which would otherwise be bare over a narrow range."""
     axis.set_label_text("slowdown against none")
@@ -150,6 +202,8 @@ def _of_table(
 # By their names for --kind.
 PLOTS: dict[str, Callable[[Study], Iterator[Drawing]]] = {
     "timeline": timeline.drawings,
+    "scaling": _scaling,
+    "history": _of_table(rows.history, _draw_history),
     "impact": _of_table(partial(rows.changes, "impact"), _draw_impact,
                         "from", "step", "from_revision", "revision"),
     "costs": _of_table(rows.costs, _draw_costs),

@@ -9,9 +9,10 @@ from ucbench import paths, units
 from ucbench.decide import freeze
 from ucbench.decide.reasons import ANSWERS, GO, NO_GO, UNCHECKED
 from ucbench.decide.verdict import Decision, Verdict
-from ucbench.render import decisions, rows, tables, words
+from ucbench.render import causes, decisions, rows, tables, words
 from ucbench.render.document import Block, Entry, Items, Paragraph, Table
 from ucbench.render.rows import Row
+from ucbench.results import excess
 from ucbench.results.source import UNKNOWN, grouped
 from ucbench.results.study import Study
 from ucbench.terminal import count
@@ -20,11 +21,12 @@ TABLE_NAMES = ("decisions", *tables.TABLES, "warnings", "problems")
 NO_DECISION = "There is no decision: no log shows an update being loaded or inspected."
 
 
-def remarks(study: Study) -> list[str]:
+def remarks(study: Study) -> Iterator[str]:
     """The skips and warnings, for output that has no room for them."""
-    return [*("{machine}: step {step} skipped {name}: {reason} (boots: {boots})".format_map(row)
-              for row in rows.skips(study)),
-            *(f"{message} (boots: {boots})" for message, boots in study.notices.items())]
+    for own in rows.partition(rows.skips(study), "machine", "reason"):
+        names = words.listing(list(dict.fromkeys(row["name"] for row in own)))
+        yield f"{own[0]['machine']}: skipped {names}: {own[0]['reason']}"
+    yield from (f"{message} (boots: {boots})" for message, boots in study.notices.items())
 
 
 @dataclass(frozen=True)
@@ -83,10 +85,13 @@ class Report:
 
     def _line(self, name: str, decision: Decision) -> list[str]:
         subject, worst = decision.subject, UNKNOWN
+        unit, virtual = subject.machine.unit, "virtual, " * bool(subject.machine.virtual)
         if timed := [one for one in freeze.budgeted(subject, self.verdict.limits) if one.timed]:
             group = max(timed, key=lambda one: max(one.times))
-            worst = (f"{units.show(max(group.times), subject.machine.unit)} "
-                     f"({'virtual, ' * bool(subject.machine.virtual)}{words.strategy(group.key)})")
+            worst = f"{units.show(max(group.times), unit)} ({virtual}{words.strategy(group.key)})"
+        elif times := [one.parallel for one in map(excess.estimate, subject.groups)
+                       if one and one.parallel]:
+            worst = f"{units.show(times[0], unit)} ({virtual}estimate for parallel)"
         reason = (words.message(decision.objections[0][1]) if decision.objections else
                   f"Checked: {', '.join(decision.checks_with(GO))}.")
         return [name, words.jump(subject), decision.answer, worst, reason]
@@ -99,29 +104,42 @@ class Report:
                      [self._line(*named) for named in self.decisions], 5,
                      [decision.answer for _, decision in self.decisions])
 
-    def _not_checked(self) -> Iterator[str]:
-        subjects: dict[str, list[str]] = {}
+    def _labelled(self) -> Iterator[tuple[str, Decision]]:
+        """Each with no more of its name and jump than tells it from the others."""
+        names = Counter(name for name, _ in self.decisions)
         for name, decision in self.decisions:
+            parts = [name] * (len(names) > 1) + [words.jump(decision.subject)] * (names[name] > 1)
+            yield " ".join(parts), decision
+
+    def _not_checked(self) -> Iterator[str]:
+        subjects: dict[tuple[int, str], list[str]] = {}
+        for label, decision in self._labelled():
+            order = list(decision.checks)
+            texts = [(order.index(check), f"{check}: {words.message(reason)}")
+                     for check, reason in decision.reasons(UNCHECKED)]
             skips = {skip: None for one in decision.subject.attempts for skip in one.skips}
-            texts = [f"{check}: {words.message(one)}" for check, one in decision.reasons(UNCHECKED)]
-            texts += [f"skipped {words.listing([name for name, _ in own])}: {reason}."
+            texts += [(len(order), f"skipped {words.listing([name for name, _ in own])}: {reason}.")
                       for reason, own in grouped(skips, lambda skip: skip[1]).items()]
             for text in texts:
-                subjects.setdefault(text, []).append(f"{name} {words.jump(decision.subject)}")
-        for text, names in subjects.items():
-            yield text + f" ({words.listing(names, 3)})" * (len(names) < len(self.decisions))
+                subjects.setdefault(text, []).append(label)
+        for (_, line), labels in sorted(subjects.items(), key=lambda item: item[0][0]):
+            yield line + f" ({words.listing(labels, 3)})" * (len(labels) < len(self.decisions))
 
     def warnings(self) -> list[str]:
         return [f"{text} (boots: {boots})" for text, boots in self.study.notices.items()]
 
     def opening(self) -> list[Block]:
         """What follows the lead in every format for people."""
-        further = [f"{name} {words.jump(decision.subject)}: " * (len(self.decisions) > 1)
-                   + f"{check}: {reason.answer}: {words.message(reason)}"
-                   for name, decision in self.decisions
-                   for check, reason in decision.objections[1:]]
+        further, why = list[str](), list[str]()
+        for label, decision in self._labelled():
+            start, subject = f"{label}: " * bool(label), decision.subject
+            further += (f"{start}{check}: {reason.answer}: {words.message(reason)}"
+                        for check, reason in decision.objections[1:])
+            why += (start + text + " (Virtual times.)" * bool(subject.machine.virtual)
+                    for text in causes.sentences(subject, briefly=True))
         lists = [Items("Not checked", list(self._not_checked())), Items("Further reasons", further),
-                 Items("Allowed", self.verdict.limits.allowed), Items("Warnings", self.warnings()),
+                 Items("Allowed", self.verdict.limits.allowed), Items("Why it freezes", why),
+                 Items("Warnings", self.warnings()),
                  Items("Problems", [words.problem(one) for one in self.verdict.problems])]
         return [one for one in lists if one.items]
 

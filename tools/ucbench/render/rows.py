@@ -3,12 +3,13 @@
 import math
 import statistics
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
 from typing import Any
 
 from ucbench.render import words
-from ucbench.results import l1tf, probes, runs
+from ucbench.results import excess, l1tf, probes, runs
 from ucbench.results.runs import Key
-from ucbench.results.source import Machine, Stage, grouped, median_of_known
+from ucbench.results.source import Machine, Stage, grouped, median_of_known, revision_order
 from ucbench.results.study import Study
 
 Row = dict[str, Any]
@@ -66,7 +67,8 @@ def states(study: Study) -> Iterator[Row]:
         if group.key.state != "spin" or any(medians.values()):
             sleep = ",".join(sorted({run.sleep for run in group.runs if run.sleep}))
             yield {**of_key(group.key), "state": group.key.state, "sleep": sleep or None,
-                   "median": group.median_of("time"), **medians, "verified": group.verified}
+                   "median": group.median_of("time"), **medians, "verified": group.verified,
+                   "mhz_min": group.median_of("mhz_min")}
 
 
 def speedups(study: Study) -> Iterator[Row]:
@@ -83,6 +85,54 @@ def phases(study: Study) -> Iterator[Row]:
                 longest, spans = zip(*times)
                 yield {**of_key(group.key), "phase": phase, **_summary(longest),
                        "span": statistics.median(spans), "state": group.key.state}
+
+
+def jumps(study: Study) -> Iterator[Row]:
+    for subject in study.subjects:
+        boots, failures, bound = subject.failure_rate
+        if boots:
+            yield {**of_machine(subject.machine), "before": subject.before,
+                   "target": subject.target, "boots": boots, "failures": failures,
+                   "failure_bound": bound}
+
+
+def excesses(study: Study) -> Iterator[Row]:
+    for subject in study.subjects:
+        for group in subject.groups:
+            for parts, cores in excess.of_group(group, subject.groups):
+                package, core = cores.straggler or (None, None)
+                yield {**of_key(group.key), "state": group.key.state, **asdict(parts),
+                       "in_loads": parts.freeze / parts.load, "straggler_package": package,
+                       "straggler_core": core}
+
+
+def scaling(study: Study) -> Iterator[Row]:
+    for group in (group for group in study.groups if group.is_freeze):
+        waves = (wave for run in group.runs if run.cores
+                 for wave in excess.waves(group.key, run.cores))
+        for (at_once, packages), alike in grouped(waves, lambda w: (w.at_once, w.packages)).items():
+            yield {**of_key(group.key), "state": group.key.state, "at_once": at_once,
+                   "packages": packages, "load": statistics.median(one.median for one in alike),
+                   "slowest": statistics.median_high(one.slowest for one in alike)}
+
+
+def history(study: Study) -> Iterator[Row]:
+    rungs = (one for one in study.subjects if any(attempt.is_rung for attempt in one.attempts))
+    for subject in sorted(rungs, key=lambda one: (one.machine, revision_order(one.target))):
+        mode = next(attempt.key for attempt in subject.attempts if attempt.is_rung)
+        group = next((one for one in subject.groups if one.key == mode and one.timed), None)
+        moved = {name: boots for name, boots in subject.probes.items()
+                 if any(one.verdict in ("slower", "gone") for one in boots)}
+        ratios = {name: probes.over_boots(boots).ratio for name, boots in moved.items()}
+        yield {**of_machine(subject.machine), "before": subject.before, "revision": subject.target,
+               "outcome": subject.outcome, "boots": len(subject.attempts),
+               "strategy": group and words.strategy(group.key),
+               "freeze": group and group.median_of("time"),
+               "gained": subject.features("gained"), "lost": subject.features("lost"),
+               "slower": [name for name, ratio in ratios.items() if ratio],
+               "gone": [name for name, ratio in ratios.items() if not ratio],
+               "ratios": {name: ratio for name, ratio in ratios.items() if ratio},
+               "probes": len(subject.probes)}
 
 
 def startup(study: Study) -> Iterator[Row]:

@@ -1,20 +1,24 @@
 """The table of tables: each one's rows, and how they are laid out for people."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import partial
+from operator import itemgetter
 
 from ucbench import units
 from ucbench.render import rows, words
 from ucbench.render.document import Block, Heading, Paragraph, Table
 from ucbench.render.rows import Row
+from ucbench.results.excess import Excess
 from ucbench.results.source import UNKNOWN
 from ucbench.results.study import Study
 
+_PARTS = [part.name for part in fields(Excess)]
 _TIMES = {"median", "spread", "worst", "floor", "wake", "stolen", "span", "min", "p99", "old",
-          "new"}
+          "new", "slowest", *_PARTS}
 _NUMBERS = {"before": ".1f", "after": ".1f", "cycles": ".1f", "ratio": ".2f", "noise": ".1%",
-            "mhz": ".0f", "change": "+.1%"}
+            "mhz": ".0f", "change": "+.1%", "failure_bound": ".1%", "in_loads": ".2f",
+            "mhz_min": ".0f"}
 
 
 def _revisions(row: Row) -> str:
@@ -38,6 +42,10 @@ _DERIVED: dict[str, Callable[[Row], str]] = {
     "steps": lambda row: f"{row['from']} -> {row['step']}",
     "slower in": lambda row: str(row["slower"]),
     "exits/s": lambda row: cell(row, "rate"),
+    "slowed": lambda row: words.listing(
+        [*(f"{name} {ratio:.2f}x" for name, ratio in row["ratios"].items()),
+         *(f"{name} (gone)" for name in row["gone"])]
+        or ["nothing" if row["probes"] else "not probed"]),
     "finding": rows.crossover_finding,
 }
 
@@ -47,6 +55,8 @@ def cell(row: Row, column: str) -> str:
         return _DERIVED[column](row)
     if (value := row.get(column)) is None:
         return UNKNOWN
+    if isinstance(value, list):
+        return words.listing(value or [UNKNOWN])
     if isinstance(value, bool):
         return "yes" if value else "no"
     return units.show(value, row["unit"]) if column in _TIMES else format(
@@ -83,6 +93,13 @@ def _by_policy(found: Sequence[Row]) -> Table:
                   ["exits/s", *policies], repeats=2)(points)
 
 
+def _median_excess(found: Sequence[Row]) -> Table:
+    pools = rows.partition(found, "before", "target", "kind", "mode", "settings")
+    medians = [sorted(pool, key=itemgetter("freeze"))[(len(pool) - 1) // 2] for pool in pools]
+    return Layout("The parts of the median freeze; turns are part of release", _RUN,
+                  [*_PARTS, "in_loads"])(medians)
+
+
 _RUN, _STAGE = ["revisions", "kind", "mode"], ["step", "revision"]
 _SPREAD = ["median", "spread", "worst"]
 _CHANGES = partial(Layout, labels=["steps", "revisions", "name", "verdict"], repeats=2,
@@ -94,8 +111,16 @@ TABLES: dict[str, tuple[Callable[[Study], Iterator[Row]], Callable[[Sequence[Row
                                    _RUN, ["boots", "failures", "damaged", "runs", *_SPREAD])),
     "states": (rows.states, Layout("By what the CPUs were doing when the order came",
                                    [*_RUN, "state"],
-                                   ["median", "floor", "wake", "stolen", "mhz", "verified"], 3)),
+                                   ["median", "floor", "wake", "stolen", "mhz", "mhz_min",
+                                    "verified"], 3)),
     "speedups": (rows.speedups, Layout("Against serial", _RUN, ["median", "serial", "speed-up"])),
+    "jumps": (rows.jumps, Layout("Failed loads, and the upper 95% bound on their rate",
+                                 ["revisions"], ["boots", "failures", "failure_bound"])),
+    "excess": (rows.excesses, _median_excess),
+    "scaling": (rows.scaling, Layout("One core's load, by how many load at once", _RUN,
+                                     ["at_once", "packages", "load", "slowest"], 3)),
+    "history": (rows.history, Layout("Each rung of the ladder", ["revision", "outcome", "strategy",
+                                     "gained", "lost", "slowed"], ["freeze", "boots"])),
     "phases": (rows.phases, Layout("Phases: the longest that any CPU spent in each; span is first "
                                    "in to last out", [*_RUN, "phase"], [*_SPREAD, "span"], 3)),
     "startup": (rows.startup, Layout("Start-up", ["phase"], ["boots", *_SPREAD])),

@@ -30,7 +30,8 @@ def machine(machine: Machine) -> str:
     names = ", ".join(name for name in (machine.product, machine.model) if name)
     shape = f", {machine.packages}P/{machine.cores}C/{machine.threads}T" * bool(machine.threads)
     virtual = f", virtual ({machine.virtual})" * bool(machine.virtual)
-    return f"{names} [{machine.signature}/{machine.platform}]{shape}{virtual}"
+    after = f", after {machine.after}" * bool(machine.after)
+    return f"{names} [{machine.signature}/{machine.platform}]{shape}{after}{virtual}"
 
 
 def revisions(before: str, target: str) -> str:

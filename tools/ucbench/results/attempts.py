@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from ucbench.log.boot import GOOD_OUTCOMES, Boot, Fields
 from ucbench.results.probes import Change
-from ucbench.results.runs import FREEZES, Run
+from ucbench.results.runs import FREEZES, Key, Run
 from ucbench.results.source import UNKNOWN, Status, grouped, listed, revision_order
 
 # Worst first. `failed` and `unknown` are the host's: a run passed but its boot did not, and a
@@ -15,7 +15,8 @@ _OUTCOMES = (
     "failed", "unknown", "updated", "reloaded", "ready", "current",
 )
 # These warnings say nothing of an update or of its times.
-_IRRELEVANT = {"no-console", "no-poweroff", "no-x2apic", "madt-checksum", "boot-cpu-unlisted"}
+_IRRELEVANT = {"no-console", "no-poweroff", "no-x2apic", "madt-checksum", "boot-cpu-unlisted",
+               "passed-over"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +41,8 @@ class Attempt:
     partly_current: bool = False  # Some threads needed no update.
     loaded: bool = False
     follows_upgrade: bool = False  # The same boot had loaded `before`.
+    is_rung: bool = False  # Of a ladder.
+    key: Key | None = None  # Of its worst run.
     updates: tuple[Update, ...] = ()
     features: tuple[tuple[str, str], ...] = ()  # "gained" or "lost", and a name.
     probes: tuple[Change, ...] = ()  # Across this jump alone.
@@ -91,7 +94,7 @@ def _as_logged(boot: Boot, runs: Sequence[Run]) -> Iterator[Attempt]:
     for (before, target), own in runs_of.items():
         worst = min(own, key=lambda run: rank(run.outcome))
         yield Attempt(
-            before, target, worst.outcome, threads=worst.threads[worst.outcome],
+            before, target, worst.outcome, threads=worst.threads[worst.outcome], key=worst.key,
             partly_current="current" in worst.threads or "mixed" in boot.first("end"),
             loaded=any(run.key.kind in FREEZES for run in own), follows_upgrade=before in reached,
             updates=_updates(fields for run in own for fields in updates.get(run.number, [])),
@@ -105,6 +108,18 @@ def _as_logged(boot: Boot, runs: Sequence[Run]) -> Iterator[Attempt]:
         chosen = _updates(updates[number])
         yield Attempt(starts.get(number, UNKNOWN), listed({one.revision for one in chosen}),
                       "unknown", loaded=number in starts, updates=chosen)
+
+
+def _passed_over(boot: Boot, runs: Sequence[Run]) -> Iterator[Attempt]:
+    """The rungs that a guard refused, each from the revision that the climb had reached."""
+    reached = {run.key.target for run in runs if run.outcome == "updated"}
+    start = runs[0].key.before if runs else boot.first("running").get("revision", UNKNOWN)
+    for fields in boot.all("warning"):
+        if fields.get("code") == "passed-over":
+            rung = fields.get("revision", UNKNOWN)
+            below = (one for one in reached if revision_order(one) < revision_order(rung))
+            yield Attempt(max(below, key=revision_order, default=start), rung, "refused", True,
+                          is_rung=True, findings=(("passed-over", fields.get("message", "")),))
 
 
 def parse(
@@ -131,4 +146,5 @@ def parse(
             outcome = "unknown"
         yield replace(_with_probes(attempt, changes if outcome in GOOD_OUTCOMES else ()),
                       outcome=outcome, failed=failed, damaged=status.damaged, findings=findings,
-                      skips=skips, omitted=tuple(boot.omitted))
+                      skips=skips, omitted=tuple(boot.omitted), is_rung=bool(boot.first("ladder")))
+    yield from _passed_over(boot, runs)

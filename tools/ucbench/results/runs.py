@@ -5,10 +5,13 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from operator import itemgetter
 
 from ucbench.log.boot import GOOD_OUTCOMES, Fields
+from ucbench.results.cores import COLUMNS, Cores, summarise
 from ucbench.results.source import (
-    UNKNOWN, Machine, Source, Status, grouped, listed, median_of_known, number, optional_number,
+    UNKNOWN, Machine, Malformed, Source, Status, grouped, listed, median_of_known, number,
+    optional_number,
 )
 
 PHASES = ("gather", "wait", "flush", "load", "siblings", "release")
@@ -18,7 +21,9 @@ _STATES = ("spin", "idle", "guest")
 _CPU_COLUMNS = ("apic", "package", "core", *PHASES)
 _STATE_COLUMNS = ("wake", "stolen")  # A CPU has these only in some states.
 # Settings that change what is measured, and their defaults.
-_SETTINGS = {"flush": "off", "cache": "clean", "nmi": "off", "stage": "off"}
+_SETTINGS = {"flush": "off", "cache": "clean", "nmi": "off", "stage": "off", "scope": "core",
+             "like": ""}
+_CORE_COLUMNS = itemgetter(*COLUMNS)
 _DEFAULT_WIDTH = {"serial": "1", "package": "1"}
 
 
@@ -43,6 +48,11 @@ class Key:
     @property
     def is_plain_serial(self) -> bool:
         return self.mode == "serial" and not self.width
+
+    @property
+    def is_ramp(self) -> bool:
+        """Its freeze is an experiment's, which no loader would have."""
+        return self.mode == "ramp"
 
     def follows(self, other: "Key") -> bool:
         """Whether this is the next upgrade after `other`. One boot can time both."""
@@ -74,10 +84,12 @@ class Run:
     stolen: float | None = None
     phases: dict[str, tuple[float, float]] = field(default_factory=dict)  # Longest, and span.
     mhz: int | None = None
+    mhz_min: int | None = None
     sleep: str | None = None
     verified: bool | None = None
     tick: float = 1.0
     packed_cpus: "array[int] | None" = None
+    cores: Cores | None = None
 
     def cpus(self) -> list[Cpu]:
         """In the order of the topology, so that siblings are neighbours."""
@@ -126,6 +138,19 @@ class _Parts:
     cpus: "array[int]" = field(default_factory=lambda: array("Q"))
     longest: dict[str, int] = field(default_factory=dict)  # By name in _STATE_COLUMNS.
     threads: Counter[str] = field(default_factory=Counter)
+    pending: list[Fields] = field(default_factory=list)  # The CPUs, until the `result`.
+    cores: Cores | None = None
+
+    def close(self, result: Fields, source: Source) -> None:
+        cpus, self.pending = self.pending, []
+        if str(len(cpus)) == source.machine.threads and result.get("kind") in FREEZES:
+            floor = (optional_number(result, "result", "floor") or 0) * source.tick
+            times = ((*_CORE_COLUMNS(cpu), cpu.get("wake", 0), cpu.get("wave", 0)) for cpu in cpus)
+            try:
+                ticks = (array("Q", map(int, cpu)) for cpu in times)
+                self.cores = summarise(ticks, source.tick, floor)
+            except (KeyError, ValueError, OverflowError):
+                raise Malformed("a cpu record has no valid time") from None
 
     def add(self, record_type: str, fields: Fields, keep_cpus: bool) -> None:
         if record_type == "phase":
@@ -133,6 +158,7 @@ class _Parts:
         elif record_type == "update" and "revision" in fields:
             self.targets.add(fields["revision"])
         elif record_type == "cpu":
+            self.pending.append(fields)
             if "before" in fields:
                 self.before.add(fields["before"])
             self.threads[outcome := fields.get("outcome", UNKNOWN)] += 1
@@ -166,10 +192,15 @@ def key_of(machine: Machine, result: Fields, before: str = UNKNOWN, target: str 
 def parse(source: Source, keep_cpus: bool) -> Iterator[Run]:
     """`keep_cpus` asks for each CPU's times, to draw them."""
     parts: dict[str | None, _Parts] = defaultdict(_Parts)
-    for record in source.boot.each("update", "cpu", "phase"):
+    for record in source.boot.each("update", "cpu", "phase", "result"):
         fields = record.fields
-        parts[fields.get("run")].add(record.type, fields, keep_cpus)
-    for result in source.boot.all("result"):
+        if record.type == "result":
+            parts[fields.get("run")].close(fields, source)
+        else:
+            parts[fields.get("run")].add(record.type, fields, keep_cpus)
+    # Before `scope=`, a CPU that announced a scope got one write for each.
+    scope = {"scope": "announced"} if source.boot.first("uniform") else {}
+    for result in (scope | fields for fields in source.boot.all("result")):
         own, tick = parts[run := result.get("run", UNKNOWN)], source.tick
         longest = {name: ticks * tick for name, ticks in own.longest.items()}
         yield Run(
@@ -182,6 +213,7 @@ def parse(source: Source, keep_cpus: bool) -> Iterator[Run]:
                                                  number(phase, "phase", "ticks") * tick)
                     for phase in own.phases},
             mhz=optional_number(result, "result", "mhz"), sleep=result.get("sleep"),
+            mhz_min=optional_number(result, "result", "mhz_min"), cores=own.cores,
             verified=result["verified"] == "yes" if "verified" in result else None,
             tick=tick, packed_cpus=own.cpus if keep_cpus else None,
         )
@@ -226,7 +258,8 @@ def pool(boots: Iterable[tuple[Sequence[Run], Status]]) -> list[Group]:
 
 def against_serial(groups: Iterable[Group]) -> Iterator[tuple[Key, float, Key, float]]:
     """Each mode's median beside serial's: for the same upgrade, else the one before or after."""
-    medians = {group.key: statistics.median(group.times) for group in groups if group.is_freeze}
+    medians = {group.key: statistics.median(group.times)
+               for group in groups if group.is_freeze and not group.key.is_ramp}
     serial = grouped((key for key in medians if key.is_plain_serial),
                      lambda key: (key.machine, key.settings, key.state))
     for key, median in medians.items():

@@ -15,6 +15,9 @@ T = TypeVar("T")
 
 UNKNOWN = "-"
 
+# A log of 0.1.0 does not say whether that loader was kexec.
+_AFTER: dict[str | None, str] = {"linux": "a loader for Linux"}
+
 
 class Malformed(Exception):
     """A record has the right checksum but lacks a number that it must have."""
@@ -72,6 +75,7 @@ class Machine:
     threads: str = ""
     virtual: str = ""
     unit: str = "us"  # Of its times: "us", or "ticks" if the TSC rate is unknown.
+    after: str = ""  # What may have left its clocks and MSRs behind, if no reset came before us.
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,11 +89,12 @@ class Stage:
 
 class Source:
     def __init__(self, boot: Boot) -> None:
-        self.boot, fields = boot, boot.first("machine")
+        self.boot, begin, fields = boot, boot.first("begin"), boot.first("machine")
         self.machine = Machine(
             f"{fields.get('maker', '')} {fields.get('product', '')}".strip(),
             (fields.get("model") or fields.get("vendor") or "").strip(),
             virtual=(fields.get("emulator") or fields.get("hypervisor") or UNKNOWN) * boot.virtual,
+            after="kexec" if begin.get("kexec") == "yes" else _AFTER.get(begin.get("loader"), ""),
             unit="us" if boot.first("clock").get("hz", "").strip("0") else "ticks",
             **{name: fields.get(name, "")
                for name in ("signature", "platform", "packages", "cores", "threads")},

@@ -1,10 +1,12 @@
 """A subject is one jump on one machine type. It holds all the evidence that bears on it."""
 
+import math
 import os
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from ucbench.log.boot import GOOD_OUTCOMES
 from ucbench.log.reader import Problem
 from ucbench.results import attempts
 from ucbench.results.attempts import Attempt, Update
@@ -14,6 +16,19 @@ from ucbench.results.runs import FREEZES, Group
 from ucbench.results.source import UNKNOWN, Machine, grouped, revision_order
 
 _Name = tuple[Machine, str, str, str]  # With the jump, and a folder if the machine is unknown.
+
+
+def _upper_bound(failures: int, boots: int) -> float:
+    """Clopper and Pearson's: the rate at which so few failures would come one time in twenty."""
+    ways = [math.lgamma(boots + 1) - math.lgamma(count + 1) - math.lgamma(boots - count + 1)
+            for count in range(failures + 1)]
+    low, high = 0.0, 1.0
+    while high - low > 1e-7:
+        rate = (low + high) / 2
+        chance = sum(math.exp(way + count * math.log(rate) + (boots - count) * math.log1p(-rate))
+                     for count, way in enumerate(ways))
+        low, high = (rate, high) if chance > 0.05 else (low, rate)
+    return high
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +80,13 @@ class Subject:
         unmet = [one.minimum for one in self.updates if self.has_update and self.before != UNKNOWN
                  and one.live == "no" and revision_order(one.minimum) > lowest]
         return max(unmet, key=revision_order) if unmet else None
+
+    @property
+    def failure_rate(self) -> tuple[int, int, float]:
+        """The boots that show how a load ends, the failures, and their upper 95% bound."""
+        ends = [one.failed for one in self.attempts
+                if one.loaded and (one.failed or one.outcome in GOOD_OUTCOMES)]
+        return len(ends), sum(ends), _upper_bound(sum(ends), len(ends))
 
     def features(self, change: str) -> list[str]:
         return sorted({name for one in self.attempts for way, name in one.features

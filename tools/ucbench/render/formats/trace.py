@@ -47,5 +47,5 @@ def render(report: Report) -> str:
             events += _events(len(events) + 1, group.typical)
     if not events:
         raise Failure("nothing to trace: no boot has a timed run, its CPUs and a known TSC rate")
-    other = {"decisions": rounded(report.rows("decisions")), "warnings": remarks(report.study)}
+    other = {"decisions": rounded(report.rows("decisions")), "warnings": [*remarks(report.study)]}
     return json.dumps({"displayTimeUnit": "ms", "otherData": other, "traceEvents": events}) + "\n"

@@ -1,0 +1,65 @@
+"""Why a freeze is as long as it is, and how a load grows with the cores that load at once."""
+
+import statistics
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from ucbench.results.cores import Cores, Estimate, Wave
+from ucbench.results.runs import Group, Key
+
+
+@dataclass(frozen=True, slots=True)
+class Excess:
+    """The parts from `stop` to `release` add up to the freeze."""
+
+    freeze: float
+    stop: float
+    flush: float
+    load: float
+    overlap: float | None  # None if no core loaded alone.
+    straggler: float
+    siblings: float
+    release: float
+    turns: float  # The part of `release` in which other cores took their turns.
+
+
+def waves(key: Key, cores: Cores) -> Sequence[Wave]:
+    """In the other modes, the number that load at once changes as the run goes on."""
+    if key.mode == "ramp":
+        return cores.waves
+    wave = cores.waves[0]
+    if key.is_plain_serial:
+        return [replace(wave, at_once=1, packages=1)]
+    width = int(key.width) if key.width.isdecimal() and len(key.width) < 9 else wave.at_once
+    return [replace(wave, at_once=min(width, wave.at_once))] * (key.mode == "parallel")
+
+
+def load_alone(key: Key, groups: Sequence[Group]) -> float | None:
+    """From the groups of the same subject, and with the same settings if any has them."""
+    found = [(group.key, wave.median) for group in groups if group.key.kind == key.kind
+             for run in group.runs if run.cores
+             for wave in waves(group.key, run.cores) if wave.at_once == 1]
+    alike = [time for other, time in found
+             if (other.settings, other.state) == (key.settings, key.state)]
+    return statistics.median(alike or [time for _, time in found]) if found else None
+
+
+def of_group(group: Group, groups: Sequence[Group]) -> Iterator[tuple[Excess, Cores]]:
+    """For each timed run whose `cpu` records are all there."""
+    alone = load_alone(group.key, groups)
+    for run in group.runs:
+        if run.time and (cores := run.cores):
+            flush, load, siblings = cores.longest
+            straggler = max(0, load - cores.median)
+            flush = max(0, flush + load - cores.median - straggler)
+            release = run.time - (cores.stop + flush + cores.median + straggler + siblings)
+            yield Excess(run.time, cores.stop, flush, alone or cores.median,
+                         cores.median - alone if alone else None, straggler, siblings, release,
+                         turns=max(0, release - (run.time - cores.done))), cores
+
+
+def estimate(group: Group) -> Estimate | None:
+    """That of the median ramp."""
+    found = [run.cores.estimate for run in group.runs if run.cores and run.cores.estimate]
+    found.sort(key=lambda one: one.parallel or one.serial)
+    return found[(len(found) - 1) // 2] if found else None

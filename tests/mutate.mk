@@ -9,7 +9,7 @@ MUTATE_INPUTS := $(patsubst %,$(BUILD)/mutate/tests/%.o,mutate/one_case \
 	$(MUTATE_TESTS:%=host/test_%))
 
 .PHONY: mutate
-mutate: ## Plant bugs in a copy of the kernel, and count those caught; ONLY="word ...", SAMPLE=, SEED=
+mutate: all ## Plant bugs in the kernel and the checks, and count those caught; ONLY="word ...", SAMPLE=, SEED=
 	@nice $(MAKE) -s -j$(JOBS) $(BUILD)/mutate/kernel.a $(MUTATE_INPUTS)
 	@PYTHONPATH=tests nice $(PYTHON) -m mutate.run --jobs $(JOBS) --only '$(ONLY)' \
 		$(if $(SAMPLE),--sample $(SAMPLE)) $(if $(SEED),--seed $(SEED)) \

@@ -161,6 +161,7 @@ def test_it_works_in_a_pipe_and_with_its_output_closed(tmp_path):
 
 @pytest.mark.parametrize("time, text", [
     (9_999.85, "10.00 ms"), (999.97, "1.000 ms"), (0.05, "50.0 ns"), (366_449, "366.4 ms"),
+    (-5940, "-5.940 ms"),
 ])
 def test_times_have_four_digits(time, text):
     assert units.show(time) == text

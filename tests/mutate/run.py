@@ -9,6 +9,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from mutate import python
 from mutate.mutants import Mutant, generate
 from mutate.planted import planted
 from mutate.trial import Case, DoesNotBuild, Trials, cpu_seconds
@@ -20,6 +21,7 @@ AREAS = {
     "guards": ["ucode/choose.c", "ucode/errata.c"],
     "guests": ["smp/guests.c", "smp/states.c", "kernel/guest/guest.c"],
     "aborts": [f"kernel/{name}.c" for name in "ending reporter trap".split()],
+    "decide": sorted(map(str, Path("tools/ucbench/decide").glob("*.py"))),
 }
 # Much of these files is about the screen and the power controls, whose tests are not run here.
 ONLY_PLANTED = AREAS["aborts"]
@@ -98,8 +100,10 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> bool:
     options, began = parse_arguments(), time.monotonic()
     sources = {path: Path(path).read_text() for path in AREA_OF}
-    mutants = [*planted(sources),
-               *(mutant for mutant in generate(sources) if mutant.path not in ONLY_PLANTED)]
+    in_c = {path: text for path, text in sources.items() if path.endswith(".c")}
+    mutants = [*planted(in_c),
+               *(mutant for mutant in generate(in_c) if mutant.path not in ONLY_PLANTED),
+               *python.generate({path: sources[path] for path in AREAS["decide"]})]
     equivalents = read_equivalents(EQUIVALENTS.read_text(), mutants)
     chosen = select(mutants, options.only, options.sample, options.seed)
     if not chosen:
@@ -110,6 +114,9 @@ def main() -> bool:
     def fate_of(mutant: Mutant) -> str:
         if mutant.name in equivalents:
             return "equivalent"
+        if mutant.path not in in_c:
+            mutated = mutant.apply(sources[mutant.path])
+            return "caught" if python.is_caught(mutant.path, mutated) else "surviving"
         cases = likeliest_first(mutant, mutants, killers, seconds)
         try:
             killer = trials.first_failure(mutant.path, mutant.apply(sources[mutant.path]), cases)
@@ -122,7 +129,10 @@ def main() -> bool:
     fates = {}
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(options.jobs) as pool:
         trials = Trials(Path(folder), options.compiler, options.objects)
-        seconds = trials.time_cases()
+        seconds = trials.time_cases() if any(one.path in in_c for one in chosen) else {}
+        if any(one.path not in in_c for one in chosen) and python.is_caught(
+                path := AREAS["decide"][0], sources[path]):
+            raise SystemExit("the tests of the checks fail without any mutant")
         print(f"{len(chosen)} of {len(mutants)} mutants against {len(seconds)} cases", flush=True)
         for mutant, fate in zip(chosen, pool.map(fate_of, chosen)):
             fates[mutant] = fate

@@ -54,6 +54,6 @@ def show(value: float | None, unit: str = "us") -> str:
     if not value:
         return "0"
     value = float(f"{value:.4g}")  # Rounding may carry into the next digit or unit.
-    size, name = scale(value)
-    decimals = 1 if name == "ns" else 3 - (value >= 10 * size) - (value >= 100 * size)
+    size, name = scale(abs(value))
+    decimals = 1 if name == "ns" else 3 - (abs(value) >= 10 * size) - (abs(value) >= 100 * size)
     return f"{value / size:.{decimals}f} {name}"

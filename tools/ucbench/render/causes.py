@@ -27,9 +27,9 @@ def _measured(group: Group, subject: Subject) -> Iterator[str]:
                  "loading together": (run.overlap or 0) + run.straggler - own,
                  "the siblings' part": run.siblings, "taking turns": run.turns,
                  "the release": run.release - run.turns}
-        unit = subject.machine.unit
+        unit, alone = subject.machine.unit, run.overlap is not None and run.load <= run.freeze
         yield (f"{words.strategy(group.key)}, {units.show(run.freeze, unit)}: "
-               + _largest(run.load, parts, unit, alone=run.overlap is not None))
+               + _largest(run.load if alone else cores.median, parts, unit, alone))
 
 
 def _estimated(group: Group, subject: Subject) -> Iterator[str]:

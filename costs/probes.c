@@ -97,7 +97,7 @@ const struct probe probes[PROBE_LIMIT] = {
     {"flush-msr-refill", needs_flush_msr, walk, 1, .set_up = flush_by_msr, .subtracts_warm = true},
     {"flush-software", NULL, flush_by_software, 1, .set_up = walk},
     {"flush-software-refill", NULL, walk, 1, .set_up = flush_by_software, .subtracts_warm = true},
-    {"verw", NULL, verw, .operations = 1},
+    {"verw", NULL, verw, .operations = 50},
     {"ibpb", needs_ibpb, ibpb, .operations = 1},
     {"sibling-pause", NULL, pause_and_resume, 1, &pause_harness, .leaves_core = true},
 

@@ -31,7 +31,7 @@ struct probe {
     const struct harness *harness;
     probe_operation set_up; /* once, untimed, before every sample */
     const char *refusal;    /* in place of PROBE_REFUSED */
-    bool subtracts_warm;    /* the figure is the excess over the same operation with no set-up */
+    bool subtracts_warm;    /* the cost is the excess over the same operation with no set-up */
     bool is_chain;          /* latency-bound, so it hardly feels what else runs on the core */
     bool leaves_core;       /* its time does not all follow the core's clock */
 };

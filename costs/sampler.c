@@ -121,12 +121,16 @@ static uint64_t add_series(const struct probe *probe, struct cost *cost, uint64_
             samples.probe[i] - smaller(samples.probe[i], (overhead + UNIT / 2) / UNIT);
 
     uint64_t reference = mean_less(samples.reference, samples.count, empty);
-    uint64_t ticks = mean_less(samples.probe, samples.count, overhead);
-    cost->cycles.series[cost->cycles.count++] = (struct series){
-        .value = larger(ticks * REFERENCE_CYCLES * UNIT / reference / probe->operations, 1),
-        .gauge = larger(mean_less(samples.gauge, samples.count, empty) * UNIT / reference, 1),
-        .least_noise = empty * UNIT / OVERHEAD_PARTS / ticks,
-    };
+    for (struct figure *figure = &cost->cycles; figure;
+         figure = figure == &cost->cycles ? &cost->whole : NULL) {
+        uint64_t ticks =
+            mean_less(samples.probe, samples.count, figure == &cost->whole ? empty : overhead);
+        figure->series[figure->count++] = (struct series){
+            .value = larger(ticks * REFERENCE_CYCLES * UNIT / reference / probe->operations, 1),
+            .gauge = larger(mean_less(samples.gauge, samples.count, empty) * UNIT / reference, 1),
+            .least_noise = empty * UNIT / OVERHEAD_PARTS / ticks,
+        };
+    }
     return larger(reference / REFERENCE_CYCLES, 1);
 }
 
@@ -247,10 +251,8 @@ void sampler_measure(const struct core *core, const struct probe *table, struct 
 struct estimate sampler_compare(const struct probe *table, size_t row, const struct costs *before,
                                 const struct costs *after)
 {
-    const struct figure *old = &before->of[row].cycles, *new = &after->of[row].cycles;
-    /* A difference of two times shrinks when the second is disturbed. */
-    if (table[row].subtracts_warm)
-        return statistics_compare_medians(old, new);
+    /* A difference of two times can be next to nothing, and then no ratio of it is ever sure. */
+    const struct figure *old = &before->of[row].whole, *new = &after->of[row].whole;
     struct estimate ratio = statistics_compare_fastest(old, new, !table[row].is_chain);
     /* What takes a fixed time takes more cycles of a faster clock. */
     if (table[row].leaves_core)

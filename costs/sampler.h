@@ -9,6 +9,7 @@ struct cost {
     const char *skipped;  /* why there are no figures, or NULL */
     struct spread spread; /* of one sample, in ticks, without the overhead of measuring */
     struct figure cycles; /* of one operation */
+    struct figure whole;  /* the same with nothing subtracted, which is what a verdict compares */
 };
 
 struct costs {

@@ -88,12 +88,12 @@ def update_on(model, **machine):
     return result
 
 
-def test_an_update_that_changes_nothing_moves_nothing():
+def test_an_update_that_changes_nothing_moves_nothing(tmp_path):
     result = update_on(Processor())
     assert not changes(result) and names(result, "impact", 2) == names(result, "cost", 0)
-    assert result.values("impact", "verdict").count("same") >= len(ALWAYS) - 3
-    is_sure = "unsure" not in result.values("impact", "verdict")
-    assert ("Nothing moved" if is_sure else "No change shown") in result.summary
+    assert set(result.values("impact", "verdict")) == {"same"} and "Nothing moved" in result.summary
+    (tmp_path / "a.log").write_text(result.text)
+    ucodebench("report", tmp_path, "--max-slowdown", "5%", status=0)
 
 
 def test_an_update_that_slows_one_probe(tmp_path):

@@ -111,15 +111,16 @@ static void a_series_is_its_fastest_quarter(void **state)
     assert_int_equal(statistics_lower_mean((uint64_t[]){30, 10, 20}, 3), 10000);
 }
 
-static void only_a_refill_is_judged_by_medians(void **state)
+static void a_refill_is_judged_by_its_whole_walk(void **state)
 {
     (void)state;
-    static const struct probe table[] = {{.subtracts_warm = true}, {.subtracts_warm = false}};
+    static const struct probe table[] = {{.subtracts_warm = true}};
     static struct costs before, after;
-    before.of[0].cycles = after.of[0].cycles = shared_core(1000, 40);
-    after.of[0].cycles.series[3].value = 500;
-    assert_int_equal(sampler_compare(&table[0], 0, &before, &after).value, 1000);
-    assert_int_equal(sampler_compare(&table[1], 0, &before, &after).value, 500);
+    before.of[0] = (struct cost){.cycles = shared_core(10, 40), .whole = shared_core(1000, 40)};
+    after.of[0] = (struct cost){.cycles = shared_core(20, 40), .whole = shared_core(1010, 40)};
+    assert_int_equal(statistics_verdict(sampler_compare(table, 0, &before, &after)), VERDICT_SAME);
+    after.of[0] = (struct cost){.cycles = shared_core(510, 40), .whole = shared_core(1500, 40)};
+    assert_int_equal(sampler_compare(table, 0, &before, &after).value, 1500);
 }
 
 int main(void)
@@ -134,7 +135,7 @@ int main(void)
         cmocka_unit_test(a_figure_comes_from_the_quiet_series),
         cmocka_unit_test(the_gauge_that_counts_is_that_of_the_fastest_series),
         cmocka_unit_test(a_series_is_its_fastest_quarter),
-        cmocka_unit_test(only_a_refill_is_judged_by_medians),
+        cmocka_unit_test(a_refill_is_judged_by_its_whole_walk),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

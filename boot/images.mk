@@ -30,6 +30,8 @@ $(BUILD)/image/%.asm.o: %.asm kernel/cpu/symbols.inc boot/long_mode.inc $(LAYOUT
 		boot/images.mk
 	$(call step,NASM) nasm -f elf64 $(NASM_FLAGS) $< -o $@
 
+$(call objects,costs/forms/forms.asm): costs/forms/macros.inc costs/forms/table.inc
+
 # The images relocate themselves, and know only the one kind of relocation.
 check_relocations = ! readelf -rW $@ | grep R_X86_64 | grep -v R_X86_64_RELATIVE
 

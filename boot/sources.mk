@@ -11,7 +11,7 @@ UEFI_SOURCES := $(addprefix boot/uefi/,main.c files.c screen.c options.c unicode
 SOURCES := $(filter %.c,$(COMMON_SOURCES) $(MULTIBOOT_SOURCES) $(LINUX_SOURCES) $(UEFI_SOURCES))
 
 # Headers whose #define lines NASM reads too.
-SHARED_HEADERS := kernel/cpu/x86.h kernel/guest/guest_layout.h smp/trampoline.h
+SHARED_HEADERS := kernel/cpu/x86.h kernel/guest/guest_layout.h smp/trampoline.h costs/forms/layout.h
 
 # These only make sense on bare hardware. Host tests link tests/fake/ in their place.
 BARE_SOURCES := boot/multiboot/main.c boot/linux/main.c \

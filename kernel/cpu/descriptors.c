@@ -1,6 +1,7 @@
 /* Builds and loads the GDT and IDT, and turns a #GP on an MSR into a return value. */
 #include "kernel/cpu/descriptors.h"
 
+#include "kernel/cpu/percpu.h"
 #include "kernel/cpu/x86.h"
 #include "kernel/lib/bytes.h"
 #include "kernel/trap.h"
@@ -66,6 +67,9 @@ void descriptors_on_exception(struct trap_frame *frame)
         frame->instruction = hardware_rdmsr_refused;
     else if (protection_fault && frame->instruction == hardware_wrmsr_instruction)
         frame->instruction = hardware_wrmsr_refused;
+    else if (frame->vector != VECTOR_NMI && frame->vector != VECTOR_MACHINE_CHECK &&
+             percpu_self()->after_fault)
+        frame->instruction = percpu_self()->after_fault;
     else
         trap_handle(&(struct trap){(unsigned)frame->vector, frame->error_code,
                                    (uintptr_t)frame->instruction, control_read_cr2()});

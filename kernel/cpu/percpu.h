@@ -20,6 +20,8 @@ struct percpu {
     atomic_bool parked;
     /* Run once by the next NMI, which is then not stray. */
     void (*_Atomic nmi_work)(void);
+    /* While it is set, an instruction that faults is no error, and the CPU resumes there. */
+    const char *volatile after_fault;
 };
 
 static inline void percpu_install(struct percpu *percpu)

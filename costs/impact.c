@@ -78,8 +78,8 @@ uint64_t impact_report(const struct measurement *before, const struct measuremen
 {
     uint64_t changed = 0;
     unsigned changed_count = 0, counts[COUNT_OF(verdict_names)] = {0};
-    summary_lead("Probes%s, step %u against step %u%s:", after->suffix, after->step, before->step,
-                 machine.is_virtual ? " (virtual)" : "");
+    summary_lead("Probes%s, step %u against step %u%s, at 0x%x:", after->suffix, after->step,
+                 before->step, machine.is_virtual ? " (virtual)" : "", machine.revision);
     for (size_t row = 0; probes[row].name; row++) {
         if (report_row(before, after, row, counts)) {
             changed |= BIT(row);

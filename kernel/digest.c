@@ -3,6 +3,7 @@
 
 #include "kernel/lib/bytes.h"
 #include "kernel/lib/checksum.h"
+#include "kernel/lib/string.h"
 #include "kernel/log.h"
 
 enum {
@@ -24,6 +25,7 @@ enum rank {
     RANK_REPEAT, /* a run that is not the longest of its kind, or a later failure */
     RANK_WARNING,
     RANK_CHANGE,
+    RANK_CONTEXT, /* in a ladder, of a rung that did harm */
     RANK_SLOWER,
     RANK_LOSS,
     RANK_UPDATE,
@@ -47,6 +49,7 @@ static const struct rule {
     {"clock", .rank = RANK_FRAME},
     {"machine", .rank = RANK_FRAME},
     {"error", .rank = RANK_FAILURE},
+    {"ladder", .rank = RANK_RUN},
     {"result", RANK_FREEZE, "outcome", "updated", "updated"},
     {"result", RANK_FREEZE, "outcome", "reloaded", NULL},
     {"result", RANK_RUN, "outcome", "ready", NULL},
@@ -88,7 +91,7 @@ static struct entry {
 
 static unsigned offered;
 static unsigned omitted[COUNT_OF(rules)], totals[COUNT_OF(rules)];
-static bool passed, mixed;
+static bool passed, mixed, in_ladder;
 static uint32_t boot_mark;
 
 /* Values are percent-encoded, so a space always ends one. */
@@ -183,6 +186,37 @@ static void demote_repeat(struct entry *new)
     }
 }
 
+/* Raises the latest `count` records of a type, which say what a loss or slowdown belongs to. */
+static void keep_context(const char *type, unsigned count)
+{
+    for (unsigned position = offered; position && count; position--) {
+        for (struct entry *entry = entries; entry < entries + SLOTS; entry++) {
+            if (!entry->rank || entry->position != position ||
+                strcmp(rules[entry->type].type, type) != 0)
+                continue;
+            entry->rank = larger(entry->rank, RANK_CONTEXT);
+            count--;
+        }
+    }
+}
+
+/*
+ * A ladder's runs would fill the code, and crowd out what the climb was for. So they count as
+ * repeats of one run, except around a rung that did harm.
+ */
+static void rank_in_ladder(struct entry *new, const struct rule *rule)
+{
+    if (!strcmp(rule->type, "running") || new->rank == RANK_FREEZE) {
+        new->kind = 0;
+        new->rank = new->rank == RANK_FREEZE ? RANK_FREEZE : RANK_REPEAT;
+    } else if (new->rank == RANK_LOSS || new->rank == RANK_SLOWER) {
+        keep_context("result", 1);
+        keep_context("running", strcmp(rule->type, "change") != 0 ? 2 : 0);
+    } else if (new->rank == RANK_UPDATE || !strcmp(rule->type, "core")) {
+        new->rank = rule->total ? RANK_CONTEXT : RANK_MEASUREMENT;
+    }
+}
+
 /* A result has only the boot CPU's revision, so the digest must say if another CPU's differed. */
 static void watch_revisions(struct word type, struct word keys)
 {
@@ -216,6 +250,9 @@ void digest_add(struct word record, uint32_t mark)
     struct entry new = {rule->rank, (size_t)(first - rules), .position = ++offered};
     copy_keys(&new, type, keys);
     new.weight = weight_of(type, keys);
+    in_ladder |= word_is(type, "ladder");
+    if (in_ladder)
+        rank_in_ladder(&new, rule);
     if (new.rank >= RANK_UPDATE)
         demote_repeat(&new);
     struct entry *slot = least_important(RANK_NONE);

@@ -1,7 +1,10 @@
 /* Lists the rungs, and passes over those that a guard refuses. Each other is an ordinary run. */
 #include "ucode/ladder.h"
 
+#include "kernel/cpu/clock.h"
+#include "kernel/firmware/machine.h"
 #include "kernel/log.h"
+#include "kernel/summary.h"
 #include "ucode/survey.h"
 
 void ladder_build(struct ladder *ladder, const struct catalog *catalog, uint32_t start)
@@ -56,4 +59,25 @@ bool ladder_next(struct ladder *ladder, const struct catalog *catalog, bool forc
         log_problem(LOG_WARNING, "passed-over", place, "a rung is passed over: %s", reason);
     }
     return false;
+}
+
+void ladder_note_climbed(struct ladder *ladder, uint32_t revision, uint64_t ticks)
+{
+    ladder->climbed++;
+    ladder->reached = revision;
+    if (ticks > ladder->longest_ticks) {
+        ladder->longest_ticks = ticks;
+        ladder->longest_rung = revision;
+    }
+}
+
+void ladder_sum_up(struct ladder *ladder)
+{
+    if (!ladder->climbed || ladder->is_summed_up)
+        return;
+    ladder->is_summed_up = true;
+    summary_line(SUMMARY_TITLE, "Climbed %zu of %zu rungs, to 0x%x. Longest: 0x%x, %s%s.",
+                 ladder->climbed, ladder->count, ladder->reached, ladder->longest_rung,
+                 clock_text_with_unit(ladder->longest_ticks).number,
+                 machine.is_virtual ? " (virtual)" : "");
 }

@@ -58,6 +58,7 @@ static struct run next_run(void)
     bool loads = mode_loads(mode);
     return (struct run){
         .number = load.runs_begun,
+        .is_rung = load.is_on_rung,
         .mode = mode,
         .like = like_names[options->like],
         .request = {.has_revision = load.is_on_rung || options->revisions.count,
@@ -112,6 +113,8 @@ static void do_run(struct run run)
     if (run.mode == MODE_EMPTY || (!load.writes_forbidden && plan_load(plan, load.catalog)))
         window_run(plan, &load.normal.window);
     judge_and_report(&load.normal);
+    if (run.is_rung && outcome_passes(verdict->outcome))
+        ladder_note_climbed(&load.ladder, run.request.revision, load.normal.window.ticks);
 
     load.writes_forbidden |= verdict->outcome <= OUTCOME_MISMATCH || verdict->guests_failed ||
                              (run.is_baseline && !outcome_passes(verdict->outcome));
@@ -136,7 +139,10 @@ static bool take_next_rung(void)
 
 bool load_next_rung(void)
 {
-    return !log_first_error() && take_next_rung();
+    if (!log_first_error() && take_next_rung())
+        return true;
+    ladder_sum_up(&load.ladder);
+    return false;
 }
 
 void load_step(unsigned step)
@@ -212,6 +218,7 @@ static void report_remaining_runs(void)
         begin_run(&load.spare, &run);
         judge_and_report(&load.spare);
     }
+    ladder_sum_up(&load.ladder);
 }
 
 static void *for_each_cpu(size_t size)

@@ -33,7 +33,7 @@ static inline bool outcome_passes(enum outcome outcome)
 /* What the options ask of one run. */
 struct run {
     unsigned number;
-    bool is_baseline;
+    bool is_baseline, is_rung;
     bool is_cancelled; /* by a hang or trap that an earlier run reports */
     enum mode mode;
     const char *like; /* or NULL */

@@ -198,13 +198,23 @@ void report_summary(const struct plan *plan, const struct window *window,
         warn_of_disturbances(run, window->stamps);
 }
 
-#define NOT_LIVE "  Not safe to load under a running OS"
+/* A rung's line stands alone, since its run may have to give way on the screen. */
+static void say_not_live(const struct run *run, const char *reason)
+{
+    if (run->is_rung)
+        summary_line(SUMMARY_HARM, "0x%x is not safe to load under a running OS%s.",
+                     run->request.revision, reason);
+    else
+        summary_line(SUMMARY_HARM, "  Not safe to load under a running OS%s.", reason);
+}
 
 /* For the whole machine, so the least favourable CPU decides. */
 void report_live(const struct plan *plan, const struct verdict *verdict, const char *lost)
 {
+    char reason[2 * LINE_SIZE] = "";
     if (lost) {
-        summary_lead(NOT_LIVE ": it removes %s.", lost);
+        text_format(reason, sizeof(reason), ": it removes %s", lost);
+        say_not_live(&plan->run, reason);
         return;
     }
     if (verdict->outcome != OUTCOME_UPDATED && verdict->outcome != OUTCOME_READY)
@@ -216,9 +226,8 @@ void report_live(const struct plan *plan, const struct verdict *verdict, const c
         if (planned->live != LIVE_NO || !planned->update)
             continue;
         if (planned->before < planned->update->minimum)
-            summary_lead(NOT_LIVE ": needs 0x%x.", planned->update->minimum);
-        else
-            summary_lead(NOT_LIVE ".");
+            text_format(reason, sizeof(reason), ": needs 0x%x", planned->update->minimum);
+        say_not_live(&plan->run, reason);
         return;
     }
     summary_lead(is_known ? "  It may be loaded under a running OS."

@@ -94,6 +94,7 @@ void survey_log_uniform(void)
 void survey_log_revision(unsigned step)
 {
     const struct survey *boot = &latest[cpus.boot->index];
+    machine.revision = boot->cpu.running;
     if (!boot->revision_faults)
         log_record("running", "step=%u revision=0x%x", step, boot->cpu.running);
 }

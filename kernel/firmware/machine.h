@@ -10,6 +10,7 @@ extern struct machine {
     struct smbios_names names;
     const char *emulator; /* NULL unless firmware names one */
     bool is_virtual;      /* then no time is a processor's, and every figure has to say so */
+    uint32_t revision;    /* of the boot CPU's microcode, as the current step began */
 } machine;
 
 /* `smbios` is the loader's pointer, or 0. */

@@ -100,7 +100,7 @@ def test_an_update_that_slows_one_probe(tmp_path):
     result = update_on(WithEffects(slowed=["gather-avx2"]))
     assert changes(result) == {"gather-avx2": "slower"}
     results = result.summary.partition("Step 0")[0]
-    lead = results.partition("Probes, step 2 against step 0 (virtual):\n")[2].splitlines()[0]
+    lead = results.partition("step 2 against step 0 (virtual), at 0x200005e:\n")[2].splitlines()[0]
     assert lead in {f"  gather-avx2 is {ratio} times slower." for ratio in (3.8, 3.9, 4.0)}
 
     (tmp_path / "a.log").write_text(result.text)

@@ -83,7 +83,8 @@ static const struct scenario rows[] = {
      .fails = true},
     {"so does a hang, which is that rung's",
      {EACH "timeout=100", THREE_RUNGS, .quirks = {{EVENT_HANG, 2, 1, "load", 4}}},
-     {"2 result", "result run=1 outcome=hung before=0x2000040 target=0x2000050"},
+     {"2 result", "result run=1 outcome=hung before=0x2000040 target=0x2000050",
+      "say Climbed 1 of 3 rungs"},
      8,
      .fails = true},
     {"one revision is an ordinary load",
@@ -118,9 +119,40 @@ static void one_rung_too_many_is_refused_before_even_the_baseline(void **state)
     scenario_boot(&scenario);
 }
 
+static void assert_on_screen(const struct fake_trace *trace, const char *text)
+{
+    for (size_t row = 0; row < FAKE_SCREEN_ROWS; row++) {
+        if (strstr(trace->screen[row], text))
+            return;
+    }
+    fail_msg("the screen lacks '%s'", text);
+}
+
+static void the_screen_holds_the_answer_of_the_longest_ladder(void **state)
+{
+    (void)state;
+    struct scenario scenario = {
+        .machine = {EACH "steps=costs,load,costs", ONE_CORE, .threads = 1, .has_screen = true,
+                    .features = {AVX2}, .lost = {AVX2}, .changed_since = 0x200004E,
+                    .loop = pause_slows,
+                    .quirks = {{QUIRK_LOAD_TICKS, 0, 2 * FAKE_LOAD_TICKS,
+                                .window = 2 * LADDER_LIMIT}}},
+        .expect = {"16 result outcome=updated"},
+        .loads = LADDER_LIMIT,
+    };
+    give_rungs(&scenario.machine, LADDER_LIMIT);
+    const struct fake_trace *trace = scenario_boot(&scenario);
+    assert_on_screen(trace, "Climbed 16 of 16 rungs, to 0x2000050. Longest: 0x2000050, 20.");
+    assert_on_screen(trace, "0x200004e is not safe to load under a running OS: it removes AVX2.");
+    assert_on_screen(trace, "step 28 against step 26, at 0x200004e:");
+    assert_on_screen(trace, "pause is 3.0 times slower");
+    assert_on_screen(trace, "Verdict: PASS");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_screen_holds_the_answer_of_the_longest_ladder),
         cmocka_unit_test(one_rung_too_many_is_refused_before_even_the_baseline),
     };
     return scenario_run_all("ladder", rows, COUNT_OF(rows)) +

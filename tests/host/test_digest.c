@@ -75,6 +75,32 @@ static size_t omitted(const char *key)
     return found ? strtoul(found + strlen(key), NULL, 10) : 0;
 }
 
+static void the_longest_ladder_keeps_its_worst_freeze_and_the_rung_that_did_harm(void)
+{
+    offer_frame("");
+    offer("ladder revisions=%0176u", 0);
+    offer("running step=0 revision=0x40");
+    for (unsigned run = 0; run < 16; run++) {
+        unsigned step = 2 * run + 2;
+        offer("update run=%u revision=0x%x sha256=%064u live=yes", run, 0x41 + run, run);
+        offer("result run=%u outcome=updated ticks=%u before=0x%x settings=%0120u", run,
+              run == 3 ? 9000 : 1000 - run, 0x40 + run, 0);
+        offer("change run=%u name=AVX%u change=%s", run, run, run == 13 ? "lost" : "gained");
+        offer("running step=%u revision=0x%x", step, 0x41 + run);
+        offer("core step=%u", step);
+        for (unsigned probe = 0; probe < 30; probe++)
+            offer("impact from=%u step=%u name=probe%u ratio=2.000 verdict=%s", step - 2, step,
+                  probe, run == 14 && probe == 29 ? "slower" : "same");
+    }
+    offer("end verdict=pass");
+    assert_true(fits(1840));
+    assert_true(count(" ladder ") && count("result run=3 ") &&
+                count(" updated=16 lost=1 slower=1 "));
+    assert_true(count("name=AVX13 change=lost") && count("result run=13 "));
+    assert_true(count("step=30 name=probe29 ") && count("result run=14 "));
+    assert_true(count("running step=28 ") && count("running step=30 "));
+}
+
 static void a_short_boot_loses_only_its_cpus_and_repeats(void)
 {
     offer_frame("");
@@ -223,6 +249,7 @@ int main(void)
         FRESH(each_mode_keeps_its_longest_freeze_and_the_worst_goes_last),
         FRESH(the_first_failure_outlasts_the_freezes_and_a_flood_of_errors),
         FRESH(a_ladder_with_many_comparisons_keeps_its_totals_and_the_worst),
+        FRESH(the_longest_ladder_keeps_its_worst_freeze_and_the_rung_that_did_harm),
         FRESH(comparisons_outlast_the_costs_and_skips_before_them),
         FRESH(a_long_value_is_cut_between_its_escapes),
     };

@@ -12,9 +12,9 @@ enum {
 };
 
 struct reporter reporter;
+static void (*_Atomic before_output)(void);
 static struct percpu *_Atomic printer;
 static atomic_bool log_finished;
-static void (*_Atomic before_output)(void);
 
 void reporter_claim(void)
 {

@@ -55,6 +55,16 @@ static void leave_out(size_t first, size_t end)
     line_count -= end - first;
 }
 
+/* Whether the line before this one ends in a colon, and would have nothing left to introduce. */
+static bool ends_a_list(size_t index)
+{
+    if (!index || lines[index].text[0] != ' ')
+        return false;
+    const char *title = lines[index - 1].text;
+    bool has_more = title[0] != ' ' && index + 1 < line_count && lines[index + 1].text[0] == ' ';
+    return title[0] && title[strlen(title) - 1] == ':' && !has_more;
+}
+
 /* False if nothing is left that may go. */
 static bool leave_out_least(void)
 {
@@ -74,7 +84,7 @@ static bool leave_out_least(void)
             least = group;
         heading = group.end;
     }
-    leave_out(least.first, least.end);
+    leave_out(least.first - ends_a_list(least.first), least.end);
     return least.end;
 }
 

@@ -49,8 +49,8 @@ CALLS = {
 
 @functools.cache
 def listing(image):
-    return subprocess.run(["objdump", "-d", "-Mintel", "--no-show-raw-insn", ROOT / "build" / image],
-                          capture_output=True, text=True, check=True).stdout
+    return subprocess.check_output(["objdump", "-d", "-Mintel", "--no-show-raw-insn", image],
+                                   cwd=ROOT / "build", text=True)
 
 
 def instructions(image, label):

@@ -95,6 +95,24 @@ static void a_table_is_narrowed_or_left_out_but_never_wrapped(void **state)
     assert_true(rows_with("name") && rows_with("left out") && !rows_with("0007"));
 }
 
+static void many_tables(void)
+{
+    begin();
+    for (unsigned table = 0; table < 20; table++) {
+        summary_add("Phases of run %u:", table);
+        summary_add("  load  %u", table);
+    }
+    ending_finish();
+}
+
+static void a_title_goes_with_its_table(void **state)
+{
+    (void)state;
+    run(many_tables);
+    assert_in_range(rows_with("Phases"), 9, 11);
+    assert_int_equal(rows_with("Phases"), rows_with("  load"));
+}
+
 static size_t noisy_probes;
 
 static void compare_equal_steps(void)
@@ -131,6 +149,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_ladder_keeps_its_totals_its_first_harm_and_whole_runs),
         cmocka_unit_test(a_table_is_narrowed_or_left_out_but_never_wrapped),
+        cmocka_unit_test(a_title_goes_with_its_table),
         cmocka_unit_test(only_sure_probes_show_that_nothing_moved),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -55,7 +55,7 @@ _Static_assert((int)ARRIVAL_OUT == BARRIER_ARRIVALS, "a counter for each arrival
 struct slot {
     CACHE_ALIGNED struct task task;
     const struct slot *predecessor;
-    bool primary;
+    bool primary, follows_wave;
     atomic_bool left_nmi;
     /* Polled by the CPUs that follow this one. */
     CACHE_ALIGNED atomic_uint done;
@@ -149,12 +149,23 @@ IN_WINDOW void do_task(struct member self, const struct job *job)
     atomic_store_explicit(&self.cpu->percpu.in_risky_work, false, memory_order_relaxed);
 }
 
+/* Out of line, so that only a ramp pays for it. */
+static __attribute__((noinline, cold)) void wait_for_peers(struct cpu *self,
+                                                           const struct slot *slot)
+{
+    for (const struct slot *peer = slot->peer; peer; peer = peer->peer)
+        watchdog_wait(self, &peer->done, 1);
+}
+
 IN_WINDOW void take_part(struct member self)
 {
     wait_for_all(self, ARRIVAL_GATHERED);
     stamp(self, PHASE_WAIT);
-    for (const struct slot *before = self.slot->predecessor; before; before = before->peer)
-        watchdog_wait(self.cpu, &before->done, 1);
+    if (self.slot->predecessor) {
+        watchdog_wait(self.cpu, &self.slot->predecessor->done, 1);
+        if (__builtin_expect(self.slot->follows_wave, 0))
+            wait_for_peers(self.cpu, self.slot->predecessor);
+    }
     if (engine.run.job)
         do_task(self, engine.run.job);
     stamp(self, PHASE_RELEASE);
@@ -309,6 +320,7 @@ uint64_t rendezvous_run(const struct rendezvous *rendezvous, struct stamps *stam
         *slot_at(position) = (struct slot){
             .predecessor = slot_at(engine.turns[position].predecessor),
             .peer = slot_at(engine.turns[position].peer),
+            .follows_wave = rendezvous->strategy.in_waves,
             .primary = cpus_is_first_of(position, LEVEL_CORE),
         };
     }

@@ -69,11 +69,11 @@ static void each_wave_has_the_right_cores_of_each_package(void **state)
 
 static const struct scenario rows[] = {
     {"a wave waits for the slowest core of the last, wherever that is",
-     {RAMP, .cores = 6, .seed = 1, .quirks = {{QUIRK_LOAD_TICKS, 2, 3 * FAKE_LOAD_TICKS}}},
-     {"cpu apic=2 wave=2", "say Wave 2, 2 at once: the slowest load took 30.",
-      "say Wave 3, 8 at once: the slowest load took 10."},
+     {RAMP, .cores = 10, .seed = 1, .quirks = {{QUIRK_LOAD_TICKS, 4, 3 * FAKE_LOAD_TICKS}}},
+     {"cpu apic=4 wave=3", "say Wave 3, 4 at once: the slowest load took 30.",
+      "say Wave 4, 12 at once: the slowest load took 10."},
+     20,
      12,
-     8,
      .check = waves_go_in_turn},
     {"on AMD it waits for the siblings' writes too",
      {"mode=ramp", .cores = 4, .amd = true, .signature = 0xA00F11, .revision = 0xA0011D1,

@@ -17,7 +17,7 @@ BUGS = [
     ("a CPU leaves before all have finished", "wait_for_all(self, ARRIVAL_FINISHED);", ""),
     ("a sibling does not wait", "} else {\n            turns[position].predecessor = position - 1;",
      "} else {"),
-    ("a wave follows only one core of the last", "before = before->peer", "before = NULL"),
+    ("a wave follows only one core of the last", "peer = peer->peer", "peer = NULL"),
     ("a failed read-back stops nobody", "engine.stopped = true;", ";"),
     ("half the machine is loaded", "possible &= outcome_passes", "possible |= outcome_passes"),
     ("an ignored write stops later runs", "<= OUTCOME_MISMATCH", "<= OUTCOME_IGNORED"),

@@ -35,6 +35,7 @@ loading: resb CORES     ; threads, by core
 since: resq 1
 slowdown: resq 1
 lost_bits: resd 4 * LEAVES ; EAX to EDX of subleaf 0
+has_causes: resq 1         ; whether the following apply
 locked_ticks: resq 1       ; of each load, under its package's lock
 core_bits: resq 1          ; of a core's number; the rest is the package
 straggler: resq 1          ; a core
@@ -134,8 +135,23 @@ on_wrmsr:
     add r10, [revision_offset]
     mov r10d, [r10]
     read_tsc
-    mov r11, rax
+    mov r11, [load_ticks]
+    add r11, rax
+    cmp byte [has_causes], 0
+    jne .planted
+.busy:
+    pause
+    read_tsc
+    cmp rax, r11
+    jb .busy
+    mov edx, [revision_half]
+    mov [revisions + 8 * r8 + rdx], r10d
+    dec byte [loading + r8]
+    record EVENT_LOADED
+    iretq
+.planted:
     ; The lock is a queue kept by arithmetic, so that QEMU's turns add nothing to the wait.
+    mov r11, rax
     mov ecx, [core_bits]
     mov r9, r8
     shr r9, cl
@@ -153,16 +169,7 @@ on_wrmsr:
     cmp r8, [straggler]
     jne .busy
     add r11, [straggler_ticks]
-.busy:
-    pause
-    read_tsc
-    cmp rax, r11
-    jb .busy
-    mov edx, [revision_half]
-    mov [revisions + 8 * r8 + rdx], r10d
-    dec byte [loading + r8]
-    record EVENT_LOADED
-    iretq
+    jmp .busy
 
 %macro clear_lost_bits 2
     mov r10d, [lost_bits + r9 + %2]

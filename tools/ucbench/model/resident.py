@@ -15,7 +15,7 @@ from ucbench.model.gdb import Stub
 _ORIGIN = 0x6000
 _DIRECTORY = struct.Struct("<10Q")
 _SETTINGS = struct.Struct("<QIIqIIQ")
-_EFFECTS = struct.Struct("<QQ32I4Q")
+_EFFECTS = struct.Struct("<QQ32I5Q")
 _PACKAGES = 1024
 _SLOWED_LOOP_SIZE = 16
 _EVENT = struct.Struct("<HHIQ")
@@ -57,6 +57,7 @@ def _effects(
     return b"".join([
         _EFFECTS.pack(
             _in_msr(processor.since, processor.identity), effects.SLOWDOWN, *lost_bits,
+            bool(processor.locked_ticks or processor.straggler_ticks),
             processor.locked_ticks, _core_bits(shape), _last_core(shape), processor.straggler_ticks,
         ),
         bytes(8 * _PACKAGES),

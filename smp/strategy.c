@@ -60,7 +60,7 @@ static void order_lanes(const struct strategy *strategy, struct turn *turns,
 static size_t start_of_next(size_t position, enum topology_level level)
 {
     do
-        position = (position + 1) % cpus.threads;
+        position = position + 1 < cpus.threads ? position + 1 : 0;
     while (!cpus_is_first_of(position, level));
     return position;
 }

@@ -137,7 +137,7 @@ static void the_screen_holds_the_answer_of_the_longest_ladder(void **state)
                     .loop = pause_slows,
                     .quirks = {{QUIRK_LOAD_TICKS, 0, 2 * FAKE_LOAD_TICKS,
                                 .window = 2 * LADDER_LIMIT}}},
-        .expect = {"16 result outcome=updated"},
+        .expect = {"16 result outcome=updated", "never say (virtual)"},
         .loads = LADDER_LIMIT,
     };
     give_rungs(&scenario.machine, LADDER_LIMIT);

@@ -67,6 +67,14 @@ static void each_wave_has_the_right_cores_of_each_package(void **state)
     }
 }
 
+/* CPU 7 is the sibling of another core of that wave, and so has four loads ahead of it. */
+static void only_later_waves_are_held_up(const struct fake_trace *trace)
+{
+    waves_go_in_turn(trace);
+    assert_in_range(scenario_number("cpu apic=7", "wait"), 4 * FAKE_LOAD_TICKS,
+                    5 * FAKE_LOAD_TICKS);
+}
+
 static const struct scenario rows[] = {
     {"a wave waits for the slowest core of the last, wherever that is",
      {RAMP, .cores = 10, .seed = 1, .quirks = {{QUIRK_LOAD_TICKS, 4, 3 * FAKE_LOAD_TICKS}}},
@@ -74,7 +82,7 @@ static const struct scenario rows[] = {
       "say Wave 4, 12 at once: the slowest load took 10."},
      20,
      12,
-     .check = waves_go_in_turn},
+     .check = only_later_waves_are_held_up},
     {"on AMD it waits for the siblings' writes too",
      {"mode=ramp", .cores = 4, .amd = true, .signature = 0xA00F11, .revision = 0xA0011D1,
       .updates = {{0xA0011D5}}},

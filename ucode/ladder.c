@@ -73,11 +73,12 @@ void ladder_note_climbed(struct ladder *ladder, uint32_t revision, uint64_t tick
 
 void ladder_sum_up(struct ladder *ladder)
 {
-    if (!ladder->climbed || ladder->is_summed_up)
+    if (!ladder->climbed)
         return;
-    ladder->is_summed_up = true;
     summary_line(SUMMARY_TITLE, "Climbed %zu of %zu rungs, to 0x%x. Longest: 0x%x, %s%s.",
                  ladder->climbed, ladder->count, ladder->reached, ladder->longest_rung,
                  clock_text_with_unit(ladder->longest_ticks).number,
                  machine.is_virtual ? " (virtual)" : "");
+    /* A further trap comes here again. */
+    ladder->climbed = 0;
 }

@@ -11,7 +11,6 @@ struct ladder {
     size_t count, tried, climbed;
     uint32_t reached, longest_rung;
     uint64_t longest_ticks;
-    bool is_summed_up;
 };
 
 /* Logs `ladder`, or an error if it is too long. One revision makes no ladder, and leaves it empty.

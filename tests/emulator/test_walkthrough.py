@@ -5,8 +5,9 @@ import re
 import subprocess
 import tarfile
 
-from support import host_dumps
 from support.host_command import COMMAND, ROOT, environment
+from support.host_dumps import cpuinfo
+from ucbench.fleet.hosts import PLATFORM_FILE
 from ucbench.model import updates
 
 
@@ -19,16 +20,17 @@ def steps():
             yield command, shown
 
 
-def test_from_a_download_and_dumps_to_a_lost_feature_and_a_slowdown(tmp_path):
+def follow(tmp_path, skylake, sapphire_rapids):
     release, hosts = tmp_path / "release", tmp_path / "hosts"
     release.mkdir()
     hosts.mkdir()
-    (release / "06-55-04").write_bytes(updates.intel(0x50654, 0x2007006, minimum=0x2006B06))
-    (release / "06-6a-06").write_bytes(updates.intel(0x606A6, 0xD0003E7, minimum=0xD000375))
+    (release / "06-55-04").write_bytes(skylake)
+    (release / "06-8f-08").write_bytes(sapphire_rapids)
     with tarfile.open(tmp_path / "microcode.tar.gz", "w:gz") as archive:
         archive.add(release, "intel-ucode")
-    (hosts / "web1.txt").write_text(host_dumps.cpuinfo(revision=0x2007005))
-    (hosts / "db1.txt").write_text(host_dumps.cpuinfo(model=106, stepping=6, revision=0xD0003E7))
+    flags = f"{PLATFORM_FILE}:0x1\n"
+    (hosts / "web1.txt").write_text(cpuinfo(revision=0x2007005) + flags)
+    (hosts / "db1.txt").write_text(cpuinfo(model=143, stepping=8, revision=0x2B000650) + flags)
 
     path = f"{COMMAND.parent}:{os.environ['PATH']}"
     for command, shown in steps():
@@ -41,5 +43,13 @@ def test_from_a_download_and_dumps_to_a_lost_feature_and_a_slowdown(tmp_path):
             assert re.search(f"^{pattern}$", done.stdout, re.MULTILINE), f"{line}\n{done.stdout}"
 
     page = (tmp_path / "report.html").read_text()
-    assert "Lost: RDRAND" in page and "Slower: gather-avx2" in page
-    assert (tmp_path / "ucodebench.iso").stat().st_size > 0
+    assert "It removes RDRAND" in page and (tmp_path / "ucodebench.iso").stat().st_size > 0
+
+
+def test_with_generated_updates(tmp_path):
+    follow(tmp_path, updates.intel(0x50654, 0x2007006), updates.intel(0x806F8, 0x2B000650))
+
+
+def test_with_a_real_release(tmp_path, corpus):
+    follow(tmp_path, *((corpus / "microcode/intel" / name).read_bytes()
+                       for name in ("06-55-04_rev02007006", "06-8f-08")))

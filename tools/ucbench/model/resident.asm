@@ -150,7 +150,8 @@ on_wrmsr:
     record EVENT_LOADED
     iretq
 .planted:
-    ; The lock is a queue kept by arithmetic, so that QEMU's turns add nothing to the wait.
+    ; The lock is kept by arithmetic, so that QEMU's turns add nothing to the wait. Cores take it
+    ; in small slices, so all that want it are done with it when the last is.
     mov r11, rax
     mov ecx, [core_bits]
     mov r9, r8
@@ -164,8 +165,14 @@ on_wrmsr:
     add rcx, rdx
     lock cmpxchg [lock_free_at + 8 * r9], rcx
     jne .queue
-    mov r11, [load_ticks]
-    add r11, rdx
+.share:
+    pause
+    read_tsc
+    mov r11, [lock_free_at + 8 * r9]
+    cmp rax, r11
+    jb .share
+    add r11, [load_ticks]
+    sub r11, [locked_ticks]
     cmp r8, [straggler]
     jne .busy
     add r11, [straggler_ticks]

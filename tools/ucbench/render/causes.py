@@ -35,9 +35,8 @@ def _measured(group: Group, subject: Subject) -> Iterator[str]:
 def _estimated(group: Group, subject: Subject) -> Iterator[str]:
     found, unit = excess.estimate(group), subject.machine.unit
     if not found or not found.parallel:
-        reason = "it takes three cores that load" if any(run.cores for run in group.runs) else (
-            "it takes every CPU's record")
-        yield f"The ramp has no curve: {reason}."
+        need = "three cores, which all load" if group.runs[0].cores else "every CPU's record"
+        yield f"The ramp has no curve: it takes {need}."
         return
     parts = {"loading together": found.together, "a straggler": found.straggler}
     yield (f"Estimates from {words.strategy(group.key)}: serial {units.show(found.serial, unit)}, "

@@ -102,7 +102,8 @@ def summarise(cpus: Iterable[Sequence[int]], tick: float, floor: float) -> Cores
     if len(waves) > 1 and (lone := [wave[0] for wave in waves.values() if len(wave) == 1]):
         together = (core for core in cores if len(waves[core.wave]) > 1)
         peers = [lone, *grouped(together, lambda core: (core.wave, core.place[0])).values()]
-        estimate = _estimate(waves, peers, floor)
+        if len(cores) == len(found):  # Or one write reached cores that another mode would load.
+            estimate = _estimate(waves, peers, floor)
     excess, slowest = max(map(_stands_out, peers), key=lambda found: found[0])
     longest = max(cores, key=lambda core: core.turn)
     return Cores(

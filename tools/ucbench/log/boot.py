@@ -43,12 +43,14 @@ class Boot:
     records: list[Record] | PackedRecords = field(default_factory=list[Record])
     damage: list[str] = field(default_factory=list)
     replayed: bool = False  # The log repeats the whole boot right after it.
+    but_cpus: list[Record] | None = field(default=None, compare=False)  # Makes a search short.
 
     def each(self, *record_types: str) -> Iterator[Record]:
         """The records of these types. Unlike `all`, it holds only one in memory at a time."""
         if isinstance(self.records, PackedRecords):
             return self.records.select(record_types)
-        return (record for record in self.records if record.type in record_types)
+        records = self.records if "cpu" in record_types else self.but_cpus or self.records
+        return (record for record in records if record.type in record_types)
 
     def all(self, record_type: str) -> list[Fields]:
         return [record.fields for record in self.each(record_type)]
@@ -141,4 +143,4 @@ class Boot:
                 if old != new:
                     records.append(replace(update, body=update.body.replace(old, new, 1)))
             records.append(record)
-        return replace(self, records=records)
+        return replace(self, records=records, but_cpus=None)

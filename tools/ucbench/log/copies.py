@@ -8,7 +8,7 @@ anew, so it is matched by their content alone.
 import hashlib
 from array import array
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from ucbench.log.records import Record
 
@@ -25,11 +25,9 @@ def _is_quoted(record: Record) -> bool:
 class Fingerprint:
     """A hash of each record of a boot. Records are added in order of seq."""
 
-    def __init__(self, records: Iterable[Record] = ()) -> None:
+    def __init__(self) -> None:
         self.seqs = array("Q")
         self.hashes = array("I")
-        for record in records:
-            self.add(record)
 
     def add(self, record: Record) -> None:
         self.seqs.append(record.seq)
@@ -53,9 +51,8 @@ class Identity:
         self.passed = bool(records) and " verdict=pass " in records[-1].body
         self.quoted = {_hash(item) for item in records if _is_quoted(item)} if is_digest else set()
         self.mark = records[0].mark if records else None
-        fingerprint = Fingerprint(records)
-        self.hashes = fingerprint.hashes
-        self.seqs: Sequence[int] = range(len(records)) if whole else fingerprint.seqs
+        self.hashes = array("I", map(_hash, records))
+        self.seqs = range(len(records)) if whole else array("Q", (item.seq for item in records))
         self.timed = [] if whole else [item.seq for item in records if " ticks=" in item.body]
 
     @property

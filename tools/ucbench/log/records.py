@@ -28,9 +28,11 @@ class Record:
 
     @property
     def fields(self) -> dict[str, str]:
-        pairs = (word.partition("=") for word in self.body.split())
-        if "%" not in self.body:
-            return {key: value for key, _, value in pairs}
+        body = self.body
+        if "%" not in body and body.count("=") == body.count(" "):  # The usual case, made fast.
+            words = iter(body[1:].replace("=", " ").split(" "))
+            return dict(zip(words, words))
+        pairs = (word.partition("=") for word in body.split())
         return {key: unquote(value) for key, _, value in pairs}
 
 

@@ -40,6 +40,8 @@ class _Draft:
 
     def close(self) -> list[Boot]:
         boot, line = self.boot, self.garbled
+        if isinstance(boot.records, list):
+            boot = replace(boot, but_cpus=[one for one in boot.records if one.type != "cpu"])
         boots = [boot] if boot.records else []
         if boots and not self.ended:
             if line:

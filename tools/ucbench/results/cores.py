@@ -87,10 +87,10 @@ def _estimate(waves: dict[int, list[_Core]], peers: list[list[_Core]], floor: fl
 def summarise(cpus: Iterable[Sequence[int]], tick: float, floor: float) -> Cores | None:
     """A CPU is its COLUMNS, `wake` and `wave`, in ticks. None if no core wrote."""
     found: dict[tuple[int, int], _Core] = {}
-    stop = done = 0
+    stops, ends = [], []
     for package, number, gather, wait, flush, load, siblings, wake, wave in cpus:
-        stop = max(stop, wake + gather)
-        done = max(done, wake + gather + wait + flush + load + siblings)
+        stops.append(wake + gather)
+        ends.append(wake + gather + wait + flush + load + siblings)
         if not (core := found.get((package, number))):
             core = found[package, number] = _Core((package, number), wave)
         core.flush += flush * tick
@@ -107,7 +107,7 @@ def summarise(cpus: Iterable[Sequence[int]], tick: float, floor: float) -> Cores
     excess, slowest = max(map(_stands_out, peers), key=lambda found: found[0])
     longest = max(cores, key=lambda core: core.turn)
     return Cores(
-        stop * tick, done * tick, statistics.median(core.load for core in cores),
+        max(stops) * tick, max(ends) * tick, statistics.median(core.load for core in cores),
         (longest.flush, longest.load, longest.siblings), slowest.place if excess else None,
         tuple(Wave(len(wave), len({core.place[0] for core in wave}),
                    statistics.median(core.load for core in wave), max(core.load for core in wave))

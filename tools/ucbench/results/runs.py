@@ -138,39 +138,31 @@ class _Parts:
     cpus: "array[int]" = field(default_factory=lambda: array("Q"))
     longest: dict[str, int] = field(default_factory=dict)  # By name in _STATE_COLUMNS.
     threads: Counter[str] = field(default_factory=Counter)
-    pending: list[Fields] = field(default_factory=list)  # The CPUs, until the `result`.
+    pending: list[Fields] = field(default_factory=list)  # `cpu` records, until the `result`.
     cores: Cores | None = None
 
-    def close(self, result: Fields, source: Source) -> None:
+    def close(self, result: Fields, source: Source, keep_cpus: bool) -> None:
         cpus, self.pending = self.pending, []
+        self.before.update(cpu["before"] for cpu in cpus if "before" in cpu)
+        self.threads.update(cpu.get("outcome", UNKNOWN) for cpu in cpus)
+        # This shows the target even if its `update` record was lost.
+        self.targets.update(cpu["after"] for cpu in cpus
+                            if cpu.get("outcome") in ("updated", "reloaded") and "after" in cpu)
+        for name in _STATE_COLUMNS:
+            if times := [number(cpu, "cpu", name) for cpu in cpus if name in cpu]:
+                self.longest[name] = max(times)
+        for cpu in cpus if keep_cpus else ():
+            self.cpus.extend(number(cpu, "cpu", name) for name in _CPU_COLUMNS)
+            self.cpus.extend(int(cpu.get(name, 0)) for name in _STATE_COLUMNS)
         if str(len(cpus)) == source.machine.threads and result.get("kind") in FREEZES:
             floor = (optional_number(result, "result", "floor") or 0) * source.tick
-            times = ((*_CORE_COLUMNS(cpu), cpu.get("wake", 0), cpu.get("wave", 0)) for cpu in cpus)
             try:
-                ticks = (array("Q", map(int, cpu)) for cpu in times)
-                self.cores = summarise(ticks, source.tick, floor)
+                columns = [*zip(*map(_CORE_COLUMNS, cpus)),
+                           *([cpu.get(name, 0) for cpu in cpus] for name in ("wake", "wave"))]
+                ticks = [array("Q", list(map(int, column))) for column in columns]
+                self.cores = summarise(zip(*ticks), source.tick, floor)
             except (KeyError, ValueError, OverflowError):
                 raise Malformed("a cpu record has no valid time") from None
-
-    def add(self, record_type: str, fields: Fields, keep_cpus: bool) -> None:
-        if record_type == "phase":
-            self.phases.append(fields)
-        elif record_type == "update" and "revision" in fields:
-            self.targets.add(fields["revision"])
-        elif record_type == "cpu":
-            self.pending.append(fields)
-            if "before" in fields:
-                self.before.add(fields["before"])
-            self.threads[outcome := fields.get("outcome", UNKNOWN)] += 1
-            # This shows the target even if its `update` record was lost.
-            if outcome in ("updated", "reloaded") and "after" in fields:
-                self.targets.add(fields["after"])
-            for name in _STATE_COLUMNS:
-                if name in fields:
-                    self.longest[name] = max(self.longest.get(name, 0), number(fields, "cpu", name))
-            if keep_cpus:
-                self.cpus.extend(number(fields, "cpu", name) for name in _CPU_COLUMNS)
-                self.cpus.extend(int(fields.get(name, 0)) for name in _STATE_COLUMNS)
 
 
 def key_of(machine: Machine, result: Fields, before: str = UNKNOWN, target: str = UNKNOWN) -> Key:
@@ -194,10 +186,15 @@ def parse(source: Source, keep_cpus: bool) -> Iterator[Run]:
     parts: dict[str | None, _Parts] = defaultdict(_Parts)
     for record in source.boot.each("update", "cpu", "phase", "result"):
         fields = record.fields
-        if record.type == "result":
-            parts[fields.get("run")].close(fields, source)
-        else:
-            parts[fields.get("run")].add(record.type, fields, keep_cpus)
+        own = parts[fields.get("run")]
+        if record.type == "cpu":
+            own.pending.append(fields)
+        elif record.type == "phase":
+            own.phases.append(fields)
+        elif record.type == "result":
+            own.close(fields, source, keep_cpus)
+        elif "revision" in fields:
+            own.targets.add(fields["revision"])
     # Before `scope=`, a CPU that announced a scope got one write for each.
     scope = {"scope": "announced"} if source.boot.first("uniform") else {}
     for result in (scope | fields for fields in source.boot.all("result")):

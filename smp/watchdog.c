@@ -28,7 +28,7 @@ struct monitor {
     unsigned quiet_checks;
 };
 
-static uint32_t timeout;
+static _Atomic uint32_t timeout;
 
 void watchdog_set_timeout_ms(uint32_t timeout_ms)
 {

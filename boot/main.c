@@ -41,6 +41,7 @@ static bool prepare_steps(const struct cmdline_list *wanted)
     numa_open(&boot.acpi);
     survey_create();
     load_configure(&boot.options.load, &boot.catalog, cmdline_count(wanted, STEP_LOAD));
+    costs_configure(boot.options.all_forms);
     if (boot.info->by_kexec)
         inherited_take_over();
     startup_compare_memory_types();
@@ -48,6 +49,7 @@ static bool prepare_steps(const struct cmdline_list *wanted)
     rendezvous_create();
     survey_take();
     survey_log_uniform();
+    survey_log_disagreement();
     for (uint32_t row = 0; row < COUNT_OF(steps); row++) {
         if (steps[row].check && cmdline_count(wanted, row))
             steps[row].check();

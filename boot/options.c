@@ -14,6 +14,7 @@
 #define DEFAULT_TIMEOUT_MS 30000
 #define HIGHEST_PLATFORM_ID 7
 
+static const char *const listing_names[] = {"some", "all", NULL};
 static const char *const step_names[] = {STEPS(NAME_ONLY) NULL};
 static const char *const then_names[] = {"halt", "reboot", "warm-reboot", "poweroff", "exit", NULL};
 static const char *const switch_names[] = {"off", "on", NULL};
@@ -120,6 +121,7 @@ const struct cmdline_option options_table[] = {
     {CHOICE("force", load.force, switch_names, "load despite a known erratum or a lock")},
     {LIST("steps", steps, CMDLINE_LIST_LIMIT, "what to measure, in order; load if not given"),
      .choices = step_names},
+    {CHOICE("forms", all_forms, listing_names, "which forms steps=instructions prints")},
     {OPTION("console", console, parse_console, "the serial port"),
      .expected = CONSOLE_OPTION_FORMS},
     {OPTION("ucode", ucode, parse_paths, "the microcode, under UEFI"),

@@ -15,6 +15,7 @@ struct options {
     uint32_t linger_seconds;
     uint32_t then;
     uint32_t x2apic;
+    uint32_t all_forms;
     struct uart_config console; /* its base is absent if not given */
     struct word ucode;          /* points into the line that was parsed */
     uint32_t loader_words;      /* how many were passed over */

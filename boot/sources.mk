@@ -21,5 +21,5 @@ BARE_SOURCES := boot/multiboot/main.c boot/linux/main.c \
 
 # The option parser, the microcode readers and the chooser, for the host command.
 LIBRARY_SOURCES := tools/library.c boot/options.c kernel/cmdline.c kernel/lib/text.c \
-	kernel/drivers/console.c \
+	kernel/lib/statistics.c kernel/drivers/console.c \
 	ucode/choose.c ucode/errata.c ucode/features.c $(call sources_in,ucode/files)

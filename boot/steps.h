@@ -13,6 +13,7 @@
 #define STEPS(ROW)                                                                                 \
     ROW("load", load_check, load_step)                                                             \
     ROW("costs", NULL, costs_step)                                                                 \
+    ROW("instructions", NULL, instructions_step)                                                   \
     ROW("l1tf", NULL, l1tf_step)
 
 /* The first row, and the default. */

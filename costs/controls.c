@@ -6,7 +6,6 @@
 #include "kernel/cpu/x86.h"
 #include "kernel/lib/bytes.h"
 
-#define LEAF_1_ECX_XSAVE BIT(26)
 #define LEAF_1_ECX_AVX BIT(28)
 #define LEAF_1_ECX_RDRAND BIT(30)
 #define LEAF_7_EBX_AVX2 BIT(5)

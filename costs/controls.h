@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define LEAF_1_ECX_XSAVE BIT(26)
+
 enum core_type {
     CORE_UNIFORM,
     CORE_PERFORMANCE,

@@ -66,6 +66,14 @@ void core_run(const struct core *core, unsigned thread_count, const char *phase,
                 &(struct job){core, work, context});
 }
 
+void core_visit_all(const char *phase, core_work work, void *context)
+{
+    for (size_t position = 0; position < cpus.threads; position++) {
+        if (cpus_is_first_of(position, LEVEL_CORE))
+            core_run(&(struct core){{cpus.by_topology[position]}, 1}, 1, phase, work, context);
+    }
+}
+
 void core_report(unsigned step, const char *title, const struct core *core,
                  const struct controls *controls)
 {

@@ -32,6 +32,9 @@ typedef void (*core_work)(unsigned thread, void *context);
 void core_run(const struct core *core, unsigned thread_count, const char *phase, core_work work,
               void *context);
 
+/* From the boot CPU: runs `work` on one thread of every core, one after another. */
+void core_visit_all(const char *phase, core_work work, void *context);
+
 /* Opens the step's part of the summary, and logs which core it measures. */
 void core_report(unsigned step, const char *title, const struct core *core,
                  const struct controls *controls);

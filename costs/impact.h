@@ -1,16 +1,19 @@
-/* What changed between two `costs` steps on one core. */
+/* What changed between two steps on one core. */
 #pragma once
 
-#include "costs/sampler.h"
+#include "costs/measure.h"
 
-struct measurement {
-    unsigned step;
-    char suffix[16]; /* of every name; empty except on a hybrid's second kind of core */
-    struct costs costs;
-};
+/* Adds `ratio`, `noise` and `verdict` to the open record. */
+enum verdict impact_log_verdict(struct estimate ratio);
 
-/* Logs an `impact` for each probe and says what moved. Gives a bit for each row that did. */
-uint64_t impact_report(const struct measurement *before, const struct measurement *after);
+/* Logs the `impact` records and says what moved. */
+void impact_report(const struct measurement *before, const struct measurement *after);
+
+/* Whether it moved, came or went. */
+bool impact_has_changed(const struct cost *before, const struct cost *after);
+
+/* Sets `is_listed` for the forms that matter most, as many as a step has time to print. */
+void impact_choose_forms(const struct measurement *before, struct measurement *after);
 
 /* Logs `speed`, the core's clock. `before` may be NULL. */
 void impact_report_clock(const struct measurement *before, const struct measurement *after);

@@ -42,6 +42,10 @@ function instructions_displace_l1d
     lfence
     ret
 
+function instructions_flush_line
+    clflush [rdi]
+    ret
+
 ; Only the memory operand is documented to clear buffers.
 function instructions_verw
     verw [writable_selector]
@@ -69,7 +73,12 @@ function instructions_await_interrupt
 function instructions_enable_vectors
     mov r8, cr4
     mov rax, r8
-    or rax, CR4_OSFXSR | CR4_OSXSAVE
+    or rax, CR4_OSFXSR
+    mov cr4, rax
+    xor edx, edx
+    test edi, edi
+    jz .done
+    or rax, CR4_OSXSAVE
     mov cr4, rax
     xor ecx, ecx
     xgetbv
@@ -78,15 +87,19 @@ function instructions_enable_vectors
     xsetbv
     shl rdx, 32
     or rdx, rsi
+.done:
     mov rax, r8
     ret
 
 function instructions_restore_vectors
+    test rsi, rsi
+    jz .done
     xor ecx, ecx
     mov eax, esi
     mov rdx, rsi
     shr rdx, 32
     xsetbv
+.done:
     mov cr4, rdi
     ret
 

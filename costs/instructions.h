@@ -8,6 +8,9 @@
 /* Reads a byte of each page, serialises, and reads a byte of each line. `size` is whole pages. */
 void instructions_displace_l1d(const void *buffer, size_t size);
 
+/* CLFLUSH, which takes the line out of every cache. */
+void instructions_flush_line(const void *line);
+
 /* VERW in the form that clears CPU buffers, where microcode has given it that job. */
 void instructions_verw(void);
 
@@ -21,7 +24,7 @@ struct vector_state {
     uint64_t cr4, xcr0;
 };
 
-/* Sets CR4.OSXSAVE, and these bits of XCR0. Gives what was there. */
+/* Turns SSE on, and unless there are none, these bits of XCR0. Gives what was there. */
 struct vector_state instructions_enable_vectors(uint32_t components);
 void instructions_restore_vectors(struct vector_state earlier);
 

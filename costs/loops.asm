@@ -60,6 +60,9 @@ function loops_load_chain
     xor eax, eax
     chain mov eax, [rsi + rax]
 
+function loops_pointer_chain
+    plain mov rsi, [rsi]
+
 function loops_gauge
     imul esi, edi, 6
     again

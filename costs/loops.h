@@ -12,6 +12,8 @@
 bool loops_add_chain(unsigned count);
 bool loops_multiply_chain(unsigned count);
 bool loops_load_chain(unsigned count);
+/* Any `count` of loads, each from the address that the last one gave. */
+bool loops_pointer_chain(unsigned count, void *const *first);
 
 /* One operation is 30 NOPs and 7 taken jumps, which a busy sibling slows in different ways. */
 bool loops_gauge(unsigned count);

@@ -54,7 +54,8 @@ static bool change_msr(uint32_t msr, uint64_t kept_bits, uint64_t set_bits)
 
 static const char *enable_vectors(void)
 {
-    uint32_t components = processor_leaf(LEAF_XSAVE, 0).eax & XCR0_UP_TO_AVX512;
+    bool has_xsave = processor_leaf(LEAF_FEATURES, 0).ecx & LEAF_1_ECX_XSAVE;
+    uint32_t components = has_xsave ? processor_leaf(LEAF_XSAVE, 0).eax & XCR0_UP_TO_AVX512 : 0;
     earlier_vectors = instructions_enable_vectors(components);
     return NULL;
 }

@@ -1,13 +1,10 @@
-/* The operations that `steps=costs` times. To add one, write its function and add a row. */
+/* The operations that are timed. To add a probe, write its function and add a row. */
 #pragma once
 
 #include "costs/controls.h"
+#include "costs/forms/forms.h"
 
 #define PROBE_REFUSED "CPUID announces it, but the CPU refuses the write"
-
-enum {
-    PROBE_LIMIT = 64,
-};
 
 /* Does `count` operations. False if the CPU refuses. */
 typedef bool (*probe_operation)(unsigned count);
@@ -34,10 +31,14 @@ struct probe {
     bool subtracts_warm;    /* the cost is the excess over the same operation with no set-up */
     bool is_chain;          /* latency-bound, so it hardly feels what else runs on the core */
     bool leaves_core;       /* its time does not all follow the core's clock */
+    bool in_time;           /* hardly any of it does, so it is judged in nanoseconds */
+
+    const struct form *form; /* in place of `operation` and `operations` */
 };
 
-/* Ends with a row that has no name. */
-extern const struct probe probes[PROBE_LIMIT];
+/* The rows are the probes, and after them the forms. */
+extern const size_t probes_count;
+struct probe probes_row(size_t row);
 
 /* On the boot CPU, before any probe runs. Later calls do nothing. */
 void probes_create(void);

@@ -1,26 +1,30 @@
-/* Times a table of probes on one core, and compares two such measurements. */
+/* Decides what to measure next, and when to stop: for the probes, the forms and the L1TF step. */
 #pragma once
 
-#include "costs/core.h"
-#include "costs/probes.h"
 #include "kernel/lib/statistics.h"
 
 struct cost {
-    const char *skipped;  /* why there are no figures, or NULL */
-    struct spread spread; /* of one sample, in ticks, without the overhead of measuring */
-    struct figure cycles; /* of one operation */
-    struct figure whole;  /* the same with nothing subtracted, which is what a verdict compares */
+    const char *skipped; /* why there are no figures, or NULL */
+    bool is_due;         /* the next round is to add a series */
+    bool was_suspect;
+    struct figure figure;
+    struct reading reading; /* its last two members are the caller's */
+    uint64_t least_noise;   /* the fraction that the method cannot resolve */
 };
 
-struct costs {
-    struct controls controls;
-    struct figure period;        /* of the core's clock, in ticks */
-    struct cost of[PROBE_LIMIT]; /* by row */
+struct sampling {
+    struct cost *rows;
+    size_t count;
+    /* Adds a series to each row that is due, from that TSC on. False ends the sampling. */
+    bool (*round)(void *context, uint64_t start);
+    void *context;
+
+    const struct cost *before; /* the same rows in the step before, or NULL */
+    unsigned fewest_rounds;
+    /* One of these two ends it. */
+    unsigned most_rounds;
+    uint64_t limit_ms;
 };
 
-/* From the boot CPU. `table` is like `probes`. */
-void sampler_measure(const struct core *core, const struct probe *table, struct costs *costs);
-
-/* After over before, for a row that both have measured. */
-struct estimate sampler_compare(const struct probe *table, size_t row, const struct costs *before,
-                                const struct costs *after);
+/* Leaves a reading in each row that is not skipped. False if a round was. */
+bool sampler_run(const struct sampling *sampling);

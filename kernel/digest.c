@@ -45,6 +45,7 @@ static const struct rule {
     {"cpu", .rank = RANK_NONE},
     {"start", .rank = RANK_NONE},
     {"ask", .rank = RANK_NONE},
+    {"form", .rank = RANK_NONE},
     {"begin", .rank = RANK_FRAME},
     {"clock", .rank = RANK_FRAME},
     {"machine", .rank = RANK_FRAME},
@@ -61,6 +62,8 @@ static const struct rule {
     {"change", RANK_LOSS, "change", "lost", "lost"},
     {"change", .rank = RANK_CHANGE},
     {"running", .rank = RANK_LOSS}, /* ties an impact to its revisions */
+    {"values", .rank = RANK_LOSS},  /* counts the wrong ones */
+    {"value", .rank = RANK_SLOWER, .total = "wrong"},
     {"impact", RANK_LOSS, "verdict", "gone", "gone"},
     {"impact", RANK_SLOWER, "verdict", "slower", "slower"},
     {"impact", RANK_COMPARISON, "verdict", "faster", "faster"},

@@ -22,7 +22,8 @@ install: all $(BUILD)/ucodebench.1 ## Install under PREFIX (/usr/local), staged 
 	@umask 022 && $(PYTHON) -m compileall -q --invalidation-mode checked-hash -s "$(DESTDIR)" -p / \
 		"$(root)/lib/ucodebench/ucbench"
 	@install -m 644 $(INSTALLED_BUILD) boot/grub.cfg VERSION "$(root)/lib/ucodebench"
-	@install -m 755 tools/ucodebench tools/kexec.sh "$(root)/lib/ucodebench"
+	@install -m 755 tools/ucodebench tools/kexec.sh $(BUILD)/ucodebench-snapshot \
+		"$(root)/lib/ucodebench"
 	@install -d "$(root)/bin"
 	@ln -sf ../lib/ucodebench/ucodebench "$(root)/bin/ucodebench"
 	@install -D -m 644 -t "$(root)/share/man/man1" $(BUILD)/ucodebench.1

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "boot/options.h"
+#include "kernel/lib/statistics.h"
 #include "ucode/choose.h"
 #include "ucode/features.h"
 #include "ucode/files/cpio.h"
@@ -186,4 +187,17 @@ EXPORT const char *library_find_compression(const uint8_t *data, size_t size, si
     const struct packing *packing = packing_of(bytes_from(cpio.bytes, cpio.position));
     *offset = cpio.position;
     return packing && packing->compressed ? packing->name : NULL;
+}
+
+/* Each reading is its value, noise, gauge and period. Gives the verdict, with the ratio and noise.
+ */
+EXPORT const char *library_compare(const uint64_t before[4], const uint64_t after[4], bool is_chain,
+                                   uint64_t result[2])
+{
+    struct estimate ratio =
+        statistics_compare((struct reading){before[0], before[1], before[2], before[3], is_chain},
+                           (struct reading){after[0], after[1], after[2], after[3], is_chain});
+    result[0] = ratio.value;
+    result[1] = ratio.noise;
+    return statistics_verdict_name(statistics_verdict(ratio));
 }

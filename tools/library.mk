@@ -3,11 +3,7 @@
 # The link drops the functions that no export reaches, and with them every call to the hardware.
 LIBRARY_FLAGS := $(COMMON_FLAGS) -O2 -fPIC -fvisibility=hidden -ffunction-sections -MMD -MP
 
-all: $(BUILD)/libucodebench.so $(BUILD)/probes.txt
-
-# The names that --allow slower= takes.
-$(BUILD)/probes.txt: costs/probes.c
-	$(call step,SED) sed -n 's/^    {"\([^"]*\)".*/\1/p' $< >$@
+all: $(BUILD)/libucodebench.so
 
 $(BUILD)/library/%.o: %.c $(COMPILER)
 	$(call step,CC) $(CC) $(LIBRARY_FLAGS) -c $< -o $@

@@ -79,3 +79,16 @@ const char *survey_log_changes(unsigned run, const struct survey *before)
                     comparison.disputed.text.data);
     return lost;
 }
+
+void survey_log_disagreement(void)
+{
+    const struct features *boot = &survey_latest()[cpus.boot->index].features;
+    struct features differing = {0};
+    for (size_t i = 0; i < cpus.count; i++)
+        features_add_differences(&differing, boot, &survey_latest()[i].features);
+    char names[400];
+    struct text text = text_in(names, sizeof(names));
+    features_list(&differing, &text, ", ");
+    if (text.length)
+        log_warning("cpus-disagree", "CPUs DISAGREE before any load: only some have %s", names);
+}

@@ -7,6 +7,7 @@
 #include "kernel/lib/text.h"
 
 #define PRED_CMD_SBPB BIT(7)
+#define HYBRID BIT(15)
 #define AMD_IBPB BIT(12)
 #define AMD_SBPB BIT(27)
 #define AMD_IBPB_BRTYPE BIT(28)
@@ -128,6 +129,13 @@ static const char *const names[FEATURE_WORDS][32] = {
         },
 };
 
+/* Bits that show what software has turned on: OSXSAVE, the APIC and OSPKE. */
+static const struct features state_bits = {
+    {[FEATURES_1_ECX] = BIT(27), [FEATURES_1_EDX] = BIT(9), [FEATURES_7_0_ECX] = BIT(4)}};
+/* On a hybrid, power management, and RFDS, which only the Atom cores have. */
+static const struct features hybrid_bits = {
+    {[FEATURES_6_EAX] = UINT32_MAX, [FEATURES_ARCH_CAPABILITIES] = BIT(27) | BIT(28)}};
+
 /*
  * Microcode gives these to Zen without a CPUID bit; we find them as Linux does. A hypervisor sets
  * the bits itself, and may accept any write. SBPB only flushes predictions.
@@ -174,4 +182,23 @@ struct feature_name features_name(enum feature_word word, unsigned bit)
         text_add(&text, "cpuid.%x.%u.e%cx.%u", sources[word].number, sources[word].detail,
                  'a' + sources[word].source, bit);
     return name;
+}
+
+void features_add_differences(struct features *differing, const struct features *first,
+                              const struct features *other)
+{
+    bool is_hybrid = first->words[FEATURES_7_0_EDX] & HYBRID;
+    for (enum feature_word word = 0; word < FEATURE_WORDS; word++) {
+        uint64_t expected = state_bits.words[word] | (is_hybrid ? hybrid_bits.words[word] : 0);
+        differing->words[word] |= (first->words[word] ^ other->words[word]) & ~expected;
+    }
+}
+
+void features_list(const struct features *features, struct text *text, const char *separator)
+{
+    for (unsigned i = 0; i < FEATURE_WORDS * 64; i++) {
+        if (features->words[i / 64] & BIT(i % 64))
+            text_add(text, "%s%s", text->length ? separator : "",
+                     features_name(i / 64, i % 64).text);
+    }
 }

@@ -4,6 +4,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "kernel/lib/text.h"
+
 enum feature_word {
     FEATURES_1_ECX,
     FEATURES_1_EDX,
@@ -31,6 +33,12 @@ struct features {
 
 /* Of the calling CPU, outside the window. An MSR that is not announced, or faults, counts as 0. */
 void features_read(struct features *features);
+
+/* Sets the bits in which two CPUs differ and should not. */
+void features_add_differences(struct features *differing, const struct features *first,
+                              const struct features *other);
+/* The names of the bits that are set, each after `separator` but the first. */
+void features_list(const struct features *features, struct text *text, const char *separator);
 
 struct feature_name {
     char text[32];

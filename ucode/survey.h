@@ -20,6 +20,8 @@ void survey_set_revision(const struct cpu *cpu, uint32_t revision);
 void survey_log_machine(size_t listed);
 /* `uniform`, if the boot CPU enumerates how it loads. */
 void survey_log_uniform(void);
+/* changes.c: a warning that names the features which only some CPUs have. */
+void survey_log_disagreement(void);
 /* `running`, so that the figures of a step that loads nothing belong to a revision. */
 void survey_log_revision(unsigned step);
 /*

@@ -4,7 +4,7 @@
 /* Instructions in one turn of a form's loop. */
 #define FORM_COPIES 16
 
-/* Offsets in struct form_state. */
+/* Offsets in union form_state. */
 #define STATE_VECTORS 0
 #define STATE_MEMORY 320
 #define STATE_INTEGERS 576
@@ -37,3 +37,5 @@
 #define WORD_7_EDX 128
 #define WORD_7_1_EAX 160
 #define WORD_80000001_ECX 192
+#define FEATURE_RDRAND (WORD_1_ECX + 30)
+#define FEATURE_AVX512BW (WORD_7_EBX + 30)

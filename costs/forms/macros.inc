@@ -15,7 +15,7 @@ section .rodata.form_names
     flags OSZAPC
     data ZEROS
     immediate 5
-%assign MAY_BE_FREE 0
+%assign IS_UNPACED 0
 %endmacro
 
 ; The flags that the manuals define afterwards, which includes those that stay as they were.
@@ -41,8 +41,8 @@ section .rodata.form_names
 %endmacro
 
 ; A CPU may do these in no time, which a paced loop would hide.
-%macro may_be_free 0
-%assign MAY_BE_FREE 1
+%macro unpaced 0
+%assign IS_UNPACED 1
 %endmacro
 
 ; One encoding: its register file, and the features that it needs.
@@ -379,7 +379,7 @@ section .text
     COPY_%[%%copy]
 %assign %%copy (%%copy + 1) % %2
 %endrep
-%if %3 == LATENCY && FILE >= FILE_MMX && !MAY_BE_FREE
+%if %3 == LATENCY && FILE >= FILE_MMX && !IS_UNPACED
     end_loop %2
 %else
     end_loop

@@ -6,7 +6,6 @@
 #include "kernel/cpu/processor.h"
 #include "kernel/cpu/x86.h"
 
-#define AVX512BW (WORD_7_EBX + 30)
 /* With every flag already raised, since raising one can cost a pipeline flush. */
 #define MXCSR_WHILE_TIMED 0x1FBF
 
@@ -24,8 +23,8 @@ static const struct {
 
 /* In one page, so that no load has the offset of a store and seems to depend on it. */
 static struct {
-    _Alignas(4096) struct form_state in[COUNT_OF(timed_data)];
-    struct form_state out;
+    _Alignas(4096) union form_state in[COUNT_OF(timed_data)];
+    union form_state out;
 } timed;
 static uint32_t words[WORD_80000001_ECX / 32 + 1];
 static unsigned widest_file;
@@ -50,10 +49,12 @@ void forms_survey(void)
     is_zen_5 = processor_vendor() == VENDOR_AMD && processor_family(basic.eax) == 0x1A;
     /* forms_run moves whole masks, which takes AVX-512BW. Only Xeon Phi lacks that. */
     struct controls controls = controls_read();
-    widest_file = controls.avx512 && has(AVX512BW) ? FILE_ZMM : controls.avx ? FILE_YMM : FILE_XMM;
+    widest_file = controls.avx512 && has(FEATURE_AVX512BW) ? FILE_ZMM
+                  : controls.avx                           ? FILE_YMM
+                                                           : FILE_XMM;
 
     for (size_t data = 0; data < COUNT_OF(timed.in); data++) {
-        struct form_state *in = &timed.in[data];
+        union form_state *in = &timed.in[data];
         for (size_t slot = 0; slot < COUNT_OF(in->vectors); slot++) {
             for (size_t i = 0; i < COUNT_OF(in->vectors[slot]); i++)
                 in->vectors[slot][i] = slot < 2 ? timed_data[data].first : timed_data[data].last;
@@ -68,8 +69,8 @@ bool forms_is_offered(const struct form *form)
     return form->file <= widest_file && has(form->needs[0]) && has(form->needs[1]);
 }
 
-static bool run(const struct form *form, int32_t code, unsigned turns, const struct form_state *in,
-                struct form_state *out)
+static bool run(const struct form *form, int32_t code, unsigned turns, const union form_state *in,
+                union form_state *out)
 {
     struct percpu *self = percpu_self();
     self->after_fault = forms_trapped;
@@ -80,11 +81,11 @@ static bool run(const struct form *form, int32_t code, unsigned turns, const str
 
 bool forms_repeat(const struct form *form, unsigned count)
 {
-    const struct form_state *in = &timed.in[form->data < DATA_RANDOM_16 ? form->data : 0];
+    const union form_state *in = &timed.in[form->data < DATA_RANDOM_16 ? form->data : 0];
     return run(form, is_zen_5 ? form->paced : form->loop, count / FORM_COPIES + 1, in, &timed.out);
 }
 
-bool forms_once(const struct form *form, const struct form_state *in, struct form_state *out)
+bool forms_once(const struct form *form, const union form_state *in, union form_state *out)
 {
     *out = *in;
     return run(form, form->check, 1, in, out);

@@ -16,7 +16,7 @@
 %assign AES WORD_1_ECX + 25
 %assign AVX WORD_1_ECX + 28
 %assign F16C WORD_1_ECX + 29
-%assign RDRAND WORD_1_ECX + 30
+%assign RDRAND FEATURE_RDRAND
 %assign BMI1 WORD_7_EBX + 3
 %assign AVX2 WORD_7_EBX + 5
 %assign BMI2 WORD_7_EBX + 8
@@ -27,7 +27,7 @@
 %assign IFMA WORD_7_EBX + 21 + EVEX
 %assign AVX512CD WORD_7_EBX + 28 + EVEX
 %assign SHA WORD_7_EBX + 29
-%assign AVX512BW WORD_7_EBX + 30 + EVEX
+%assign AVX512BW FEATURE_AVX512BW + EVEX
 %assign AVX512VL WORD_7_EBX + 31
 %assign VBMI WORD_7_ECX + 1 + EVEX
 %assign VBMI2 WORD_7_ECX + 6 + EVEX
@@ -617,7 +617,7 @@ stream {v,k}, vpmovm2b, vpmovm2w, vpmovm2d, vpmovm2q
 ; ---- Moves of vectors ----
 
 family "vector-moves"
-may_be_free
+unpaced
 in_each NO, BASE, AVX, AVX, AVX512F
 cross {v,v}, movaps, movapd, movups, movupd
 in_each NO, BASE, AVX, AVX, NO

@@ -2,6 +2,7 @@
 #include "costs/l1tf/results.h"
 
 #include "costs/core.h"
+#include "costs/impact.h"
 #include "costs/l1tf/bench.h"
 #include "kernel/cpu/clock.h"
 #include "kernel/lib/bytes.h"
@@ -66,6 +67,8 @@ void results_log(unsigned step, const struct result_row *row, enum policy policy
              policies[policy].name, trial->ticks, trial->exits, result->fastest, result->slowest,
              result->rounds, trial->steps, trial->pauses, trial->flushes, trial->strays,
              trial->overlap, trial->verified ? "yes" : "no");
+    if (policy != POLICY_NONE && result->reading.value)
+        impact_log_verdict(statistics_compare(row->results[POLICY_NONE].reading, result->reading));
     if (policy == POLICY_ADAPTIVE)
         log_keys("to_smt_off=%u to_gang=%u", trial->to_smt_off, trial->to_gang);
     if (!why_no_ipc())

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "costs/l1tf/trial.h"
+#include "kernel/lib/statistics.h"
 
 /* One workload under one policy. */
 struct result {
     struct trial median; /* the round with the median time; no ticks if there was none */
     uint64_t fastest, slowest;
     unsigned rounds;
+    struct reading reading; /* of no value if a round failed */
 };
 
 struct result_row {

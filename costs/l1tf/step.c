@@ -2,6 +2,7 @@
 #include "costs/core.h"
 #include "costs/l1tf/bench.h"
 #include "costs/l1tf/results.h"
+#include "costs/sampler.h"
 #include "costs/steps.h"
 #include "kernel/cpu/clock.h"
 #include "kernel/drivers/screen.h"
@@ -88,41 +89,62 @@ static size_t plan_rows(unsigned step)
     return count;
 }
 
-static struct result result_of(const struct trial trials[ROUNDS])
+struct job {
+    unsigned step;
+    struct result_row *row;
+    uint64_t threshold;
+    struct cost costs[POLICY_COUNT];
+    struct trial trials[POLICY_COUNT][SERIES_KEPT];
+};
+
+/* The policies are interleaved, so that frequency drift affects them equally. */
+static bool run_round(void *context, uint64_t start)
 {
-    uint64_t ticks[ROUNDS];
-    for (unsigned round = 0; round < ROUNDS; round++)
-        ticks[round] = trials[round].ticks;
-    uint64_t median = statistics_spread(ticks, ROUNDS, 0).median;
-    struct result result = {.fastest = ticks[0], .slowest = ticks[ROUNDS - 1], .rounds = ROUNDS};
-    for (unsigned round = 0; round < ROUNDS; round++) {
-        if (trials[round].ticks == median)
-            result.median = trials[round];
+    (void)start;
+    struct job *job = context;
+    for (enum policy policy = 0; policy < POLICY_COUNT; policy++) {
+        struct figure *figure = &job->costs[policy].figure;
+        if (!job->costs[policy].is_due)
+            continue;
+        struct trial *trial = &job->trials[policy][figure->count];
+        *trial = trial_run(&job->row->workload, job->row->expected, policy, job->threshold);
+        if (!passes_self_check(job->step, job->row, policy, trial))
+            return false;
+        statistics_add(figure, (struct series){larger(trial->ticks, 1), .gauge = UNIT});
+    }
+    return true;
+}
+
+static struct result result_of(const struct cost *cost, const struct trial *trials)
+{
+    struct result result = {.fastest = UINT64_MAX, .reading = cost->reading};
+    for (; result.rounds < cost->figure.count; result.rounds++, trials++) {
+        result.fastest = smaller(result.fastest, trials->ticks);
+        result.slowest = larger(result.slowest, trials->ticks);
+        if (larger(trials->ticks, 1) == cost->reading.value)
+            result.median = *trials;
     }
     return result;
 }
 
-/* The policies are interleaved, so that frequency drift affects them equally. */
 static bool measure_row(unsigned step, struct result_row *row, enum policy first, enum policy last,
                         uint64_t threshold)
 {
-    static struct trial trials[POLICY_COUNT][ROUNDS];
-    for (unsigned round = 0; round < ROUNDS; round++) {
-        for (enum policy policy = first; policy <= last; policy++) {
-            trials[policy][round] = trial_run(&row->workload, row->expected, policy, threshold);
-            if (!passes_self_check(step, row, policy, &trials[policy][round]))
-                return false;
-        }
-    }
+    static struct job job;
+    job = (struct job){step, row, .threshold = threshold};
+    struct sampling sampling = {&job.costs[first],       last + 1 - first,          run_round, &job,
+                                .fewest_rounds = ROUNDS, .most_rounds = SERIES_KEPT};
+    if (!sampler_run(&sampling))
+        return false;
     for (enum policy policy = first; policy <= last; policy++) {
-        row->results[policy] = result_of(trials[policy]);
+        row->results[policy] = result_of(&job.costs[policy], job.trials[policy]);
         results_log(step, row, policy);
     }
     return true;
 }
 
-static bool measure_rows(unsigned step, size_t count, enum policy first, enum policy last,
-                         uint64_t threshold)
+static bool measure_workloads(unsigned step, size_t count, enum policy first, enum policy last,
+                              uint64_t threshold)
 {
     for (size_t i = 0; i < count; i++) {
         screen_progress("Timing the L1TF mitigations: workload %zu of %zu.", i + 1, count);
@@ -154,14 +176,14 @@ static void measure_all(unsigned step)
     if (bench.core.thread_count == 1) {
         for (enum policy policy = POLICY_GANG; policy < POLICY_COUNT; policy++)
             core_report_skip(step, policies[policy].name, CORE_NO_SMT);
-        if (!measure_rows(step, count, POLICY_NONE, POLICY_FLUSH, crossover))
+        if (!measure_workloads(step, count, POLICY_NONE, POLICY_FLUSH, crossover))
             return;
     } else {
-        if (!measure_rows(step, count, POLICY_NONE, POLICY_SMT_OFF, crossover))
+        if (!measure_workloads(step, count, POLICY_NONE, POLICY_SMT_OFF, crossover))
             return;
         crossover = find_crossover(count);
         results_log_crossover(step, crossover);
-        if (!measure_rows(step, count, POLICY_ADAPTIVE, POLICY_ADAPTIVE, crossover))
+        if (!measure_workloads(step, count, POLICY_ADAPTIVE, POLICY_ADAPTIVE, crossover))
             return;
     }
     results_summarise(rows, count, crossover);

@@ -5,13 +5,12 @@
 #include "kernel/lib/text.h"
 
 #define SMALLEST_CHANGE (UNIT / 20)
-#define LIKE_GAUGES (UNIT / 20)
-/*
- * A ratio's noise is NOISE_RANGES times a range: that of the FASTEST_SERIES, or the interquartile
- * one. `make bench-probes` tries the choice.
- */
-#define NOISE_RANGES (UNIT * 5 / 4)
-#define FASTEST_SERIES (SERIES_LIMIT / 5)
+/* Gauges on a quiet core agree this well. `make bench-probes` tries these choices. */
+#define LIKE_GAUGES (UNIT / 25)
+/* A neighbour that costs the gauge a quarter can double what is not latency-bound. */
+#define GAUGE_WEIGHT 4
+/* A chain of quicker operations needs too much of the front end to count as one. */
+#define QUICKEST_CHAIN (UNIT * 3 / 2)
 
 /* A Shell sort with Knuth's gaps. */
 static void sort(uint64_t *values, size_t count)
@@ -90,97 +89,46 @@ uint64_t statistics_distance(uint64_t a, uint64_t b)
     return larger(a, b) * UNIT / smaller(a, b) - UNIT;
 }
 
-/* Rounded, and never 0. */
-static uint64_t ratio_of(uint64_t after, uint64_t before)
+void statistics_add(struct figure *figure, struct series series)
 {
-    return larger((after * UNIT + before / 2) / before, 1);
+    if (figure->count < SERIES_KEPT) {
+        figure->series[figure->count++] = series;
+        return;
+    }
+    struct series *worst = figure->series;
+    for (size_t i = 1; i < SERIES_KEPT; i++) {
+        if (figure->series[i].gauge > worst->gauge)
+            worst = &figure->series[i];
+    }
+    if (series.gauge < worst->gauge)
+        *worst = series;
 }
 
-static struct estimate median_and_range(uint64_t *values, size_t count)
+struct reading statistics_read(const struct figure *figure)
 {
-    sort(values, count);
-    return (struct estimate){
-        percentile(values, count, 50),
-        statistics_distance(percentile(values, count, 25), percentile(values, count, 75)),
-    };
-}
-
-struct ranked {
-    uint64_t values[SERIES_LIMIT]; /* rising */
-    struct spread gauges;
-    uint64_t gauge_of_fastest, least_noise;
-};
-
-static struct ranked rank(const struct figure *figure)
-{
-    struct ranked ranked = {0};
-    uint64_t gauges[SERIES_LIMIT] = {0}, least_noises[SERIES_LIMIT] = {0};
-    size_t fastest = 0, i = 0;
-    do {
-        ranked.values[i] = figure->series[i].value;
+    uint64_t values[SERIES_KEPT] = {0}, gauges[SERIES_KEPT] = {0};
+    size_t count = figure->count, ends = count >= 5;
+    for (size_t i = 0; i < count; i++) {
+        values[i] = figure->series[i].value;
         gauges[i] = figure->series[i].gauge;
-        least_noises[i] = figure->series[i].least_noise;
-        if (ranked.values[i] < ranked.values[fastest])
-            fastest = i;
-    } while (++i < figure->count);
-    sort(ranked.values, figure->count);
-    ranked.gauges = statistics_spread(gauges, figure->count, 0);
-    ranked.gauge_of_fastest = figure->series[fastest].gauge;
-    ranked.least_noise = statistics_spread(least_noises, figure->count, 0).median;
-    return ranked;
-}
-
-struct estimate statistics_estimate(const struct figure *figure)
-{
-    struct ranked all = rank(figure);
-    uint64_t quietest[SERIES_LIMIT] = {0};
-    size_t count = 0;
-    for (size_t i = 0; i < figure->count; i++) {
-        if (statistics_distance(figure->series[i].gauge, all.gauges.min) <= LIKE_GAUGES)
-            quietest[count++] = figure->series[i].value;
     }
-    return (struct estimate){
-        statistics_spread(quietest, count, 0).median,
-        larger(median_and_range(all.values, figure->count).noise, all.least_noise),
-    };
+    struct reading reading = {.value = statistics_spread(values, count, 0).median,
+                              .gauge = statistics_spread(gauges, count, 0).median};
+    reading.noise = statistics_distance(values[ends], values[count - 1 - ends]);
+    return reading;
 }
 
-static uint64_t noise_of_ratio(uint64_t range, const struct ranked *old, const struct ranked *new)
+struct estimate statistics_compare(struct reading before, struct reading after)
 {
-    return larger(range * NOISE_RANGES / UNIT, larger(old->least_noise, new->least_noise));
-}
-
-struct estimate statistics_compare_medians(const struct figure *before, const struct figure *after)
-{
-    static uint64_t ratios[SERIES_LIMIT * SERIES_LIMIT];
-    struct ranked old = rank(before), new = rank(after);
-    size_t count = 0;
-    for (size_t i = 0; i < before->count; i++) {
-        for (size_t j = 0; j < after->count; j++)
-            ratios[count++] = ratio_of(new.values[j], old.values[i]);
-    }
-    struct estimate ratio = median_and_range(ratios, count);
-    ratio.noise = noise_of_ratio(ratio.noise, &old, &new) +
-                  statistics_distance(old.gauges.median, new.gauges.median);
-    return ratio;
-}
-
-static uint64_t range_of_fastest(const struct ranked *ranked, size_t count)
-{
-    return statistics_distance(ranked->values[0],
-                               ranked->values[smaller(count, FASTEST_SERIES) - 1]);
-}
-
-struct estimate statistics_compare_fastest(const struct figure *before, const struct figure *after,
-                                           bool follows_gauge)
-{
-    struct ranked old = rank(before), new = rank(after);
-    uint64_t range =
-        larger(range_of_fastest(&old, before->count), range_of_fastest(&new, after->count));
-    uint64_t noise = noise_of_ratio(range, &old, &new);
-    if (follows_gauge)
-        noise += statistics_distance(old.gauge_of_fastest, new.gauge_of_fastest);
-    return (struct estimate){ratio_of(new.values[0], old.values[0]), noise};
+    bool is_chain = after.is_chain && smaller(before.value, after.value) >= QUICKEST_CHAIN;
+    uint64_t noise = larger(before.noise, after.noise);
+    noise += excess(statistics_distance(before.gauge, after.gauge), LIKE_GAUGES) *
+             (is_chain ? 1 : GAUGE_WEIGHT);
+    /* What takes a fixed time takes more cycles of a faster clock. */
+    if (before.period && after.period)
+        noise += statistics_distance(before.period, after.period);
+    uint64_t ratio = (after.value * UNIT + before.value / 2) / before.value;
+    return (struct estimate){larger(ratio, 1), noise};
 }
 
 enum verdict statistics_verdict(struct estimate ratio)
@@ -188,4 +136,10 @@ enum verdict statistics_verdict(struct estimate ratio)
     if (statistics_distance(ratio.value, UNIT) > larger(ratio.noise, SMALLEST_CHANGE))
         return ratio.value > UNIT ? VERDICT_SLOWER : VERDICT_FASTER;
     return ratio.noise <= SMALLEST_CHANGE ? VERDICT_SAME : VERDICT_UNSURE;
+}
+
+const char *statistics_verdict_name(enum verdict verdict)
+{
+    static const char *const names[] = {"slower", "faster", "same", "unsure"};
+    return names[verdict];
 }

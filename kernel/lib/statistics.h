@@ -32,36 +32,37 @@ uint64_t statistics_lower_mean(uint64_t *samples, size_t count);
 uint64_t statistics_distance(uint64_t a, uint64_t b);
 
 enum {
-    SERIES_LIMIT = 40,
+    SERIES_KEPT = 9,
 };
 
-/* One quantity, measured in at least one series. */
+/* One quantity, by its least disturbed series. */
 struct figure {
     struct series {
-        uint64_t value;       /* positive */
-        uint64_t gauge;       /* positive; the lower, the less the series was disturbed */
-        uint64_t least_noise; /* the fraction that the method cannot resolve */
-    } series[SERIES_LIMIT];
+        uint64_t value; /* positive */
+        uint64_t gauge; /* positive; the lower, the less the series was disturbed */
+    } series[SERIES_KEPT];
     size_t count;
 };
+
+void statistics_add(struct figure *figure, struct series series);
 
 struct estimate {
     uint64_t value;
     uint64_t noise; /* a fraction of it */
 };
 
-/* The median of the least disturbed series, and the interquartile range of all. */
-struct estimate statistics_estimate(const struct figure *figure);
+/* All that a verdict needs of a figure. */
+struct reading {
+    uint64_t value, noise, gauge;
+    uint64_t period; /* of the clock, for cycles that do not all follow it; else 0 */
+    bool is_chain;   /* latency-bound, so it hardly feels what else runs on the core */
+};
 
-/*
- * After over before, from the fastest series: for a quantity that a disturbance only adds to. If
- * the quantity `follows_gauge`, the noise grows by how far their gauges differ.
- */
-struct estimate statistics_compare_fastest(const struct figure *before, const struct figure *after,
-                                           bool follows_gauge);
+/* The medians of at least one series. The noise is their range, of five or more less the ends. */
+struct reading statistics_read(const struct figure *figure);
 
-/* The same from all pairs of series: for a quantity that can be disturbed either way. */
-struct estimate statistics_compare_medians(const struct figure *before, const struct figure *after);
+/* After over before. The noise takes in whatever else differed between the two. */
+struct estimate statistics_compare(struct reading before, struct reading after);
 
 enum verdict {
     VERDICT_SLOWER,
@@ -72,6 +73,8 @@ enum verdict {
 
 /* A ratio of times has moved if it is past both its noise and 5%. */
 enum verdict statistics_verdict(struct estimate ratio);
+
+const char *statistics_verdict_name(enum verdict verdict);
 
 static inline bool statistics_has_moved(enum verdict verdict)
 {

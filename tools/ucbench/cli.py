@@ -13,6 +13,7 @@ from ucbench.errors import Failure, writing
 
 COMMANDS = {
     "run": "compare a serial and a parallel load on the CPU model in QEMU",
+    "snapshot": "time and check every instruction form on this Linux host, for compare",
     "inspect": "list the updates in microcode files",
     "plan": "say what each server type would load, and whether it may do so live",
     "image": "build an ISO, or a folder for UEFI, iPXE or kexec, that boots the kernel",

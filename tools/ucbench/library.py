@@ -4,7 +4,7 @@ import ctypes
 import functools
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from ctypes import CFUNCTYPE, POINTER, c_bool, c_char_p, c_size_t, c_uint32, c_uint64, c_void_p
 
@@ -32,6 +32,7 @@ _FUNCTIONS: dict[str, tuple[type | None, list[type]]] = {
     ),
     "library_list_options": (None, [OptionCallback]),
     "library_list_features": (None, [NameCallback]),
+    "library_compare": (c_char_p, [POINTER(c_uint64)] * 2 + [c_bool, POINTER(c_uint64)]),
     "library_check_boot": (None, [c_char_p, c_bool, c_bool, FindingCallback]),
     "library_check_options": (None, [c_char_p, FindingCallback]),
     "library_cpio_members": (None, [c_char_p, c_size_t, MemberCallback]),
@@ -89,6 +90,15 @@ def feature_names() -> list[str]:
 
 def probe_names() -> list[str]:
     return built_file("probes.txt").read_text().split()
+
+
+def compare(before: Sequence[float], after: Sequence[float], is_chain: bool
+            ) -> tuple[str, float, float]:
+    """The verdict, ratio and noise, from each side's value, noise, gauge and clock period."""
+    old, new = ((c_uint64 * 4)(*(round(1000 * one) for one in side)) for side in (before, after))
+    result = (c_uint64 * 2)()
+    verdict = load().library_compare(old, new, is_chain, result)
+    return verdict.decode(), result[0] / 1000, result[1] / 1000
 
 
 def _problems(check: str, line: str, *context: bool) -> list[str]:

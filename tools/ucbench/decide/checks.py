@@ -4,14 +4,15 @@ A judge yields reasons, and the check's answer is the worst of them. It yields `
 evidence that it has seen.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from ucbench.decide import freeze, speed
 from ucbench.decide.limits import Limits
 from ucbench.decide.reasons import Reason, go, no_go, unchecked, unknown
 from ucbench.log.boot import GOOD_OUTCOMES
-from ucbench.results.source import UNKNOWN
+from ucbench.results.source import UNKNOWN, grouped
 from ucbench.results.subjects import Subject
+from ucbench.results.values import Values
 
 _FAILURES = {
     "hung": "It did not take: {threads} hung",
@@ -28,6 +29,12 @@ _SUCCESSES = {
                 "verified, and may take less time than an upgrade.",
     "ready": "It fits, and would be loaded on {threads}. Nothing was written.",
     "current": "Nothing newer to load: the CPUs already run {before}.",
+}
+_WRONG = {
+    "changed": "The results of {names:list} changed, on {revision}.",
+    "cores": "Cores disagree on the results of {names:list}, on {revision}.",
+    "stuck": "A random source is stuck on {revision}: {names:list}.",
+    "zeros": "A random source gives zero as a success far too often on {revision}: {names:list}.",
 }
 
 
@@ -80,7 +87,7 @@ def _features(subject: Subject, limits: Limits) -> Iterator[Reason]:
 
 
 def _live(subject: Subject, limits: Limits) -> Iterator[Reason]:
-    if not subject.has_update:
+    if not subject.has_update or subject.machine.is_snapshot:
         yield unchecked("There is no update to load.")
     elif subject.live == "unknown":
         yield unchecked("Nothing says whether it is safe to load under a running OS.")
@@ -95,6 +102,27 @@ def _live(subject: Subject, limits: Limits) -> Iterator[Reason]:
         yield (go if allowed else no_go)(
             f"Do not load it under a running OS: {cause}." + " That is allowed." * allowed,
             needs=subject.needs)
+
+
+def wrong_values(boots: Sequence[Values]) -> Iterator[Reason]:
+    found = dict.fromkeys(one for boot in boots for one in boot.wrong)
+    for (problem, revision), own in grouped(found, lambda one: (one.problem, one.revision)).items():
+        yield no_go(_WRONG.get(problem, "The results of {names:list} are wrong, on {revision}."),
+                    names=[one.name for one in own], revision=revision)
+
+
+def _values(subject: Subject, _: Limits) -> Iterator[Reason]:
+    yield from (objections := list(wrong_values(subject.values)))
+    if incomplete := sum(not one.is_whole for one in subject.values):
+        yield unknown("The records of the forms' results are incomplete in {boots:boot}.",
+                      boots=incomplete)
+    elif not subject.values:
+        yield unchecked("The forms did not run: boot with steps=instructions,load,instructions.")
+    elif not any(first in subject.before.split(",") and last in subject.target.split(",")
+                 for one in subject.values for first, last in one.spans):
+        yield unchecked("The forms' results were compared between cores, but not across this jump.")
+    elif not objections:
+        yield go("The forms give the same results before and after, and on every core.")
 
 
 def _coverage(subject: Subject, limits: Limits) -> Iterator[Reason]:
@@ -119,5 +147,6 @@ CHECKS: dict[str, Callable[[Subject, Limits], Iterator[Reason]]] = {
     "live": _live,
     "freeze": freeze.judge,
     "speed": speed.judge,
+    "values": _values,
     "coverage": _coverage,
 }

@@ -38,6 +38,7 @@ def _in_logs(subjects: Iterable[Subject]) -> Iterator[str]:
     for subject in subjects:
         yield from (f"lost={name}" for name in subject.features("lost"))
         yield from (f"slower={name}" for name in subject.probes)
+        yield from (f"slower={boots[0].family}" for boots in subject.probes.values())
 
 
 def _in_kernel() -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""The `speed` check: each probe and the core's clock, across this jump alone.
+"""The `speed` check: each probe, each form and the core's clock, across this jump alone.
 
 The true ratio is taken to lie within a factor of 1 + noise of the measured one.
 """
@@ -26,13 +26,23 @@ def _worst(boots: Sequence[Change]) -> Change:
     return max(boots, key=lambda one: (one.verdict == "gone", one.ratio or 0))
 
 
+def _unlisted(subject: Subject, change: Change) -> Iterator[Change]:
+    """The bound on a form, in each boot that had no cause to list it."""
+    rest = probes.OTHER_FORMS + "".join(change.name.partition("@")[1:])
+    for boot in subject.attempts if change.family and subject.attempts[1:] else ():
+        own = [one for one in boot.probes if one.name in (rest, change.name, change.family)]
+        if all(one.name == rest for one in own) and boot.is_whole("impact"):
+            yield from own
+
+
 def _against(subject: Subject, limits: Limits, limit: float) -> Iterator[Reason]:
-    past, allowed, noisy = [], [], []
+    past, allowed, noisy, count = [], [], [], 0
     for name, boots in subject.probes.items():
         shown = [one for one in boots if one.verdict == "gone" or _is_shown_past(one, limit)]
-        if not shown and _is_ruled_out(boots, limit):
-            continue
-        if limits.allows(f"slower={name}"):
+        if not shown and (_is_ruled_out(boots, limit)
+                          or _is_ruled_out([*boots, *_unlisted(subject, boots[0])], limit)):
+            count += min(one.count for one in boots)
+        elif limits.allows(f"slower={name}") or limits.allows(f"slower={boots[0].family}"):
             allowed.append(_worst(shown or boots))
         elif shown:
             past.append(_worst(shown))
@@ -40,7 +50,9 @@ def _against(subject: Subject, limits: Limits, limit: float) -> Iterator[Reason]
             noisy.append(name)
     if past:
         yield no_go("{past:changes}, past the limit of {limit:percent}.", past=past, limit=limit)
-    if noisy:
+    if subject.busy:
+        yield unknown("The host was too busy to measure, in {sides:list}.", sides=subject.busy)
+    elif noisy:
         yield unknown("Noise cannot rule out {limit:percent} for {names:list}.",
                       limit=limit, names=noisy)
     if any(not one.is_whole("impact") or "speed" in one.omitted
@@ -48,8 +60,10 @@ def _against(subject: Subject, limits: Limits, limit: float) -> Iterator[Reason]
         yield unknown("A digest or a damaged log lacks some probes.")
     if allowed:
         yield go("{allowed:changes}, which is allowed.", allowed=allowed)
-    if count := len(subject.probes) - len(past) - len(allowed) - len(noisy):
-        yield go("Within {limit:percent}: {count:probe}.", limit=limit, count=count)
+    if count:
+        has_forms = any(one.family or one.count > 1 for one, *_ in subject.probes.values())
+        yield go("Within {limit:percent}: {count:probe}" + " and forms" * has_forms + ".",
+                 limit=limit, count=count)
 
 
 def _not_probed(subject: Subject, is_required: bool) -> Reason:
@@ -59,6 +73,8 @@ def _not_probed(subject: Subject, is_required: bool) -> Reason:
     say = unknown if is_required else unchecked
     if any("impact" in one.omitted for one in subject.attempts):
         return say("A digest had no room for the probes.")
+    if subject.machine.is_snapshot:
+        return say("It takes two whole snapshots, given to compare.")
     if any(one.wider_probes for one in subject.attempts):
         return say("The probes ran only across this and other updates together.")
     return say("This jump was not probed: boot with steps=costs,load,costs.")

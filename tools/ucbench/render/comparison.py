@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from ucbench import units
 from ucbench.decide import freeze
 from ucbench.render import rows, tables, words
-from ucbench.render.document import Block
+from ucbench.render.document import Block, Items
 from ucbench.render.report import Report, remarks
 from ucbench.render.rows import Row
 from ucbench.results.comparison import Comparison
@@ -14,6 +14,8 @@ from ucbench.results.study import Study
 
 _LAYOUT = tables.Layout("Median and worst freeze", ["OLD", "NEW", "kind", "mode", "verdict"],
                         ["boots", "old", "new", "change", "bounds", "old worst", "new worst"])
+_UNSEEN = ("A snapshot cannot see firmware's settings, a hypervisor's host, other load, or the ring 0 "
+           "probes. Only a boot times one update alone.")
 
 
 def _row(comparison: Comparison, limit: float) -> Row:
@@ -53,14 +55,26 @@ class ComparisonReport(Report):
 
     def warnings(self) -> list[str]:
         return [f"{name}: {remark}" for name, side in (("OLD", self.old), ("NEW", self.study))
-                for remark in remarks(side)]
+                for remark in (side.notices if side.snapshots else remarks(side))]
+
+    def _also_changed(self) -> list[str]:
+        return [*(f"{name}: {old} -> {new}" for subject in self.study.subjects
+                  for name, old, new in subject.settings), *[_UNSEEN] * len(self.study.snapshots)]
+
+    def opening(self) -> list[Block]:
+        others = self._also_changed()
+        return [*super().opening(), *[Items("What else may have changed", others)] * bool(others)]
 
     def data(self) -> Row:
         return {"verdict": "fail" if self.verdict.exit_code else "pass",
                 "comparisons": self._comparisons(),
                 "problems": [words.problem(one) for one in self.verdict.problems],
                 "warnings": self.warnings(), "allowed": list(self.verdict.limits.allowed),
-                "decisions": self.rows("decisions")}
+                "decisions": self.rows("decisions"), "also_changed": self._also_changed(),
+                "impact": [{"name": one.name, "family": one.family or None, "verdict": one.verdict,
+                            "before": one.before, "after": one.after, "ratio": one.ratio,
+                            "noise": one.noise} for subject in self.study.subjects
+                           for one, *_ in subject.probes.values() if self.study.snapshots]}
 
     def parts(self, names: Sequence[str] = ()) -> Iterator[list[Block]]:
         return tables.by_machine([(map(_for_people, self._comparisons()), _LAYOUT)])

@@ -164,6 +164,13 @@ def costs(study: Study) -> Iterator[Row]:
                   for column in ("median", "p99", "cycles")}}
 
 
+def forms(study: Study) -> Iterator[Row]:
+    for (stage, name), boots in grouped(study.figures.forms, lambda f: (f.stage, f.name)).items():
+        yield {**_of_stage(stage), "name": name, "kind": boots[0].kind, "boots": len(boots),
+               "cycles": statistics.median(one.cycles for one in boots),
+               "noise": statistics.median(one.noise for one in boots)}
+
+
 def slowdowns(study: Study) -> Iterator[Row]:
     pooled = grouped(study.figures.points, lambda at: (at.stage, at.workload, at.rate, at.policy))
     for (stage, workload, rate, policy), boots in pooled.items():

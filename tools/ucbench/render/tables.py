@@ -16,7 +16,7 @@ from ucbench.results.study import Study
 _PARTS = [part.name for part in fields(Excess)]
 _TIMES = {"median", "spread", "worst", "floor", "wake", "stolen", "span", "min", "p99", "old",
           "new", "slowest", *_PARTS}
-_NUMBERS = {"before": ".1f", "after": ".1f", "cycles": ".1f", "ratio": ".2f", "noise": ".1%",
+_NUMBERS = {"before": ".1f", "after": ".1f", "cycles": ".2f", "ratio": ".2f", "noise": ".1%",
             "mhz": ".0f", "change": "+.1%", "failure_bound": ".1%", "in_loads": ".2f",
             "mhz_min": ".0f"}
 
@@ -129,6 +129,8 @@ TABLES: dict[str, tuple[Callable[[Study], Iterator[Row]], Callable[[Sequence[Row
     "speed": (partial(rows.changes, "speed"), _CHANGES("Core clock, in MHz")),
     "costs": (rows.costs, Layout("Cost of one operation", [*_STAGE, "name"],
                                  ["boots", "min", "median", "p99", "cycles"], 2)),
+    "forms": (rows.forms, Layout("Instruction forms", [*_STAGE, "name", "kind"],
+                                 ["boots", "cycles", "noise"], 2)),
     "l1tf": (rows.slowdowns, _by_policy),
     "crossovers": (rows.crossovers,
                    Layout("L1TF crossover", [*_STAGE, "affected", "finding"], ["boots"])),

@@ -9,13 +9,14 @@ from ucbench.decide.reasons import Reason
 from ucbench.log.reader import Problem
 from ucbench.results.probes import Change
 from ucbench.results.runs import Key
-from ucbench.results.source import UNKNOWN, Machine
+from ucbench.results.source import UNKNOWN, Machine, grouped
 from ucbench.results.subjects import Subject
 from ucbench.terminal import count
 
 VIRTUAL_NOTICE = "Virtual machine: these times are emulated or modelled, not a processor's."
 
 _MOST_NAMES = 8
+_MOST_OF_FAMILY = 3
 
 
 def listing(names: Sequence[str], most: int = _MOST_NAMES) -> str:
@@ -30,7 +31,7 @@ def machine(machine: Machine) -> str:
     names = ", ".join(name for name in (machine.product, machine.model) if name)
     shape = f", {machine.packages}P/{machine.cores}C/{machine.threads}T" * bool(machine.threads)
     virtual = f", virtual ({machine.virtual})" * bool(machine.virtual)
-    after = f", after {machine.after}" * bool(machine.after)
+    after = f", after {machine.after}" * bool(machine.after) + ", under Linux" * machine.is_snapshot
     return f"{names} [{machine.signature}/{machine.platform}]{shape}{after}{virtual}"
 
 
@@ -59,14 +60,28 @@ def _first(problems: Sequence[Problem]) -> str:
     return problem(first) + f" (and {len(rest)} more)" * bool(rest)
 
 
+def _change(one: Change) -> str:
+    return f"{one.name} is gone" if one.ratio is None else (
+        f"{'a cycle of the ' * (one.record_type == 'speed')}{one.name} takes {one.ratio:.2f} "
+        "times as long")
+
+
+def _family(own: Sequence[Change]) -> list[str]:
+    """A few forms are named, and more are counted."""
+    one, number = own[0], sum(change.count for change in own)
+    if not one.family or number == len(own) <= _MOST_OF_FAMILY:
+        return list(map(_change, own))
+    forms = (f"all {number}" if number == one.family_size else f"{number} of {one.family_size}"
+             ) + f" {one.family}" + "".join(one.name.partition("@")[1:])
+    span = " to ".join({f"{change.ratio or 0:.1f}": None for change in (own[-1], one)})
+    return [f"{forms} are gone" if one.ratio is None else f"{forms} take {span} times as long"]
+
+
 def _changes(changes: Sequence[Change]) -> str:
     """The worst is first."""
-    return listing([
-        f"{one.name} is gone" if one.ratio is None else
-        f"{'a cycle of the ' * (one.record_type == 'speed')}{one.name} takes {one.ratio:.2f} "
-        "times as long"
-        for one in sorted(changes, key=lambda one: -(one.ratio or 0))
-    ])
+    families = grouped(sorted(changes, key=lambda one: -(one.ratio or 0)), lambda one: (
+        one.family or one.name, one.name.partition("@")[2], one.ratio is None))
+    return listing([text for own in families.values() for text in _family(own)])
 
 
 class _Formatter(string.Formatter):

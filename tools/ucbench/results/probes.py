@@ -1,16 +1,18 @@
-"""The `costs` step: what each probe costs, and what moved between two such steps of a boot."""
+"""What each probe and form costs, and what moved between two such steps of a boot."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from ucbench.results.source import (
-    UNKNOWN, Malformed, Source, Stage, decimal, median_of_known, number,
+    UNKNOWN, Malformed, Source, Stage, decimal, median_of_known, number, optional_number,
 )
 
 VERDICTS = ("slower", "gone", "faster", "new", "unsure", "same")  # What matters most is first.
 # By the record that holds a verdict: the record and key of the figures that it compares.
-_FIGURES = {"impact": ("cost", "cycles"), "speed": ("speed", "mhz")}
+_FIGURES = {"impact": (("cost", "form"), "cycles"), "speed": (("speed",), "mhz")}
+OTHER_FORMS = "other-forms"  # Stands for all that a step does not list, with their highest bound.
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +28,15 @@ class Cost:
 
 
 @dataclass(frozen=True, slots=True)
+class Form:
+    stage: Stage
+    name: str
+    kind: str
+    cycles: float
+    noise: float
+
+
+@dataclass(frozen=True, slots=True)
 class Change:
     """Of a probe's cycles (`impact`), or of the core's clock (`speed`)."""
 
@@ -38,6 +49,9 @@ class Change:
     after: float | None
     ratio: float | None  # Of the times, so that more is slower. None if it is new or gone.
     noise: float | None
+    family: str = ""  # Of a form, and how many of its forms ran.
+    family_size: int = 0
+    count: int = 1  # Of the forms that it stands for.
 
 
 def parse_costs(source: Source) -> Iterator[Cost]:
@@ -50,11 +64,18 @@ def parse_costs(source: Source) -> Iterator[Cost]:
         yield Cost(stage, fields.get("name", UNKNOWN), least, median, p99, cycles)
 
 
+def parse_forms(source: Source) -> Iterator[Form]:
+    for stage, fields in source.staged("form"):
+        yield Form(stage, fields.get("name", UNKNOWN), fields.get("kind", UNKNOWN),
+                   decimal(fields, "form", "cycles"), decimal(fields, "form", "noise"))
+
+
 def parse_changes(source: Source) -> Iterator[Change]:
-    for record_type, (figure_type, key) in _FIGURES.items():
+    for record_type, (figure_types, key) in _FIGURES.items():
         # A digest may have a verdict without the figures behind it.
         figures = {(fields.get("step"), fields.get("name")): decimal(fields, figure_type, key)
-                   for fields in source.boot.all(figure_type) if key in fields}
+                   for figure_type in figure_types for fields in source.boot.all(figure_type)
+                   if key in fields}
         for stage, fields in source.staged(record_type):
             if record_type == "speed" and "from" not in fields:
                 continue
@@ -65,16 +86,14 @@ def parse_changes(source: Source) -> Iterator[Change]:
             if verdict not in ("new", "gone"):
                 ratio, noise = (decimal(fields, record_type, part) for part in ("ratio", "noise"))
             yield Change(record_type, source.stage(step), stage, name, verdict,
-                         figures.get((step, name)), figures.get((stage.step, name)), ratio, noise)
+                         figures.get((step, name)), figures.get((stage.step, name)), ratio, noise,
+                         fields.get("family", ""), optional_number(fields, record_type, "of") or 0,
+                         optional_number(fields, record_type, "count") or 1)
 
 
 def over_boots(boots: Sequence[Change]) -> Change:
     """The figures are medians, and the verdict is that of more than half."""
     verdict, agreeing = Counter(change.verdict for change in boots).most_common(1)[0]
-    one = boots[0]
-    return Change(
-        one.record_type, one.first, one.last, one.name,
-        verdict if 2 * agreeing > len(boots) else "unsure",
-        *(median_of_known(getattr(change, name) for change in boots)
-          for name in ("before", "after", "ratio", "noise")),
-    )
+    medians: dict[str, Any] = {name: median_of_known(getattr(change, name) for change in boots)
+                               for name in ("before", "after", "ratio", "noise")}
+    return replace(boots[0], verdict=verdict if 2 * agreeing > len(boots) else "unsure", **medians)

@@ -76,6 +76,7 @@ class Machine:
     virtual: str = ""
     unit: str = "us"  # Of its times: "us", or "ticks" if the TSC rate is unknown.
     after: str = ""  # What may have left its clocks and MSRs behind, if no reset came before us.
+    is_snapshot: bool = False  # It was running Linux, and is never pooled with a boot.
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +96,7 @@ class Source:
             (fields.get("model") or fields.get("vendor") or "").strip(),
             virtual=(fields.get("emulator") or fields.get("hypervisor") or UNKNOWN) * boot.virtual,
             after="kexec" if begin.get("kexec") == "yes" else _AFTER.get(begin.get("loader"), ""),
+            is_snapshot=begin.get("loader") == "user",
             unit="us" if boot.first("clock").get("hz", "").strip("0") else "ticks",
             **{name: fields.get(name, "")
                for name in ("signature", "platform", "packages", "cores", "threads")},

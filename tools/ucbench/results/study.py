@@ -11,10 +11,11 @@ from ucbench.files import walk
 from ucbench.log import copies, reader
 from ucbench.log.boot import Boot
 from ucbench.log.reader import Problem
-from ucbench.results import attempts, comparison, l1tf, probes, runs, subjects
+from ucbench.results import attempts, comparison, l1tf, probes, runs, snapshots, subjects, values
 from ucbench.results.source import (
     UNKNOWN, Machine, Malformed, Source, Stage, Status, grouped, number,
 )
+from ucbench.terminal import count
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +27,7 @@ class Figures:
     changes: Sequence[probes.Change] = ()
     points: Sequence[l1tf.Point] = ()
     crossovers: Sequence[l1tf.Crossover] = ()
+    forms: Sequence[probes.Form] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +43,8 @@ class _Measured:
     figures: Figures
     skips: Sequence[tuple[Stage, str, str]]
     has_every_run: bool
+    values: Sequence[values.Values]
+    snapshot: snapshots.Snapshot | None
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,7 @@ class Study:
     inputs: list[str]  # The files that the user named.
     index: copies.Index
     cut_digests: list[copies.Identity]  # Those that hold only their longest runs.
+    snapshots: list[tuple[snapshots.Snapshot, Sequence[values.Values]]]
 
 
 def _figures(source: Source) -> Figures:
@@ -66,14 +71,16 @@ def _figures(source: Source) -> Figures:
                number(keys, "phase", "ticks") * source.tick)
               for keys in source.boot.all("phase") if "run" not in keys),
         tuple(probes.parse_costs(source)), tuple(probes.parse_changes(source)),
-        points, tuple(l1tf.parse_crossovers(source, points)),
+        points, tuple(l1tf.parse_crossovers(source, points)), tuple(probes.parse_forms(source)),
     )
 
 
 def _measure(keep_cpus: bool, boot: Boot) -> _Measured:
     source, damage, failures = Source(boot), list(boot.damage), boot.failures
     trusted = not damage or boot.coherent and all(map(boot.first, ("clock", "machine")))
+    snapshot = None
     try:
+        snapshot = snapshots.parse(source) if source.machine.is_snapshot else None
         found, figures = tuple(runs.parse(source, keep_cpus)), _figures(source)
     except Malformed as error:
         found, figures, trusted = (), Figures(), False
@@ -90,7 +97,7 @@ def _measure(keep_cpus: bool, boot: Boot) -> _Measured:
         failures += damage[-1:]
     return _Measured(source.machine, status, tuple(failures), tuple(damage), found, tried,
                      figures if trusted and not status.failed else Figures(), skips,
-                     "result" not in boot.omitted)
+                     "result" not in boot.omitted, values.parse(source), snapshot)
 
 
 def read(paths: Sequence[Path], keep_cpus: bool = False) -> Study:
@@ -107,7 +114,7 @@ def read(paths: Sequence[Path], keep_cpus: bool = False) -> Study:
         problems += dict.fromkeys(failures + damage)
         evidence.append(subjects.Evidence(
             boot.machine, boot.attempts, failures, damage + entry.doubts,
-            tuple(folder for folder in entry.folders if folder in reading.campaigns)))
+            tuple(folder for folder in entry.folders if folder in reading.campaigns), boot.values))
     groups = runs.pool((boot.runs, boot.status) for boot in boots)
     return Study(
         len(boots), sum(boot.status.failed for boot in boots),
@@ -118,6 +125,7 @@ def read(paths: Sequence[Path], keep_cpus: bool = False) -> Study:
         Counter(skip for boot in boots for skip in boot.skips), problems + reading.problems,
         reading.notices, [file.path for file in files if file.named], reading.index,
         [entry.identity for entry in reading.entries if not entry.results.has_every_run],
+        [(boot.snapshot, boot.values) for boot in boots if boot.snapshot],
     )
 
 
@@ -133,10 +141,20 @@ def _not_comparable(old: Study, new: Study) -> Iterator[Problem]:
                       "this digest holds only the longest runs, so it gives no median to compare")
 
 
-def against(old: Study, new: Study) -> Study:
+def against(old: Study, new: Study, any_cpu: bool = False) -> Study:
     """NEW's study, in which each subject has its comparisons. What only OLD timed is one too."""
     comparisons = list(comparison.compare(old.groups, new.groups))
     problems = [*old.problems, *new.problems, *_not_comparable(old, new)]
+    if old.snapshots or new.snapshots:
+        for name, side in (("OLD", old), ("NEW", new)):
+            if side.boots != 1 or not side.snapshots:
+                cause = side.problems[0].message if side.problems else (
+                    f"it holds {count(len(side.snapshots), 'snapshot')} and "
+                    f"{count(side.boots - len(side.snapshots), 'boot')}")
+                raise Failure(f"a snapshot is compared only with one other snapshot, and {name} is "
+                              f"not one: {cause}")
+        return replace(new, problems=problems, subjects=[
+            snapshots.subject(old.snapshots[0][0], *new.snapshots[0], problems, any_cpu)])
     if not any(one.old and one.new for one in comparisons):
         problems.append(Problem("", None, "OLD and NEW have no timed upgrade or reload in common"))
     by_jump = grouped(comparisons, lambda one: one.key.load[:3])

@@ -14,6 +14,7 @@ from ucbench.results.comparison import Comparison
 from ucbench.results.probes import Change
 from ucbench.results.runs import FREEZES, Group
 from ucbench.results.source import UNKNOWN, Machine, grouped, revision_order
+from ucbench.results.values import Values
 
 _Name = tuple[Machine, str, str, str]  # With the jump, and a folder if the machine is unknown.
 
@@ -45,6 +46,9 @@ class Subject:
     comparisons: Sequence[Comparison] = ()  # With an older release, in `compare`.
     in_old: Collection[str] = ()  # Whether that has a "freeze" or a "speed" of this machine type.
     in_fleet: bool = False  # Servers of the fleet would make this very jump.
+    values: Sequence[Values] = ()  # Of each boot that ran the forms.
+    busy: Sequence[str] = ()  # Of two snapshots, those whose host was too busy to measure.
+    settings: Sequence[tuple[str, str, str]] = ()  # What else differs between them: old and new.
 
     @property
     def outcome(self) -> str:
@@ -108,6 +112,7 @@ class Evidence:
     failures: Sequence[Problem]
     doubts: Sequence[Problem]
     campaigns: Sequence[str]
+    values: Sequence[Values] = ()
 
 
 @dataclass
@@ -117,6 +122,7 @@ class _Pile:
     doubts: list[Problem] = field(default_factory=list)
     campaigns: set[str] = field(default_factory=set)
     strays: int = 0
+    values: list[Values] = field(default_factory=list)
 
 
 def _owners(name: _Name, attempt: Attempt, jumps: Mapping[object, list[_Name]]) -> list[_Name]:
@@ -136,6 +142,7 @@ def gather(
     for name, attempt, boot in named:
         for pile in (piles[owner] for owner in _owners(name, attempt, jumps)):
             pile.attempts.append(attempt)
+            pile.values += (one.of(attempt) for one in boot.values)
             pile.failures += (boot.failures or boot.doubts) if attempt.failed else ()
             pile.doubts += boot.doubts
             pile.campaigns.update(boot.campaigns)
@@ -159,6 +166,7 @@ def gather(
             (pile.failures if own else pile.doubts).extend(boot.failures)
             pile.doubts += boot.doubts
             pile.campaigns.update(boot.campaigns)
+            pile.values += (one for one in boot.values if one.wrong or not one.is_whole)
             pile.strays += bool(boot.failures or boot.doubts)
         if folder and others:
             of_campaign[folder] = []
@@ -173,4 +181,4 @@ def gather(
         types = sorted({os.path.basename(os.path.abspath(folder.rstrip(":")))
                         for folder in pile.campaigns})
         yield Subject(*name[:3], types, pile.attempts, timed.get(name[:3], ()), pile.failures,
-                      pile.doubts, pile.strays)
+                      pile.doubts, pile.strays, values=pile.values)

@@ -1,0 +1,110 @@
+"""Snapshots of a running host. Two of them make a subject, as two steps of a boot do."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from ucbench import library
+from ucbench.errors import Failure
+from ucbench.log.boot import Fields
+from ucbench.log.reader import Problem
+from ucbench.results.attempts import Attempt
+from ucbench.results.probes import Change
+from ucbench.results.source import UNKNOWN, Malformed, Source, Stage, decimal
+from ucbench.results.subjects import Subject
+from ucbench.results.values import Values, Wrong
+
+# A host is too busy if the snapshot gets less of a CPU, or if every row has more noise.
+_LEAST_SHARE, _MOST_UNREST = 0.6, 0.1
+
+
+@dataclass(frozen=True, slots=True)
+class _Row:
+    cycles: float
+    reading: tuple[float, ...]
+    fields: Fields
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    stage: Stage
+    rows: Mapping[str, _Row]
+    features: frozenset[str]
+    settings: Mapping[str, str]
+    is_busy: bool
+
+
+def _row(record_type: str, fields: Fields) -> _Row:
+    judged = next(key for key in ("ns", "whole", "cycles") if key in fields or key == "cycles")
+    reading = tuple(decimal(fields, record_type, key) for key in (judged, "noise", "gauge", "period"))
+    if not reading[0] or not reading[2] or max(reading) > 1e9:
+        raise Malformed(f"a {record_type} record has a figure that cannot be")
+    return _Row(decimal(fields, record_type, "cycles"), reading,
+                {key: fields[key] for key in ("kind", "family", "digest") if key in fields})
+
+
+def parse(source: Source) -> Snapshot:
+    boot, host = source.boot, source.boot.first("host")
+    settings = {one.get("name", UNKNOWN): one.get("value", "") for one in boot.all("setting")}
+    settings |= {"ucodebench": boot.first("begin").get("version", ""),
+                 "machine": source.machine.product, "hypervisor": source.machine.virtual,
+                 "usable threads": source.machine.threads,
+                 "clock": f"{boot.first('speed').get('mhz')} MHz"}
+    return Snapshot(
+        source.stage("0"),
+        {fields.get("name", UNKNOWN): _row(record_type, fields)
+         for record_type in ("cost", "form") for fields in boot.all(record_type)},
+        frozenset(boot.first("features").get("names", "").split(",")), settings,
+        bool(host) and (decimal(host, "host", "share") < _LEAST_SHARE
+                        or decimal(host, "host", "unrest") > _MOST_UNREST))
+
+
+def _changes(old: Snapshot, new: Snapshot) -> Iterator[Change]:
+    rows = {**old.rows, **new.rows}
+    families = {name: (row.fields.get("family", ""), name.partition("@")[2])
+                for name, row in rows.items()}
+    sizes = Counter(families.values())
+    for name, row in rows.items():
+        before, after = old.rows.get(name), new.rows.get(name)
+        verdict, ratio, noise = (
+            library.compare(before.reading, after.reading, row.fields.get("kind") == "latency")
+            if before and after else ("gone" if before else "new", None, None))
+        yield Change("impact", old.stage, new.stage, name, verdict,
+                     before.cycles if before else None, after.cycles if after else None,
+                     ratio, noise, families[name][0], sizes[families[name]])
+
+
+def _values(old: Snapshot, new: Snapshot, own: Values, is_same_cpu: bool) -> Values:
+    """Another release may have other inputs, and another CPU may approximate otherwise."""
+    if old.settings["ucodebench"] != new.settings["ucodebench"]:
+        return own
+    changed = (Wrong(name, "changed", new.stage.revision) for name, row in new.rows.items()
+               if name in old.rows and row.fields.get("digest") != old.rows[name].fields.get("digest")
+               and (is_same_cpu or row.fields.get("family") != "approximations"))
+    return replace(own, wrong=(*own.wrong, *changed),
+                   spans=((old.stage.revision, new.stage.revision),))
+
+
+def subject(old: Snapshot, new: Snapshot, values: Sequence[Values], problems: Sequence[Problem],
+            any_cpu: bool) -> Subject:
+    """`values` are NEW's own. After a problem in either log, what is missing is not `gone`."""
+    first, second = (f"{one.model} (signature {one.signature})"
+                     for one in (old.stage.machine, new.stage.machine))
+    if first != second and not any_cpu and not problems:
+        raise Failure(f"OLD is of {first} and NEW of {second}: to compare different CPUs all the "
+                      "same, give --any-cpu")
+    jump = old.stage.revision, new.stage.revision
+    if problems:
+        return Subject(new.stage.machine, *jump, doubts=problems,
+                       values=[replace(one, is_whole=False) for one in values])
+    features = [*(("gained", name) for name in sorted(new.features - old.features)),
+                *(("lost", name) for name in sorted(old.features - new.features))]
+    before, after = {**old.settings, "CPU": first}, {**new.settings, "CPU": second}
+    return Subject(
+        new.stage.machine, *jump,
+        attempts=[Attempt(*jump, "done", loaded=True, features=tuple(features),
+                          probes=tuple(_changes(old, new)))],
+        values=[_values(old, new, one, first == second) for one in values],
+        busy=[name for name, one in (("OLD", old), ("NEW", new)) if one.is_busy],
+        settings=[(name, before.get(name) or UNKNOWN, after.get(name) or UNKNOWN)
+                  for name in before | after if before.get(name) != after.get(name)])

@@ -254,8 +254,9 @@ static void prepare(unsigned thread, void *context)
     forms_survey();
     for (size_t row = now->first; row < now->end; row++) {
         struct probe probe = probes_row(row);
-        now->costs[row] = (struct cost){.reading.is_chain = probe.is_chain};
-        now->details[row] = (struct detail){0};
+        struct figure empty = {.prefers_fast = probe.leaves_core || probe.in_time};
+        now->costs[row] = (struct cost){.figure = empty, .reading.is_chain = probe.is_chain};
+        now->details[row] = (struct detail){.cycles = empty};
         if (probe.unavailable)
             now->costs[row].skipped = probe.unavailable(&now->controls);
         else if (probe.form && !forms_is_offered(probe.form))
@@ -272,8 +273,7 @@ static void finish(struct measurement *now)
 {
     size_t count = 0;
     for (size_t row = now->first; row < now->end; row++) {
-        struct probe probe = probes_row(row);
-        if (!now->costs[row].skipped && !probe.leaves_core && !probe.in_time)
+        if (!now->costs[row].skipped && !now->costs[row].figure.prefers_fast)
             scratch[count++] = statistics_read(&now->costs[row].figure).noise;
     }
     statistics_spread(scratch, count, 0);

@@ -65,6 +65,12 @@ static void restore_vectors(void)
     instructions_restore_vectors(earlier_vectors);
 }
 
+/* Here there is nothing to do. A process has no MSRs, and says so. */
+static const char *reach_msrs(void)
+{
+    return NULL;
+}
+
 static const char *set_ibrs(void)
 {
     return change_msr(MSR_SPEC_CTRL, UINT64_MAX, SPEC_CTRL_IBRS) ? NULL : PROBE_REFUSED;
@@ -128,6 +134,7 @@ bool privileged_vm_exit(unsigned count)
 }
 
 const struct harness vector_harness = {enable_vectors, .end = restore_vectors};
+const struct harness msr_harness = {reach_msrs, .end = restore_msrs};
 const struct harness spec_ctrl_harness = {set_ibrs, .end = restore_msrs};
 const struct harness ssbd_harness = {set_ssbd, .end = restore_msrs};
 const struct harness syscall_harness = {enable_syscall, .end = restore_msrs};

@@ -126,12 +126,13 @@ static bool ibpb(unsigned count)
 
 /* Where it can, a sample takes some thousands of cycles: a few TSCs step by dozens of ticks. */
 static const struct probe probes[] = {
-    {"flush-msr", needs_flush_msr, flush_by_msr, 1, .set_up = walk},
-    {"flush-msr-refill", needs_flush_msr, walk, 1, .set_up = flush_by_msr, .subtracts_warm = true},
+    {"flush-msr", needs_flush_msr, flush_by_msr, 1, &msr_harness, .set_up = walk},
+    {"flush-msr-refill", needs_flush_msr, walk, 1, &msr_harness, flush_by_msr,
+     .subtracts_warm = true},
     {"flush-software", NULL, flush_by_software, 1, .set_up = walk},
     {"flush-software-refill", NULL, walk, 1, .set_up = flush_by_software, .subtracts_warm = true},
     {"verw", NULL, verw, .operations = 50},
-    {"ibpb", needs_ibpb, ibpb, .operations = 1},
+    {"ibpb", needs_ibpb, ibpb, 1, .harness = &msr_harness},
     {"sibling-pause", NULL, pause_and_resume, 1, &pause_harness, .leaves_core = true},
 
     {"gather-avx2", needs_avx2, loops_gather_avx2, 200, .harness = &vector_harness},

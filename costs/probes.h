@@ -49,8 +49,8 @@ bool pause_and_resume(unsigned count);
 
 /* privileged.c */
 void privileged_create(void);
-extern const struct harness vector_harness, spec_ctrl_harness, ssbd_harness, syscall_harness,
-    guest_harness;
+extern const struct harness vector_harness, msr_harness, spec_ctrl_harness, ssbd_harness,
+    syscall_harness, guest_harness;
 bool privileged_write_spec_ctrl(unsigned count);
 bool privileged_syscall(unsigned count);
 bool privileged_vm_exit(unsigned count);

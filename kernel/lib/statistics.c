@@ -89,6 +89,11 @@ uint64_t statistics_distance(uint64_t a, uint64_t b)
     return larger(a, b) * UNIT / smaller(a, b) - UNIT;
 }
 
+static uint64_t disturbance(const struct figure *figure, struct series series)
+{
+    return series.gauge * (figure->prefers_fast ? series.value : 1);
+}
+
 void statistics_add(struct figure *figure, struct series series)
 {
     if (figure->count < SERIES_KEPT) {
@@ -97,10 +102,10 @@ void statistics_add(struct figure *figure, struct series series)
     }
     struct series *worst = figure->series;
     for (size_t i = 1; i < SERIES_KEPT; i++) {
-        if (figure->series[i].gauge > worst->gauge)
+        if (disturbance(figure, figure->series[i]) > disturbance(figure, *worst))
             worst = &figure->series[i];
     }
-    if (series.gauge < worst->gauge)
+    if (disturbance(figure, series) < disturbance(figure, *worst))
         *worst = series;
 }
 

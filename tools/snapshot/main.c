@@ -113,7 +113,7 @@ static void log_machine(void)
         glob_t found = {0};
         glob(settings[i], 0, NULL, &found);
         for (size_t j = 0; j < found.gl_pathc; j++)
-            log_record("setting", "name=%s value=%s", strrchr(found.gl_pathv[j], '/') + 1,
+            log_record("setting", "name=%s value=%s", found.gl_pathv[j],
                        read_line(found.gl_pathv[j], "").text);
         globfree(&found);
     }
@@ -150,7 +150,7 @@ static void list_names(void)
     for (size_t row = 0; row < probes_count + forms_count; row++) {
         const struct form *form = probes_row(row).form;
         if (form && (form == forms || form->family != form[-1].family))
-            puts(forms_names + form->family);
+            printf("\n%s\n", forms_names + form->family);
         puts(probes_row(row).name);
     }
 }

@@ -244,4 +244,4 @@ NEVER(privileged_vm_exit);
 const struct harness vector_harness = {allow, .end = nothing};
 const struct harness pause_harness = {.begin = refuse}, spec_ctrl_harness = {.begin = refuse},
                      ssbd_harness = {.begin = refuse}, syscall_harness = {.begin = refuse},
-                     guest_harness = {.begin = refuse};
+                     guest_harness = {.begin = refuse}, msr_harness = {.begin = refuse};

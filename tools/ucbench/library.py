@@ -88,8 +88,10 @@ def feature_names() -> list[str]:
     return names
 
 
-def probe_names() -> list[str]:
-    return built_file("probes.txt").read_text().split()
+def probe_names(forms_only: bool = False) -> list[str]:
+    """The file has the probes, a blank line, and each family with its forms."""
+    text = built_file("probes.txt").read_text()
+    return (text.partition("\n\n")[2] if forms_only else text).split()
 
 
 def compare(before: Sequence[float], after: Sequence[float], is_chain: bool

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from ucbench import kernel_options, paths, terminal, units
+from ucbench import kernel_options, library, paths, terminal, units
 from ucbench.errors import Failure, UsageError
 from ucbench.files import output
 from ucbench.fleet import cpu_values
@@ -78,6 +78,16 @@ def _between(lowest: float, highest: float) -> Callable[[str], float]:
     return number
 
 
+def _form(text: str) -> str:
+    if text not in library.probe_names(forms_only=True):
+        raise argparse.ArgumentTypeError(f"{text!r} is no form such as imul:r64,r64, and no family")
+    return text
+
+
+def _slowable(text: str) -> str:
+    return text if text in effects.PROBES else _form(text)
+
+
 def _revision(text: str) -> int:
     if not re.fullmatch(r"(0[xX])?[0-9a-fA-F]{1,8}", text):
         raise argparse.ArgumentTypeError(f"{text!r} is no hexadecimal revision such as 0x200005e")
@@ -100,12 +110,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
                         help="kernel options for every boot; `ucodebench --help` lists them")
     parser.add_argument("--lose", choices=effects.FEATURES, action="append", default=[],
                         metavar="FEATURE", help="have the update remove this: %(choices)s")
-    parser.add_argument("--slow", choices=effects.PROBES, action="append", default=[],
-                        metavar="PROBE",
-                        help=f"have the update make this {effects.SLOWDOWN} times slower, which "
-                             "steps=costs,load,costs finds: %(choices)s")
+    parser.add_argument("--slow", type=_slowable, action="append", default=[], metavar="NAME",
+                        help=f"have the update make this {effects.SLOWDOWN} times slower: a form, a "
+                             f"family of them, or one of {', '.join(effects.PROBES)}")
+    parser.add_argument("--corrupt", type=_form, action="append", default=[], metavar="FORM",
+                        help="have the update flip a bit in the result of this, as in imul:r64,r64")
+    parser.add_argument("--stuck", choices=["RDRAND"], type=str.upper, action="append", default=[],
+                        help="have the update make this return all ones")
+    parser.add_argument("--odd-core", action="store_true",
+                        help="give those effects to the last core alone, from the start")
     parser.add_argument("--since", type=_revision, metavar="REVISION",
-                        help="the revision that brings --lose and --slow, for revision=each "
+                        help="the revision that brings those effects, for revision=each "
                              "(default: the first that is loaded)")
     parser.add_argument("--contend", type=_between(0, 1), default=0, metavar="FRACTION",
                         help="have this share of each load hold a lock of its package")
@@ -153,8 +168,12 @@ def _microcode(arguments: argparse.Namespace) -> tuple[list[bytes], Identity]:
     return [data for _, data in modules], identity
 
 
+def _harms(arguments: argparse.Namespace) -> list[str]:
+    return [*arguments.lose, *arguments.slow, *arguments.corrupt, *arguments.stuck]
+
+
 def _has_effects(arguments: argparse.Namespace) -> bool:
-    return bool(arguments.lose or arguments.slow or arguments.contend or arguments.straggler > 1)
+    return bool(_harms(arguments) or arguments.contend or arguments.straggler > 1)
 
 
 def _boot_names(arguments: argparse.Namespace) -> tuple[str, ...]:
@@ -170,7 +189,8 @@ def _boot(
     if _has_effects(arguments):
         processor = effects.WithEffects(
             identity, arguments.load_ticks, arguments.lose, arguments.slow, arguments.since,
-            arguments.contend, arguments.straggler,
+            arguments.contend, arguments.straggler, arguments.corrupt, arguments.stuck,
+            arguments.odd_core,
         )
     version = qemu.major_version()
     has_x2apic = version >= qemu.X2APIC_VERSION
@@ -302,10 +322,12 @@ def _check_usage(arguments: argparse.Namespace) -> None:
         raise UsageError("--options must keep `load` among its steps=")
     if "," in options.get("revision", ""):
         raise UsageError("--options can name one revision=, since each boot has one mode")
-    if arguments.slow and options.get("steps", "").count("costs") < 2:
-        raise UsageError("--slow shows only with --options steps=costs,load,costs")
-    if arguments.since is not None and not (arguments.lose or arguments.slow):
-        raise UsageError("--since says when --lose or --slow begins, so it needs one of them")
+    for name in (*arguments.slow, *arguments.corrupt, *arguments.stuck):
+        step = "costs" if name in effects.PROBES else "instructions"
+        if options.get("steps", "").count(step) < 2 - arguments.odd_core:
+            raise UsageError(f"an effect on {name} shows only with --options steps={step},load,{step}")
+    if (arguments.since is not None or arguments.odd_core) and not _harms(arguments):
+        raise UsageError("--since and --odd-core need --lose, --slow, --corrupt or --stuck")
     if arguments.l1tf and (arguments.ucode or arguments.cpu or _has_effects(arguments)
                            or arguments.modes
                            or arguments.smp != _SMP_2019 or arguments.load_ticks != _LOAD_TICKS):

@@ -40,6 +40,7 @@ locked_ticks: resq 1       ; of each load, under its package's lock
 core_bits: resq 1          ; of a core's number; the rest is the package
 straggler: resq 1          ; a core
 straggler_ticks: resq 1    ; that it takes longer
+odd_core: resq 1           ; the only one that has the first two effects, or -1
 lock_free_at: resq PACKAGES
 loops: resq LOOPS
 
@@ -51,6 +52,7 @@ section .text
 ; What resident.py needs to know.
     dq on_rdmsr, on_wrmsr, load_ticks, event_bytes, events, EVENT_BYTES, CORES
     dq on_cpuid, slowed_loops, since
+    dq form_stubs, on_slow_form, on_wrong_integer, on_wrong_vector, on_stuck_form
 
 ; The kernel calls its MSR functions as C functions, so R8 to R11 are free. DR0 holds the CPU's
 ; APIC ID, and DR1 its core.
@@ -84,6 +86,11 @@ section .text
 
 %macro jump_unless_updated 1
     mov r10, dr1
+    cmp r10, [odd_core]
+    je %%counts
+    cmp qword [odd_core], -1
+    jne %1
+%%counts:
     mov r10, [revisions + 8 * r10]
     cmp r10, [since]
     jb %1
@@ -216,3 +223,34 @@ on_loop:
     imul edi, [slowdown]
 .run:
     jmp r9
+
+; A form's row points at a stub, which pushes the address of its own code and comes here. R15D is the
+; count of turns. R10 and R11 are no part of a result.
+on_slow_form:
+    jump_unless_updated .run
+    imul r15d, [slowdown]
+.run:
+    ret
+
+%macro run_check_and 1+
+    pop r11
+    call r11
+    pushfq
+    jump_unless_updated %%done
+    %1
+%%done:
+    popfq
+    ret
+%endmacro
+
+on_wrong_integer:
+    run_check_and xor rax, 1
+on_wrong_vector:
+    run_check_and pxor xmm0, [one_bit]
+on_stuck_form:
+    run_check_and or rax, -1
+
+align 16
+one_bit:
+    dq 1, 0
+form_stubs:

@@ -13,11 +13,14 @@ from ucbench.model import driver, effects, processor as model, updates
 from ucbench.model.gdb import Stub
 
 _ORIGIN = 0x6000
-_DIRECTORY = struct.Struct("<10Q")
+_DIRECTORY = struct.Struct("<15Q")
 _SETTINGS = struct.Struct("<QIIqIIQ")
-_EFFECTS = struct.Struct("<QQ32I5Q")
+_EFFECTS = struct.Struct("<QQ32I5Qq")
 _PACKAGES = 1024
 _SLOWED_LOOP_SIZE = 16
+_FORM = struct.Struct("<IIiii4xB3x")  # costs/forms/forms.h
+_VECTOR_FILES = (3, 4)
+_STUB, _STUBS_END = struct.Struct("<BIBi"), 0x8000
 _EVENT = struct.Struct("<HHIQ")
 _STARTED, _ACCESS, _LOADING, _LOADED = range(4)
 _LEVELS = ("dies", "modules", "cores")
@@ -59,6 +62,7 @@ def _effects(
             _in_msr(processor.since, processor.identity), effects.SLOWDOWN, *lost_bits,
             bool(processor.locked_ticks or processor.straggler_ticks),
             processor.locked_ticks, _core_bits(shape), _last_core(shape), processor.straggler_ticks,
+            _last_core(shape) if processor.odd_core else -1,
         ),
         bytes(8 * _PACKAGES),
         *(struct.pack("<Q", symbols[name]) for name in processor.slowed_loops),
@@ -97,6 +101,27 @@ def _divert_probes(stub: Stub, symbols: dict[str, int], loops: list[str], first:
             stub.write(table + 8 * index, struct.pack("<Q", handlers[word]))
 
 
+def _divert_forms(stub: Stub, symbols: dict[str, int], planted: effects.WithEffects, free: int,
+                  handlers: list[int]) -> None:
+    table, names, code = (symbols[name] for name in ("forms", "forms_names", "forms_code"))
+    rows = list(_FORM.iter_unpack(stub.read(table, symbols["forms_count"] - table)))
+    text = stub.read(names, max(row[0] for row in rows) + 64)
+    on_slow, on_integer, on_vector, on_stuck = handlers
+    for index, (name, family, check, loop, _, file) in enumerate(rows):
+        own = {text[start:text.index(0, start)].decode() for start in (name, family)}
+        own |= {one.partition(":")[0].upper() for one in own}
+        for effect, field, offset, handler in (
+                ("slow", 12, loop, on_slow), ("stuck", 8, check, on_stuck),
+                ("corrupt", 8, check, on_vector if file in _VECTOR_FILES else on_integer)):
+            if own.isdisjoint(planted.forms.get(effect, ())):
+                continue
+            if (after := free + _STUB.size) > _STUBS_END:
+                raise Failure("the model has no room for effects on so many forms")
+            stub.write(free, _STUB.pack(0x68, code + offset, 0xE9, handler - after))  # PUSH, JMP
+            stub.write(table + index * _FORM.size + field, struct.pack("<i", free - code))
+            free = after
+
+
 def _replay(stub: Stub, processor: model.Processor, log: bytes) -> None:
     events = list(_EVENT.iter_unpack(log))
     # QEMU numbers the CPUs in order of APIC ID.
@@ -122,7 +147,7 @@ def serve(stub: Stub, symbols: dict[str, int], processor: model.Processor) -> No
     shape = driver.read_shape(stub, processor)
     code = paths.built_file("model.bin").read_bytes()
     (on_rdmsr, on_wrmsr, settings, size_field, events, size_limit, cores,
-     on_cpuid, slowed_loops, effect_settings) = _DIRECTORY.unpack_from(code)
+     on_cpuid, slowed_loops, effect_settings, stubs, *on_forms) = _DIRECTORY.unpack_from(code)
     if _last_core(shape) >= cores or shape["sockets"] > _PACKAGES:
         raise Failure(f"the model has room for {cores} core IDs in {_PACKAGES} packages, not "
                       f"{_last_core(shape) + 1} in {shape['sockets']}")
@@ -138,6 +163,8 @@ def serve(stub: Stub, symbols: dict[str, int], processor: model.Processor) -> No
         handlers["cpuid"] = on_cpuid
     if planted.slowed_loops:
         _divert_probes(stub, symbols, planted.slowed_loops, slowed_loops)
+    if planted.forms:
+        _divert_forms(stub, symbols, planted, stubs, on_forms)
     for number, (name, handler) in enumerate(handlers.items()):
         instruction = symbols[f"hardware_{name}_instruction"]
         _divert(stub, symbols["gates"], instruction, _FIRST_FREE_VECTOR + number, handler)

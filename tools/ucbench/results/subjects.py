@@ -89,7 +89,8 @@ class Subject:
     def failure_rate(self) -> tuple[int, int, float]:
         """The boots that show how a load ends, the failures, and their upper 95% bound."""
         ends = [one.failed for one in self.attempts
-                if one.loaded and (one.failed or one.outcome in GOOD_OUTCOMES)]
+                if one.loaded and (one.failed or one.outcome in GOOD_OUTCOMES)
+                and not self.machine.is_snapshot]
         return len(ends), sum(ends), _upper_bound(sum(ends), len(ends))
 
     def features(self, change: str) -> list[str]:

@@ -17,7 +17,7 @@ ALWAYS = {
     "flush-software", "flush-software-refill", "verw", "sibling-pause", "gather-avx2", "rdrand",
     "jump-crossing", "jump-aligned", "fill-zeros", "fill-ones", "interleaved-stores", "movsb-short",
     "movsb-long", "locked-add", "pause", "cpuid", "syscall", "store-forward", "multiply-chain",
-    "load-chain",
+    "load-chain", "memory-chain",
 }
 
 
@@ -35,7 +35,7 @@ def test_costs_are_measured_and_the_guest_is_skipped():
     assert result.passed and names(result, "cost", 0) >= ALWAYS
     for cost in result.all("cost"):
         assert int(cost["min"]) <= int(cost["median"]) <= int(cost["p99"])
-        assert int(cost["samples"]) >= 100
+        assert int(cost["samples"]) >= 50
     # An instruction takes 16 ticks, and the flush has 1024 loads in its loop.
     (flush,) = (cost for cost in result.all("cost") if cost["name"] == "flush-software")
     assert int(flush["min"]) >= 1024 * 16

@@ -165,6 +165,8 @@ struct fake_machine {
     bool (*msr)(uint32_t msr, bool write, uint64_t *value);
     /* The ticks that a function of costs/loops.h takes, given the usual ones; 0 if it refuses. */
     uint64_t (*loop)(const char *function, uint64_t ticks);
+    /* May change what a form gives. `loop` has its time, by its name, and 0 makes it trap. */
+    void (*result)(const char *form, uint64_t *value, uint64_t *flags);
 };
 
 enum fake_ending {

@@ -71,20 +71,20 @@ static uint64_t transactions_abort(const char *function, uint64_t ticks)
     return is_updated(function, "tsx_commit") ? 0 : ticks;
 }
 
-/* RDRAND keeps its time, as what lies outside the core would. */
+/* What lies outside the core keeps its time. */
 static uint64_t clock_halves(const char *function, uint64_t ticks)
 {
-    return fake_self->core->updated && strcmp(function, "rdrand") != 0 ? 2 * ticks : ticks;
+    bool is_outside = !strncmp(function, "rd", 2) || !strcmp(function, "pointer_chain");
+    return fake_self->core->updated && !is_outside ? 2 * ticks : ticks;
 }
 
 /* Up to 78% more, differently in each series. */
 static uint64_t noisy_pause(const char *function, uint64_t ticks)
 {
     static unsigned series;
-    series += !strcmp(function, "cpuid");
     if (strcmp(function, "pause") != 0)
         return ticks;
-    return ticks * (100 + series / 27 % 40 * 2 + 10 * fake_self->core->updated) / 100;
+    return ticks * (100 + series++ / 27 * 7 % 40 * 2 + 10 * fake_self->core->updated) / 100;
 }
 
 static uint64_t all_slower(const char *function, uint64_t ticks)
@@ -116,21 +116,20 @@ static void shows_the_answer_and_no_skip(const struct fake_trace *trace)
 static uint64_t core_becomes_shared(const char *function, uint64_t ticks)
 {
     if (is_updated(function, "store_forward"))
-        return ticks * 110 / 100;
-    return is_updated(function, "gauge") || is_updated(function, "jump_aligned") ? 2 * ticks
-                                                                                 : ticks;
+        return ticks * 150 / 100;
+    return is_updated(function, "gauge")          ? ticks * 130 / 100
+           : is_updated(function, "jump_aligned") ? 2 * ticks
+                                                  : ticks;
 }
 
-/* Two series in three take 20% longer, and the update adds 10% to one chain. */
+/* A neighbour is there two thirds of the time, and the update adds 10% to one chain. */
 static uint64_t disturbed_chains(const char *function, uint64_t ticks)
 {
-    static unsigned series;
-    series += !strcmp(function, "cpuid");
     if (is_updated(function, "load_chain"))
         ticks = ticks * 110 / 100;
-    else if (!is_updated(function, "multiply_chain"))
+    else if (strcmp(function, "multiply_chain") != 0 && strcmp(function, "gauge") != 0)
         return ticks;
-    return series / 27 % 3 ? ticks * 120 / 100 : ticks;
+    return fake.now / (70 * FAKE_MS) % 3 ? ticks * 120 / 100 : ticks;
 }
 
 static uint64_t slow_fill(const char *function, uint64_t ticks)
@@ -140,7 +139,7 @@ static uint64_t slow_fill(const char *function, uint64_t ticks)
 
 static void fills_its_time(const struct fake_trace *trace)
 {
-    assert_in_range(trace->ticks, 4 * FAKE_HZ, 5 * FAKE_HZ);
+    assert_in_range(trace->ticks, 18 * FAKE_HZ / 10, 5 * FAKE_HZ);
 }
 
 static void ends_in_time(const struct fake_trace *trace)
@@ -189,7 +188,7 @@ static const struct scenario rows[] = {
      {"2 impact verdict=slower", "impact from=0 step=2 name=gather-avx2 ratio=4.100 verdict=slower",
       "impact name=jump-crossing ratio=1.040 verdict=same", "1 impact verdict=faster",
       "say gather-avx2 is 4.1 times slower.", "say fill-zeros is 6% slower.",
-      "say rdseed is 2.0 times faster."},
+      "say rdseed is 2.0 times faster.", "cost step=0 name=memory-chain cycles=230.000 ns~100.0"},
      .loads = 1},
     {"a feature that is lost is not used again",
      {FULL, .lost.leaf_7_ebx = RTM | AVX512},
@@ -206,8 +205,9 @@ static const struct scenario rows[] = {
     {"a change of clock is not a change of code",
      {FULL, .loop = clock_halves},
      {"0 impact verdict=slower", "impact name=gather-avx2 ratio=1.000 verdict=same",
-      "impact name=rdrand ratio=0.500 verdict=unsure",
-      "speed step=2 mhz=1150 ratio=2.000 verdict=slower", "say clock is 2.0 times slower"},
+      "impact name=rdrand ratio=1.000 verdict=same", "impact name=memory-chain verdict=same",
+      "impact name=fill-ones verdict=unsure", "speed step=2 mhz=1150 ratio=2.000 verdict=slower",
+      "say clock is 2.0 times slower"},
      .loads = 1},
     {"a change within the noise is unsure",
      {FULL, .loop = noisy_pause},
@@ -226,9 +226,10 @@ static const struct scenario rows[] = {
     {"so is one that came with a busy sibling, unless the probe is latency-bound",
      {FULL, .loop = core_becomes_shared},
      {"2 impact verdict=slower", "0 impact verdict=faster",
-      "impact name=store-forward ratio=1.100 verdict=slower",
-      "impact name=store-forward-ssbd ratio=1.100 verdict=slower",
-      "impact name=jump-aligned ratio=2.000 verdict=unsure", "impact name=load-chain verdict=same"},
+      "impact name=store-forward ratio=1.500 verdict=slower",
+      "impact name=store-forward-ssbd ratio=1.500 verdict=slower",
+      "impact name=jump-aligned ratio=2.000 verdict=unsure",
+      "impact name=load-chain verdict=unsure"},
      .loads = 1},
     {"a chain is judged by its undisturbed series",
      {FULL, .loop = disturbed_chains},

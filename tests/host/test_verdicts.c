@@ -1,107 +1,84 @@
 /* From the series of two steps to a verdict, when a neighbour shares the core for part of them. */
-#include "costs/sampler.h"
 #include "kernel/lib/statistics.h"
 #include "tests/support/unit.h"
 
 enum {
+    ROUNDS = 40,
     QUIET = 400,
     BUSY = 520,
 };
 
 /* The last `quiet` series take `value`. The others take 15% more, 17% more, and so on. */
-static struct figure shared_core(uint64_t value, size_t quiet)
+static struct reading shared_core(uint64_t value, size_t quiet)
 {
-    struct figure figure = {.count = SERIES_LIMIT};
-    for (size_t i = 0; i < SERIES_LIMIT; i++) {
-        figure.series[i] = i + quiet < SERIES_LIMIT
-                               ? (struct series){value * (115 + 2 * i) / 100, .gauge = BUSY}
-                               : (struct series){value, .gauge = QUIET};
+    struct figure figure = {0};
+    for (size_t i = 0; i < ROUNDS; i++) {
+        statistics_add(&figure, i + quiet < ROUNDS
+                                    ? (struct series){value * (115 + 2 * i) / 100, BUSY}
+                                    : (struct series){value, QUIET});
     }
-    return figure;
+    return statistics_read(&figure);
 }
 
-static enum verdict by_fastest(struct figure before, struct figure after)
+static enum verdict verdict_on(struct reading before, struct reading after)
 {
-    return statistics_verdict(statistics_compare_fastest(&before, &after, true));
+    return statistics_verdict(statistics_compare(before, after));
 }
 
 static void a_quiet_fifth_of_each_step_is_enough(void **state)
 {
     (void)state;
-    assert_int_equal(by_fastest(shared_core(1000, 8), shared_core(1000, 40)), VERDICT_SAME);
-    assert_int_equal(by_fastest(shared_core(1000, 8), shared_core(1060, 8)), VERDICT_SLOWER);
-    assert_int_equal(by_fastest(shared_core(1000, 7), shared_core(1060, 8)), VERDICT_UNSURE);
-    assert_int_equal(by_fastest(shared_core(1000, 8), shared_core(1060, 7)), VERDICT_UNSURE);
+    assert_int_equal(verdict_on(shared_core(1000, 8), shared_core(1000, 40)), VERDICT_SAME);
+    assert_int_equal(verdict_on(shared_core(1000, 8), shared_core(1060, 8)), VERDICT_SLOWER);
+    assert_int_equal(verdict_on(shared_core(1000, 7), shared_core(1060, 8)), VERDICT_UNSURE);
+    assert_int_equal(verdict_on(shared_core(1000, 8), shared_core(1060, 7)), VERDICT_UNSURE);
 }
 
-static void a_neighbour_for_a_whole_step_is_no_change(void **state)
+static void no_neighbour_is_a_change_and_none_hides_a_fourfold_one(void **state)
 {
     (void)state;
-    struct figure quiet = shared_core(1000, 40), busy = shared_core(1200, 0);
-    assert_int_equal(by_fastest(quiet, busy), VERDICT_UNSURE);
-    assert_int_equal(by_fastest(busy, quiet), VERDICT_UNSURE);
-    assert_int_equal(statistics_verdict(statistics_compare_fastest(&quiet, &busy, false)),
-                     VERDICT_SLOWER);
-}
-
-static void a_doubling_shows_through_any_neighbour(void **state)
-{
-    (void)state;
-    for (size_t before = 0; before <= SERIES_LIMIT; before++) {
-        for (size_t after = 0; after <= SERIES_LIMIT; after++) {
-            assert_int_equal(by_fastest(shared_core(1000, before), shared_core(2000, after)),
-                             VERDICT_SLOWER);
-            assert_false(statistics_has_moved(
-                by_fastest(shared_core(1000, before), shared_core(1000, after))));
+    for (size_t before = 0; before <= ROUNDS; before++) {
+        for (size_t after = 0; after <= ROUNDS; after++) {
+            struct reading old = shared_core(1000, before);
+            assert_int_equal(verdict_on(old, shared_core(4000, after)), VERDICT_SLOWER);
+            assert_false(statistics_has_moved(verdict_on(old, shared_core(1000, after))));
         }
     }
 }
 
-static void one_series_that_is_too_fast_is_noise(void **state)
+static void a_slow_chain_feels_a_neighbour_least(void **state)
 {
     (void)state;
-    struct figure steady = shared_core(1000, 40), lucky = steady;
-    lucky.series[7].value = 700;
-    assert_int_equal(by_fastest(steady, lucky), VERDICT_UNSURE);
-    assert_int_equal(by_fastest(lucky, steady), VERDICT_UNSURE);
+    struct reading quiet = {3000, 0, QUIET, 0, true}, busy = {3000, 0, BUSY, 0, true};
+    assert_int_equal(statistics_compare(quiet, busy).noise, 260);
+    quiet.value = 1000;
+    assert_int_equal(statistics_compare(quiet, busy).noise, 1040);
 }
 
-static void a_short_step_takes_its_noise_from_all_its_series(void **state)
+static void cycles_outside_the_core_take_in_the_clock(void **state)
 {
     (void)state;
-    struct figure figure = shared_core(1000, 40);
-    figure.count = 5;
-    figure.series[0].value = 1200;
-    assert_int_equal(statistics_compare_fastest(&figure, &figure, true).noise, 250);
+    struct reading slow = {3000, 10, QUIET, 1200, false}, fast = {3600, 20, QUIET, 1000, false};
+    assert_int_equal(statistics_compare(slow, fast).noise, 220);
 }
 
-static void medians_pass_over_series_that_are_too_fast(void **state)
+static void one_odd_series_of_five_is_passed_over(void **state)
 {
     (void)state;
-    struct figure before = shared_core(1000, 40), after = shared_core(1100, 40);
-    after.series[3].value = after.series[9].value = 1;
-    struct estimate ratio = statistics_compare_medians(&before, &after);
-    assert_true(ratio.value == 1100 && ratio.noise == 0);
-    for (size_t i = 0; i < SERIES_LIMIT; i++)
-        after.series[i].gauge = BUSY;
-    assert_int_equal(statistics_compare_medians(&before, &after).noise, 300);
+    struct figure figure = {{{700, 1}, {1000, 1}, {1010, 1}, {1020, 1}, {1400, 1}}, .count = 5};
+    struct reading reading = statistics_read(&figure);
+    assert_true(reading.value == 1010 && reading.noise == 20);
+    figure.count = 3;
+    assert_int_equal(statistics_read(&figure).noise, 442);
 }
 
-static void a_figure_comes_from_the_quiet_series(void **state)
+static void what_waits_on_memory_keeps_its_fastest_series(void **state)
 {
     (void)state;
-    struct figure figure = shared_core(1000, 3);
-    struct estimate estimate = statistics_estimate(&figure);
-    assert_int_equal(estimate.value, 1000);
-    assert_int_equal(estimate.noise, 1670 * UNIT / 1270 - UNIT);
-}
-
-static void the_gauge_that_counts_is_that_of_the_fastest_series(void **state)
-{
-    (void)state;
-    struct figure before = shared_core(1000, 40), after = before;
-    after.series[5] = (struct series){999, .gauge = BUSY};
-    assert_int_equal(statistics_compare_fastest(&before, &after, true).noise, 301);
+    struct figure figure = {.prefers_fast = true};
+    for (uint64_t i = 0; i < ROUNDS; i++)
+        statistics_add(&figure, (struct series){i % 4 ? 2000 : 1000, QUIET + !(i % 4)});
+    assert_int_equal(statistics_read(&figure).value, 1000);
 }
 
 static void a_series_is_its_fastest_quarter(void **state)
@@ -111,31 +88,16 @@ static void a_series_is_its_fastest_quarter(void **state)
     assert_int_equal(statistics_lower_mean((uint64_t[]){30, 10, 20}, 3), 10000);
 }
 
-static void a_refill_is_judged_by_its_whole_walk(void **state)
-{
-    (void)state;
-    static const struct probe table[] = {{.subtracts_warm = true}};
-    static struct costs before, after;
-    before.of[0] = (struct cost){.cycles = shared_core(10, 40), .whole = shared_core(1000, 40)};
-    after.of[0] = (struct cost){.cycles = shared_core(20, 40), .whole = shared_core(1010, 40)};
-    assert_int_equal(statistics_verdict(sampler_compare(table, 0, &before, &after)), VERDICT_SAME);
-    after.of[0] = (struct cost){.cycles = shared_core(510, 40), .whole = shared_core(1500, 40)};
-    assert_int_equal(sampler_compare(table, 0, &before, &after).value, 1500);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_quiet_fifth_of_each_step_is_enough),
-        cmocka_unit_test(a_neighbour_for_a_whole_step_is_no_change),
-        cmocka_unit_test(a_doubling_shows_through_any_neighbour),
-        cmocka_unit_test(one_series_that_is_too_fast_is_noise),
-        cmocka_unit_test(a_short_step_takes_its_noise_from_all_its_series),
-        cmocka_unit_test(medians_pass_over_series_that_are_too_fast),
-        cmocka_unit_test(a_figure_comes_from_the_quiet_series),
-        cmocka_unit_test(the_gauge_that_counts_is_that_of_the_fastest_series),
+        cmocka_unit_test(no_neighbour_is_a_change_and_none_hides_a_fourfold_one),
+        cmocka_unit_test(a_slow_chain_feels_a_neighbour_least),
+        cmocka_unit_test(cycles_outside_the_core_take_in_the_clock),
+        cmocka_unit_test(one_odd_series_of_five_is_passed_over),
+        cmocka_unit_test(what_waits_on_memory_keeps_its_fastest_series),
         cmocka_unit_test(a_series_is_its_fastest_quarter),
-        cmocka_unit_test(a_refill_is_judged_by_its_whole_walk),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -110,6 +110,9 @@ static void take_answer(struct boot *boot)
                   "ucode= cannot be part of an answer: files are read before the question");
 
     summary_add("Options that came by serial port: %s", answer);
+    /* The image's mode=inspect must not override the mode of a like= in the answer. */
+    if (asked.load.like != LIKE_NONE)
+        boot->options.load.modes.count = 0;
     options_parse(&boot->options, answer);
     bool has_console = asked.console.base.space == REGISTER_ABSENT || open_console(boot);
     warn_of_missing_devices(boot, has_console, configure_ending(boot));

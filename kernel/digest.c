@@ -45,6 +45,7 @@ static const struct rule {
     {"cpu", .rank = RANK_NONE},
     {"start", .rank = RANK_NONE},
     {"ask", .rank = RANK_NONE},
+    {"newer", .rank = RANK_NONE},
     {"begin", .rank = RANK_FRAME},
     {"clock", .rank = RANK_FRAME},
     {"machine", .rank = RANK_FRAME},

@@ -7,6 +7,13 @@
 #include "kernel/summary.h"
 #include "ucode/survey.h"
 
+void ladder_log_newer(const struct catalog *catalog)
+{
+    const struct ucode_cpu *cpu = &survey_latest()[cpus.boot->index].cpu;
+    for (uint32_t revision = cpu->running; choose_next_revision(catalog, cpu, &revision);)
+        log_record("newer", "revision=0x%x", revision);
+}
+
 void ladder_build(struct ladder *ladder, const struct catalog *catalog, uint32_t start)
 {
     const struct ucode_cpu *cpu = &survey_latest()[cpus.boot->index].cpu;

@@ -13,6 +13,9 @@ struct ladder {
     uint64_t longest_ticks;
 };
 
+/* Logs `newer` for each such revision, from which a campaign can then start. */
+void ladder_log_newer(const struct catalog *catalog);
+
 /* Logs `ladder`, or an error if it is too long. One revision makes no ladder, and leaves it empty.
  */
 void ladder_build(struct ladder *ladder, const struct catalog *catalog, uint32_t start);

@@ -172,6 +172,8 @@ void load_check(void)
 {
     const struct load_options *options = load.options;
     states_prepare(options->state);
+    if (cmdline_count(&load.modes, MODE_INSPECT) == load.modes.count)
+        ladder_log_newer(load.catalog);
     if (options->each_revision)
         ladder_build(&load.ladder, load.catalog,
                      own_baseline() ? own_baseline()->revision : boot_survey()->cpu.running);

@@ -1,15 +1,16 @@
 """`--power-command` and `--console-command`, and the choice between the ways to reach a server."""
 
+import resource
 import shlex
 import signal
+from functools import partial
 
 import pytest
 from support.boot_logs import boot, lines
 from support.host_command import finish, start, ucodebench, wait_until
 from support.scripted_server import QUICK, ScriptedServer, is_running
 from ucbench.log import records
-from ucbench.lab import user_commands
-from ucbench.lab.console import Closed
+from ucbench.lab import child, console
 
 TOKEN = "t0ken-in-argument"
 
@@ -81,20 +82,56 @@ def test_a_console_that_drops_is_restarted_and_carries_the_answer(tmp_path):
                 early=[("ask", {"seconds": 300}), ("answer", {"options": "mode=serial"})])
     for name, part in {"first": log[:4], "second": log[4:9], "third": log[9:]}.items():
         (tmp_path / name).write_bytes(b"".join(part))
-    console = shell("cat first && rm first && exit; cat second; head -1 >typed; cat third -")
-    done = ucodebench("capture", "-o", "a.log", "--console-command", console, "--console-wait", 0,
+    client = shell("cat first && rm first && exit; cat second; head -1 >typed; cat third -")
+    done = ucodebench("capture", "-o", "a.log", "--console-command", client, "--console-wait", 0,
                       "--options", "mode=serial", cwd=tmp_path)
     assert done.stderr.count("starting it again") == 1
     assert (tmp_path / "a.log").read_bytes() == b"".join(log)
     assert (tmp_path / "typed").read_bytes() == records.encode(0, "options", {"mode": "serial"})
 
 
+def failing_console():
+    connect = partial(child.TerminalClient, "CMD", ["false"])
+    return console.Reconnecting(connect(), connect)
+
+
 def test_a_console_that_keeps_ending_is_given_up(monkeypatch):
-    monkeypatch.setattr(user_commands, "RECONNECT_SECONDS", 0.3)
-    monkeypatch.setattr(user_commands, "_STEADY_SECONDS", 1000)
-    console = user_commands.ConsoleCommand(user_commands.Command("CMD", "false"), trial=0)
-    with pytest.raises(Closed, match="status 1 .it has kept ending"):
-        wait_until(console.read)
+    monkeypatch.setattr(console, "_RECONNECT_SECONDS", 0.3)
+    monkeypatch.setattr(console, "_STEADY_SECONDS", 1000)
+    with pytest.raises(console.Closed, match="status 1 .it has kept ending"):
+        wait_until(failing_console().read)
+
+
+def test_each_boot_resets_the_pause_before_reconnecting():
+    line = failing_console()
+    wait_until(lambda: line.read() or line._pause >= 2)
+    last = line.opened
+    line.expect_boot()
+    line.read()
+    assert line.opened > last
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_while_power_is_off_turns_it_on_again(server, words, number):
+    process = start(*words, "--off-time", "100s",
+                    preexec_fn=lambda: signal.signal(number, signal.SIG_DFL))
+    wait_until(lambda: server.is_off)
+    process.send_signal(number)
+    assert "The server is left on again" in finish(process, 128 + number).stderr
+    assert server.orders == ["off", "on"]
+
+
+def test_power_that_will_not_come_back_is_reported(server, words):
+    broken = shell(f'[ "$1" = on ] && echo Breaker tripped >&2 && exit 1; exec {server.power} "$1"')
+    said = ucodebench(*words, "--power-command", broken, status=1).stderr
+    assert "Breaker tripped" in said and "The server is left possibly off" in said
+
+
+def test_a_log_that_cannot_be_written_is_named(tmp_path, server):
+    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (1000, 1000))
+    done = ucodebench("capture", "-o", "a.log", "--console-command", "yes", cwd=tmp_path, status=1,
+                      preexec_fn=limit)
+    assert "cannot write a.log: File too large" in done.stderr
 
 
 @pytest.mark.parametrize("data, status, message", [

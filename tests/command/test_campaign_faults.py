@@ -3,17 +3,20 @@
 import json
 import re
 import shutil
+import signal
+import time
 
 import pytest
 from support import scripted_ipmitool
 from support.boot_logs import MS, boot, lines
-from support.host_command import ROOT, ucodebench
+from support.host_command import ROOT, finish, start, ucodebench, wait_until
 from support.scripted_ipmitool import BURST, KEEP_DEVICE
 from ucbench.log import splitter
 
 BMC = "127.0.0.1:1"
 PXE = ["--boot-device", "pxe", "--uefi"]
 SET_DEVICE = [KEEP_DEVICE, "bootdev pxe options=efiboot"]
+FIRST_CYCLE = [SET_DEVICE[1], *SET_DEVICE, "power on"]  # The device is tried beforehand.
 IN_FORCE = "mode=parallel then=halt"
 
 
@@ -82,7 +85,7 @@ def test_ipmi_that_does_not_answer_may_be_turned_off(campaign, words):
 @pytest.mark.parametrize("then", ["reboot", "warm-reboot"])
 def test_under_a_reboot_the_device_is_set_before_the_answer(campaign, tmp_path, then):
     done = campaign(*PXE, "--options", f"then={then}", boots=3)
-    assert orders(tmp_path) == [*SET_DEVICE, "power on", *[*SET_DEVICE, "answer"] * 2, "answer"]
+    assert orders(tmp_path) == [*FIRST_CYCLE, *[*SET_DEVICE, "answer"] * 2, "answer"]
     # Each boot began in the same read as the end of the one before.
     assert "PASS: 3 boots, 0 failed, 0 damaged" in done.stdout
 
@@ -90,11 +93,11 @@ def test_under_a_reboot_the_device_is_set_before_the_answer(campaign, tmp_path, 
 def test_a_bmc_that_clears_the_device_gets_it_again_after_the_reset(campaign, tmp_path):
     done = campaign(*PXE, "--options", "then=reboot", faults=["forgetful"])
     assert done.stderr.count("will not keep the boot device") == 1
-    assert orders(tmp_path) == [*SET_DEVICE, "power on", *[*SET_DEVICE, "answer"] * 2]
+    assert orders(tmp_path) == [*FIRST_CYCLE, *[*SET_DEVICE, "answer"] * 2]
 
 
 def test_a_kernel_that_missed_the_answer_is_not_expected_to_reboot(campaign, tmp_path):
-    done = campaign("--options", "then=reboot", faults=["deaf"], status=1)
+    done = campaign("--options", "then=reboot", "--no-replay", faults=["deaf"], status=1)
     assert orders(tmp_path) == ["power on", "power off", "power on"]
     assert done.stderr.count("came too late") == 2
 
@@ -140,10 +143,36 @@ def test_fewer_boots_on_resuming_do_not_hide_a_failure(campaign, tmp_path):
     (lines(ticks=MS, early=[("start", {"run": 0})])[:9], True),
     (lines(ticks=MS, outcome="hung")[:-1], True),
     (lines(ticks=MS)[:9] + lines(ticks=2 * MS)[:3], True),
-], ids=["healthy", "silent in a load", "failed", "reset"])
+    (lines(ticks=MS, early=[("start", {"baseline": "0x43"})])[:9], True),
+    ([*lines(ticks=MS)[:9], b"UCB1 9 start run=0 mo"], True),
+], ids=["healthy", "silent in a load", "failed", "reset", "in the baseline", "start is cut"])
 def test_an_interruption_does_not_hide_a_failure(campaign, tmp_path, log, counts):
     folder = interrupted_campaign(tmp_path, {"boot-0001-parallel.partial": b"".join(log)})
     done = campaign(boots=1, status=int(counts))
     kept = folder / f"boot-0001-parallel.{'log' if counts else '1.interrupted'}"
     assert kept.read_bytes() == b"".join(log)
     assert ("does not count" in done.stderr) != counts
+
+
+def test_an_interruption_does_not_hide_a_hang_in_a_reboot(campaign, tmp_path):
+    words = ["--options", "then=warm-reboot"]
+    began = time.monotonic()
+    process = start("campaign", tmp_path / "logs", "--bmc", BMC, "--modes", "parallel", *words,
+                    "--off-time", "0.01s", "--boots", 2,
+                    env=scripted_ipmitool.install(tmp_path / "bmc", "hangs-in-reboot"))
+    wait_until((tmp_path / "logs/boot-0002-parallel.partial").exists)
+    time.sleep(2 * (time.monotonic() - began))
+    process.terminate()
+    finish(process, 128 + signal.SIGTERM)
+    assert "FAIL: 2 boots, 1 failed" in campaign(*words, status=1).stdout
+
+
+def test_a_refused_boot_device_is_found_before_power_is_touched(campaign, tmp_path):
+    said = campaign(*PXE, faults=["fixed-order"], status=1).stderr
+    assert "Invalid data field" in said and "left with its power untouched" in said
+    assert not any("power" in order for order in orders(tmp_path))
+
+
+def test_a_boot_device_that_no_boot_used_is_cleared(campaign, tmp_path):
+    campaign(*PXE, "--timeout", "0.01s", faults=["dead"], boots=1, status=1)
+    assert orders(tmp_path) == [*FIRST_CYCLE, "bootdev none"]

@@ -85,7 +85,7 @@ def test_one_of_several_systems_must_be_named(refused, begin, service):
     service.systems = [f"{ROOT}/Systems/GPU", SYSTEM]
     assert "give --system with one of GPU, 1" in refused(status=2)
     finish(begin("--system", 1, "--boot-device", "pxe", "--uefi"))
-    assert service.orders == ["ForceOff", "Pxe Once UEFI", "On"]
+    assert service.orders == ["Pxe Once UEFI", "ForceOff", "Pxe Once", "On"]
     assert "resume it with the same" in finish(begin("--system", "GPU"), 2).stderr
 
 
@@ -108,7 +108,7 @@ def test_a_reply_that_never_ends_meets_the_deadline(refused, service):
 def test_what_the_server_cannot_do_is_found_first(refused, service, media):
     assert "it offers Pxe, Cd, Hdd" in refused("--boot-device", "floppy")
     assert "could not be fetched" in refused("--media", f"{service.files}/absent.iso")
-    service.image = "http://files.example.com/installer.iso"
+    service.images["CD"] = "http://files.example.com/installer.iso"
     assert "holds another image" in refused(*media)
     service.drives_under = None
     assert "no virtual CD drive" in refused(*media)
@@ -124,15 +124,15 @@ def test_an_interruption_ejects_and_logs_out(tmp_path, begin, server, service, m
     wait_until((tmp_path / "logs/boot-0002-parallel.partial").exists)
     process.send_signal(number)
     finish(process, 128 + number)
-    assert service.orders[-2:] == ["On", "eject"] and not service.sessions
+    assert service.orders[-3:] == ["On", "Cd Disabled", "eject"] and not service.sessions
     assert not server.console_runs()
 
 
 def test_media_that_will_not_eject_is_reported_and_the_result_stands(begin, service, media):
-    service.replies["POST", EJECT] = [error(400, "Locked.")] * 2
+    service.replies["POST", EJECT] = [error(400, "Locked.")]
     done = finish(begin(*media))
     assert "cannot eject --media: HTTP 400, Locked." in done.stderr and "PASS" in done.stdout
-    assert not service.sessions
+    assert not service.sessions and "--media may still be in its drive" in done.stderr
 
 
 def test_without_sushy_its_package_is_named(tmp_path, refused):

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from support import media
 from support.bmc_rig import PASSWORD, USER, Server
+from support.boot_logs import boot
 from support.host_command import COMMAND, ROOT, environment, finish, start, ucodebench, wait_until
 from support.redfish_mock import Service
 from support.scripted_ipmitool import BURST
@@ -67,7 +68,9 @@ def test_six_boots_killed_midway_and_resumed(tmp_path, qemu):
         kept = {log: log.read_bytes() for log in folder.glob("*.log")}
         assert "with modes" in ucodebench(*words, "--modes", "lead", env=SECRET, status=2).stderr
         done = ucodebench(*words, env=SECRET)
-        assert server.orders == (["boot pxe", "power 1", "power 0"] * 7)[:-1]
+        cycle = ["boot pxe", "power 1", "power 0"]
+        assert server.orders == ["boot pxe", *(cycle * 4)[:-1], "boot pxe", "power 0",
+                                 *(cycle * 3)[:-1]]
     assert "3 of 6 boots are done" in done.stderr and "PASS: 6 boots" in done.stdout
     assert modes(folder) == [["empty"], ["inspect"]] * 3
     assert len(kept) == 3 and all(log.read_bytes() == data for log, data in kept.items())
@@ -111,7 +114,7 @@ def test_a_burst_after_a_silence_with_no_cipher_given(tmp_path, qemu):
 def test_an_image_that_does_not_ask_is_found_out(tmp_path, qemu):
     with Server(tmp_path / "server", qemu(options="mode=inspect")) as server:
         done = ucodebench("campaign", tmp_path / "logs", *server.arguments, *MODES, "--boots", 1,
-                          env=SECRET, status=1)
+                          "--no-replay", env=SECRET, status=1)
     assert "the image needs ask=" in done.stdout
 
 
@@ -153,7 +156,10 @@ def test_the_playbook_does_two_servers_and_makes_one_report(tmp_path, qemu):
         output, report = play(tmp_path, {
             "vars": {"bmc_user": USER, "bmc_cipher": 3, "bmc_privilege": "operator",
                      "ucodebench_boot_device": "pxe", "ucodebench_uefi": True,
-                     "ucodebench_extra_arguments": MODES},
+                     "ucodebench_modes": ["empty", "inspect"], "ucodebench_within": "1h",
+                     "ucodebench_options": ["nmi=off", "flush=off"],
+                     "ucodebench_variants": ["state=spin"],
+                     "ucodebench_extra_arguments": MODES[2:]},
             "hosts": {"a": {"bmc_host": first.address, "bmc_password": PASSWORD},
                       "b": {"bmc_host": second.address, "bmc_password_file": f"{tmp_path}/secret"}},
         })
@@ -169,13 +175,15 @@ def test_the_playbook_takes_redfish_and_commands(tmp_path):
     with (Service(tmp_path / "bmc-a", a.script, files=tmp_path) as first,
           Service(tmp_path / "bmc-b", b.script) as second):
         login = {"bmc_user": USER, "bmc_password": PASSWORD}
+        c.prints(1, boot(ticks=7, options="mode=parallel then=halt baseline=0x43"))
+        c.prints(2, boot(ticks=8, options="mode=parallel then=halt baseline=0x4d"))
         _, report = play(tmp_path, {"vars": {"ucodebench_extra_arguments": QUICK}, "hosts": {
             "a": {"bmc_host": first.url, **login, "bmc_ca_file": str(first.certificate),
                   "ucodebench_media": f"{first.files}/a.iso",
                   "ucodebench_console_command": a.console},
             "b": {"bmc_host": second.url, **login, "bmc_insecure": True, "bmc_system": 1,
                   "ucodebench_console_command": b.console},
-            "c": {"ucodebench_power_command": str(c.power),
+            "c": {"ucodebench_power_command": str(c.power), "ucodebench_from": [0x43, "0x4d"],
                   "ucodebench_console_command": c.console},
         }})
-    assert "PASS: 6 boots" in report and first.orders.count("Cd Once") == 2
+    assert "PASS: 6 boots" in report and first.orders.count("Cd Once") == 3

@@ -64,7 +64,8 @@ def test_six_boots_from_virtual_media_killed_midway_and_resumed(tmp_path, reques
     assert [found.first("result")["mode"] for found in boots] == ["empty", "inspect"] * 3
     assert len(kept) == 3 and all(log.read_bytes() == data for log, data in kept.items())
     cycle = ["ForceOff", "insert", "Cd Once", "On"]
-    assert service.orders == ["insert", *cycle * 4, "eject", "insert", *cycle * 3, "eject"]
+    assert service.orders == ["insert", *cycle * 4, "eject", "insert", "Cd Once", *cycle * 3,
+                              "eject"]  # The first trial of the boot device met a busy BMC.
     assert not any(service.replies.values()) and service.requests.count(("POST", SESSIONS)) == 3
     assert service.sessions == abandoned and len(abandoned) == 1
     assert not any(PASSWORD.encode() in file.read_bytes() for file in folder.iterdir())

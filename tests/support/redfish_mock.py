@@ -2,8 +2,10 @@
 
 It is strict where DMTF's schemas allow: an ETag for each PATCH, no media into a full drive, no
 reset to the present state. Power takes `lag` readings to change, and power off ejects the media.
+redfish_vendors.py has the ways in which real BMCs differ from it.
 """
 
+import base64
 import http.client
 import json
 import os
@@ -27,7 +29,7 @@ INSERT, EJECT = (f"{CD}/Actions/VirtualMedia.{name}Media" for name in ("Insert",
 
 
 @contextmanager
-def _serving(handler, context=None):
+def serving(handler, context=None):
     """Yields the port."""
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         if context:
@@ -45,16 +47,23 @@ def error(status, text):
                               "@Message.ExtendedInfo": details}}
 
 
-def _link(path):
+def link(path):
     return {"@odata.id": path}
 
 
 class Service:
     """The script has $boot, which counts the power-ons, and $cd if that is the boot device.
 
-    `replies` maps (method, path) to what to answer first: a (status, body), or "trickle".
+    `replies` maps (method, path) to what to answer first: a (status, body), "trickle", or
+    None for the usual answer.
     The folder `files` is served over HTTP, and media can come from nowhere else.
     """
+
+    root = {"Links": {"Sessions": link(SESSIONS)}}
+    system, manager = {}, {}
+    drives_under, has_sessions = MANAGER, True
+    drives, boots_from, cd_target = ["Floppy", "CD"], ["CD"], "Cd"
+    targets, power_on = ["Pxe", "Cd", "Hdd"], "On"
 
     def __init__(self, folder, script, files=None, certified="IP:127.0.0.1"):
         folder.mkdir()
@@ -66,11 +75,11 @@ class Service:
              "-keyout", folder / "key.pem", "-out", self.certificate],
             check=True, capture_output=True)
         self.sessions, self.replies, self.requests, self.orders = {}, {}, [], []
-        self.systems, self.drives_under, self.link_prefix = [SYSTEM], MANAGER, ""
+        self.systems, self.link_prefix = [SYSTEM], ""
         self.state, self.lag, self._readings_left = "On", 0, 0
         self.boot = {"BootSourceOverrideEnabled": "Disabled", "BootSourceOverrideMode": "Legacy",
-                     "BootSourceOverrideTarget@Redfish.AllowableValues": ["Pxe", "Cd", "Hdd"]}
-        self.image, self._files = None, files or folder
+                     "BootSourceOverrideTarget@Redfish.AllowableValues": self.targets}
+        self.images, self._files = {}, files or folder
         self._lock, self._closed = threading.Lock(), threading.Event()
 
     def __enter__(self):
@@ -80,9 +89,9 @@ class Service:
                    for method in ("GET", "POST", "PATCH", "DELETE")}
         handler = type("Handler", (BaseHTTPRequestHandler,), methods)
         self._servers = ExitStack()
-        self.url = f"https://127.0.0.1:{self._servers.enter_context(_serving(handler, context))}"
+        self.url = f"https://127.0.0.1:{self._servers.enter_context(serving(handler, context))}"
         self._files_port = self._servers.enter_context(
-            _serving(partial(SimpleHTTPRequestHandler, directory=self._files)))
+            serving(partial(SimpleHTTPRequestHandler, directory=self._files)))
         self.files = f"http://127.0.0.1:{self._files_port}"
         self.login = ["--bmc", self.url, "--user", USER]
         self.arguments = [*self.login, "--ca-file", self.certificate]
@@ -95,11 +104,11 @@ class Service:
 
     def _handle(self, request):
         key = request.command, request.path.rstrip("/")
-        body = json.loads(request.rfile.read(int(request.headers["Content-Length"] or 0)) or "{}")
+        body = json.loads(request.rfile.read(int(request.headers["Content-Length"] or 0)) or "null")
         with self._lock:
             self.requests.append(key)
             scripted = self.replies.get(key)
-            reply = scripted.pop(0) if scripted else self._answer(*key, request.headers, body)
+            reply = scripted and scripted.pop(0) or self.answer(*key, request.headers, body)
         if reply == "trickle":
             with suppress(OSError):
                 request.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Length: 99999\r\n\r\n")
@@ -115,73 +124,105 @@ class Service:
         request.end_headers()
         request.wfile.write(data)
 
-    def _answer(self, method, path, headers, body):
-        if (method, path) == ("POST", SESSIONS):
+    def _admits(self, headers):
+        if self.has_sessions:
+            return headers["X-Auth-Token"] in self.sessions
+        secret = base64.b64encode(f"{USER}:{PASSWORD}".encode()).decode()
+        return headers["Authorization"] == f"Basic {secret}"
+
+    def answer(self, method, path, headers, body):
+        if (method, path) == ("POST", SESSIONS) and self.has_sessions:
             if body != {"UserName": USER, "Password": PASSWORD}:
                 return error(401, f"{body['Password']} is not the password.")
             token, location = secrets.token_hex(), f"{SESSIONS}/{len(self.requests)}"
             self.sessions[token] = location
             return 201, {}, {"X-Auth-Token": token, "Location": self.link_prefix + location}
-        if path != ROOT and headers["X-Auth-Token"] not in self.sessions:
+        if path != ROOT and not self._admits(headers):
             return error(401, "There is no valid session.")
-        etag = f'"{hash(str(self.boot))}"'
-        if method == "GET" and (resource := self._resource(path)):
-            return 200, {"Id": path.rpartition("/")[2], "Name": "Mock", **resource}, {"ETag": etag}
+        if method == "GET" and (resource := self.resource(path)):
+            return (200, {"Id": path.rpartition("/")[2], "Name": "Mock", **resource},
+                    self.headers(path))
         if method == "DELETE" and self.sessions[headers["X-Auth-Token"]] == path:
             del self.sessions[headers["X-Auth-Token"]]
             return 204, None
-        if (method, path) == ("PATCH", SYSTEM):
-            if headers["If-Match"] != etag:
-                return error(428, "An ETag is required.")
-            self.boot |= body["Boot"]
-            self.orders.append(" ".join(body["Boot"].values()))
-            return 204, None
-        actions = {RESET: self._reset, INSERT: self._insert, EJECT: self._eject}
-        if method == "POST" and path in actions:
-            return actions[path](**body) or (204, None)
+        if method == "PATCH":
+            if headers["If-Match"] != self.etag() and path.startswith(SYSTEM):
+                return error(412 if headers["If-Match"] else 428, "An ETag is required.")
+            return self.patch(path, body) or (204, None)
+        if (method, path) == ("POST", RESET):
+            return self.reset(**body) or (204, None)
+        drive, _, action = path.removeprefix(f"{DRIVES}/").partition("/Actions/VirtualMedia.")
+        if method == "POST" and drive in self.drives and action in self.actions(drive):
+            return (self.insert if action == "InsertMedia" else self.eject)(drive, body) or (
+                204, None)
         return error(404, "There is no such resource.")
 
-    def _resource(self, path):
-        drives = {"VirtualMedia": _link(DRIVES)} if path == self.drives_under else {}
+    def etag(self):
+        return f'"{abs(hash(str(self.boot)))}"'
+
+    def headers(self, path):
+        return {"ETag": self.etag()}
+
+    def patch(self, path, body):
+        return self.set_boot(body["Boot"]) if path == SYSTEM else error(405, "It is fixed.")
+
+    def set_boot(self, boot):
+        self.boot |= boot
+        self.orders.append(" ".join(boot.values()))
+
+    def resource(self, path):
+        drives = {"VirtualMedia": link(DRIVES)} if path == self.drives_under else {}
         if path == SYSTEM:
             self._readings_left -= 1
             if self._readings_left < 0 and self.state:
                 self.state = self.state.removeprefix("Powering")
         return {
-            ROOT: {"Systems": _link(f"{ROOT}/Systems"), "Links": {"Sessions": _link(SESSIONS)}},
-            f"{ROOT}/Systems": {"Members": list(map(_link, self.systems))},
+            ROOT: {"Systems": link(f"{ROOT}/Systems"), **self.root},
+            f"{ROOT}/Systems": {"Members": list(map(link, self.systems))},
             SYSTEM: {"PowerState": self.state, "Boot": self.boot, **drives,
-                     "Links": {"ManagedBy": [_link(MANAGER)]},
+                     "Links": {"ManagedBy": [link(MANAGER)]},
                      "Actions": {"#ComputerSystem.Reset": {
                          "target": self.link_prefix + RESET,
-                         "ResetType@Redfish.AllowableValues": ["On", "ForceOff"]}}},
-            MANAGER: {"Actions": {}, **drives},
-            DRIVES: {"Members": [_link(f"{DRIVES}/Floppy"), _link(CD)]},
-            f"{DRIVES}/Floppy": {"MediaTypes": ["Floppy", "USBStick"], "Inserted": False},
-            CD: {"MediaTypes": ["CD", "DVD"], "Image": self.image, "Inserted": bool(self.image),
-                 "EjectPolicy": "OnPowerOff",
-                 "Actions": {"#VirtualMedia.InsertMedia": {"target": INSERT},
-                             "#VirtualMedia.EjectMedia": {"target": EJECT}}},
+                         "ResetType@Redfish.AllowableValues": [self.power_on, "ForceOff"]}},
+                     **self.system},
+            MANAGER: {"Actions": {}, **drives, **self.manager},
+            DRIVES: {"Members": [link(f"{DRIVES}/{name}") for name in self.drives]},
+            **{f"{DRIVES}/{name}": self.drive(name) for name in self.drives},
         }.get(path)
 
-    def _reset(self, ResetType):
-        if (ResetType, self.state) not in [("On", "Off"), ("ForceOff", "On"),
+    def actions(self, drive):
+        return ["InsertMedia", "EjectMedia"]
+
+    def drive(self, name):
+        target = f"{DRIVES}/{name}/Actions/VirtualMedia."
+        return {"MediaTypes": ["Floppy", "USBStick"] if name == "Floppy" else ["CD", "DVD"],
+                "Image": self.images.get(name), "Inserted": name in self.images,
+                "EjectPolicy": "OnPowerOff",
+                "Actions": {f"#VirtualMedia.{action}": {"target": target + action}
+                            for action in self.actions(name)}}
+
+    def reset(self, ResetType):
+        if (ResetType, self.state) not in [(self.power_on, "Off"), ("ForceOff", "On"),
                                            ("ForceOff", "PoweringOn")]:
             return error(400, f"{ResetType} is not possible while {self.state}.")
         self.orders.append(ResetType)
         self._readings_left = self.lag
-        if ResetType == "On":
+        if ResetType == self.power_on:
             self.state = "PoweringOn"
             self._start_machine()
         else:
-            self.state, self.image = "PoweringOff", None
+            self.state, self.images = "PoweringOff", {}
             self._stop_machine()
 
+    def use_override(self):
+        """Whether this boot is from the virtual CD."""
+        enabled = self.boot["BootSourceOverrideEnabled"]
+        self.boot["BootSourceOverrideEnabled"] = enabled.replace("Once", "Disabled")
+        return enabled != "Disabled" and self.boot["BootSourceOverrideTarget"] == self.cd_target
+
     def _start_machine(self):
-        from_cd = self.image and (self.boot["BootSourceOverrideEnabled"],
-                                  self.boot.get("BootSourceOverrideTarget")) == ("Once", "Cd")
-        self.boot["BootSourceOverrideEnabled"] = "Disabled"
-        variables = {"boot": str(self.orders.count("On")), "cd": "cd.iso" if from_cd else ""}
+        from_cd = self.use_override() and self.images.keys() & self.boots_from
+        variables = {"boot": str(self.orders.count(self.power_on)), "cd": "cd.iso" * bool(from_cd)}
         self._machine = subprocess.Popen(
             self._script, shell=True, cwd=self._folder, env=os.environ | variables,
             stdin=subprocess.DEVNULL, start_new_session=True)
@@ -192,18 +233,18 @@ class Service:
             self._machine.wait()
             self._machine = None
 
-    def _insert(self, Image):
-        if self.image:
+    def insert(self, drive, body):
+        if drive in self.images:
             return error(400, "The drive is in use.")
         connection = http.client.HTTPConnection("127.0.0.1", self._files_port, timeout=60)
-        connection.request("GET", Image.removeprefix(self.files))
+        connection.request("GET", "/" + body["Image"].rpartition("/")[2])
         with connection.getresponse() as response:
             if response.status != 200:
                 return error(400, "The image could not be fetched.")
             (self._folder / "cd.iso").write_bytes(response.read())
-        self.image = Image
+        self.images[drive] = body["Image"]
         self.orders.append("insert")
 
-    def _eject(self):
-        self.image = None
+    def eject(self, drive, body):
+        self.images.pop(drive, None)
         self.orders.append("eject")

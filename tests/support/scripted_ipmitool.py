@@ -43,10 +43,17 @@ def _send(*data):
 def _log(number, answer, faults):
     """The lines up to `ask`, and the rest."""
     reply = ("answer", {"options": answer}) if answer else ("note", {"code": "no-answer"})
-    mode = kernel_options.split(answer).get("mode", "parallel")
-    log = lines(ticks=10 * MS + number, options="ask=300", result={"mode": mode},
-                outcome="current" if "current" in faults else "updated",
-                early=[("ask", {"seconds": 300}), reply])
+    options = kernel_options.split(answer)
+    mode = options.get("mode", "parallel")
+    run = {"outcome": "current" if "current" in faults else "updated"}
+    newer = []
+    if "several" in faults and mode == "inspect":
+        run = {"kind": "inspect", "outcome": "ready"}
+        newer = [("newer", {"revision": revision}) for revision in ("0x4d", "0x50", "0x5e")]
+    before = options.get("baseline", "0x43")
+    log = lines(ticks=10 * MS + number + 100 * os.getpid(), options="ask=300", before=before,
+                result={"mode": mode, "before": before}, **run,
+                early=[("ask", {"seconds": 300}), reply, *newer])
     return log[:9], log[9:]
 
 
@@ -72,12 +79,15 @@ def _play_server(faults):
             if "slow-probe" in faults:
                 wait_until(Path("probing").exists)
             _send(*_log(number, "", faults)[0])
+        if "hangs-in-reboot" in faults and rebooted:
+            wait_until(_exit_if_told)
         answer = "" if "deaf" in faults else _await_answer()
         head, tail = _log(number, answer, faults)
         history += head + tail
         rebooted = "reboot" in answer
         # One write, so that the end of this boot and the start of the next arrive together.
-        _send(*tail, *_log(number + 1, "", faults)[0] * rebooted)
+        returns = rebooted and "hangs-in-reboot" not in faults
+        _send(*tail, *_log(number + 1, "", faults)[0] * returns)
         Path("boot-ended").touch()
 
 
@@ -105,9 +115,12 @@ def _main(faults, arguments):
         Path("on").unlink()
     elif call.endswith("power on"):
         Path("on").touch()
-        Path("starting").touch()
+        if "dead" not in faults:
+            Path("starting").touch()
         if "burst" in faults:
             wait_until(Path("burst-sent").exists, 50)
+    elif "bootdev" in arguments and "fixed-order" in faults:
+        print("Set Chassis Boot Parameter 5 failed: Invalid data field", file=sys.stderr)
     elif "bootdev" in arguments:
         print("Set Boot Device to pxe")
     elif call.endswith(KEEP_DEVICE) and "forgetful" in faults:

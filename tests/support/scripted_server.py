@@ -5,7 +5,8 @@ import shlex
 
 from support.boot_logs import MS, boot
 
-QUICK = ["--modes", "parallel", "--off-time", "0.01s", "--console-wait", "0", "--timeout", "100s"]
+QUICK = ["--modes", "parallel", "--off-time", "0.01s", "--console-wait", "0", "--timeout", "100s",
+         "--no-replay"]
 
 _POWER = """\
 #!/bin/sh
@@ -37,9 +38,16 @@ class ScriptedServer:
         (folder / "state").write_text("ON\r\n")
         (folder / "orders").touch()
 
+    def prints(self, number, data):
+        (self._folder / f"{number}.boot").write_bytes(data)
+
     @property
     def orders(self):
         return (self._folder / "orders").read_text().split()
+
+    @property
+    def is_off(self):
+        return (self._folder / "state").read_text() == "off\n"
 
     def console_runs(self):
         return is_running(int((self._folder / "pid").read_text()))

@@ -24,8 +24,13 @@
       --console-command: "{{ ucodebench_console_command | default('') }}"
       --power-command: "{{ ucodebench_power_command | default('') }}"
       --boots: "{{ ucodebench_boots | default('') }}"
-      --modes: "{{ ucodebench_modes | default('') }}"
-      --options: "{{ ucodebench_options | default('') }}"
+      --modes: "{{ [ucodebench_modes | default('')] | flatten | join(',') }}"
+      # YAML reads 0x2000043 as a number.
+      --from: >-
+        {% for start in [ucodebench_from | default([])] | flatten %}{{
+           '%#x' % start if start is number else start }} {% endfor %}
+      --within: "{{ ucodebench_within | default('') }}"
+      --options: "{{ [ucodebench_options | default('')] | flatten | join(' ') }}"
       --timeout: "{{ ucodebench_timeout | default('') }}"
       --boot-device: "{{ ucodebench_boot_device | default('') }}"
 
@@ -42,6 +47,8 @@
         argv: >-
           {{ [program, 'campaign', results ~ '/logs/' ~ inventory_hostname]
              + flags | dictsort | rejectattr(1, 'eq', '') | map('join', '=') | list
+             + ['--variant'] | product([ucodebench_variants | default([])] | flatten)
+               | map('join', '=') | list
              + (['--password-file=/dev/stdin'] if bmc_password is defined else [])
              + (['--insecure'] if bmc_insecure | default(false) | bool else [])
              + (['--uefi'] if ucodebench_uefi | default(false) | bool else [])

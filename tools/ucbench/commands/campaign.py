@@ -1,26 +1,26 @@
 """`ucodebench campaign`: boot one server many times, and report on the logs."""
 
 import argparse
-import time
+import math
+import re
 from contextlib import closing
 from pathlib import Path
 
-from ucbench import kernel_options, terminal, units
+from ucbench import kernel_options, units
 from ucbench.commands import gate
 from ucbench.decide.limits import Limits, check_allowances
 from ucbench.decide.verdict import decide
 from ucbench.errors import Failure, UsageError
-from ucbench.kernel_options import Options
-from ucbench.lab import access, console, recorder
-from ucbench.lab.campaign_folder import CampaignFolder
-from ucbench.lab.power import Power
-from ucbench.log import splitter
-from ucbench.log.campaign import MOST_BOOTS, Plan
+from ucbench.lab import access, console
+from ucbench.lab.campaign_folder import USUAL_BOOTS, CampaignFolder
+from ucbench.lab.recorder import Recorder
+from ucbench.lab.runner import Runner, Times
+from ucbench.lab.server import Server
+from ucbench.log.campaign import EACH, Plan
 from ucbench.render.report import Report
 from ucbench.results import study
 
 _BOOT_DEVICES = ("pxe", "cdrom", "disk", "floppy")
-_REBOOTS = {"reboot": "cold reboot", "warm-reboot": "warm reboot"}
 
 _EXAMPLES = """\
 This cuts the server's power before each boot. The server must boot an image that
@@ -37,14 +37,31 @@ examples:
       --console-command "socat - /dev/ttyUSB0,b115200,rawer" --boots 4"""
 
 
+def _starts(text: str) -> list[str]:
+    words = re.split(r"[\s,]+", text.lower().strip(" ,"))
+    if words == EACH:
+        return words
+    if not all(re.fullmatch(r"(0x)?[0-9a-f]{1,8}", word) for word in words):
+        raise argparse.ArgumentTypeError(f"{text!r} is not `each`, or revisions in hexadecimal")
+    return list(dict.fromkeys(hex(int(word, 16)) for word in words))
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = _EXAMPLES
     parser.add_argument("folder", type=Path, metavar="FOLDER", help="gets one log for each boot")
-    parser.add_argument("--boots", type=units.positive, default=6, metavar="N",
-                        help="in all, over every mode (default: %(default)s)")
-    parser.add_argument("--modes", type=kernel_options.modes, default="serial,parallel",
-                        metavar="LIST",
-                        help="taken in turn, one for each boot (default: %(default)s)")
+    parser.add_argument("--boots", type=units.positive, metavar="N",
+                        help=f"in all (default: {USUAL_BOOTS}, or as many more as give each "
+                             "variant and start the same number)")
+    parser.add_argument("--modes", type=kernel_options.modes, default=[], metavar="LIST",
+                        help="taken in turn, one for each boot (default: serial,parallel; only "
+                             "parallel with --variant or --from)")
+    parser.add_argument("--variant", type=kernel_options.checked, action="append", default=[],
+                        metavar="TEXT", help="kernel options that boots take in turn; repeat it")
+    parser.add_argument("--from", type=_starts, default=[], dest="starts", metavar="LIST",
+                        help="the revisions to jump from, or `each`: the firmware's and every "
+                             "older one in the image, which takes one more boot to learn")
+    parser.add_argument("--within", type=units.duration, default=math.inf, metavar="TIME",
+                        help="start no boot whose --timeout would end later than this, as in 2h")
     parser.add_argument("--options", type=kernel_options.checked, default={}, metavar="TEXT",
                         help="more kernel options for every boot; with then=reboot or "
                              "then=warm-reboot the kernel resets the server itself, and power is "
@@ -65,109 +82,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     access.add_power_arguments(parser)
 
 
-class _Server:
-    """Puts a server's power control and its console together."""
-
-    def __init__(self, power: Power, line: console.Console, arguments: argparse.Namespace) -> None:
-        self._power, self._console, self._arguments = power, line, arguments
-        self._unread = b""
-        self._device_is_set = self._warned = False
-
-    def _set_boot_device(self) -> None:
-        if not (device := self._arguments.boot_device):
-            return
-        self._device_is_set = self._power.keep_boot_device()
-        if not self._device_is_set and not self._warned:
-            self._warned = True
-            terminal.say("The BMC will not keep the boot device: it may clear it after 60 s or at "
-                         "a reset, and the installed system would then boot")
-        self._power.boot_next_from(device, self._arguments.uefi)
-
-    def _discard_output(self, seconds: float) -> None:
-        self._unread = b""
-        deadline = time.monotonic() + seconds
-        while True:
-            self._console.read()
-            if time.monotonic() >= deadline:
-                break
-
-    def prepare(self) -> None:
-        """Finds a console command that fails, or a wrong --media, while the server still runs."""
-        if self._arguments.console_command:
-            self._discard_output(self._arguments.console_wait)
-        self._power.insert_media()
-
-    def power_cycle(self) -> None:
-        self._power.power_off()
-        # Anything received up to here is left over from an earlier boot.
-        self._discard_output(self._arguments.off_time)
-        self._set_boot_device()
-        self._power.power_on()
-
-    def follow_reboot(self) -> None:
-        """The fallback if the boot device was not set in time: firmware may not have read it."""
-        if not self._device_is_set:
-            self._set_boot_device()
-
-    def record(
-        self, path: Path, answer: Options, label: str, old_marks: set[str], reboots: bool
-    ) -> None:
-        """Once answered, the kernel may reset at any moment, so the boot device is set first."""
-        self._device_is_set = False
-        self._unread = recorder.record(
-            self._console, path, self._arguments.timeout, answer, label, unread=self._unread,
-            before_answer=self._set_boot_device if reboots else lambda: None, old_marks=old_marks,
-        )
-
-
-def _give_up(log: Path, arguments: argparse.Namespace) -> Failure:
-    kind = "by UEFI, since --uefi is given" if arguments.uefi else (
-        "by legacy BIOS over IPMI, and as the server is set over Redfish, unless --uefi is given")
-    return Failure(
-        f"stopped after {terminal.count(arguments.give_up, 'boot')} in a row with no record: check "
-        f"the image, the boot device (--boot-device boots {kind}) and the console in {log}"
-    )
-
-
-def _was_current(log: Path) -> bool:
-    """A warm reset may keep the update, and then later boots have nothing to measure."""
-    outcomes = {result.get("outcome") for boot in splitter.read(log)
-                for result in boot.all("result")}
-    return outcomes == {"current"}
-
-
-def _boot(
-    server: _Server, folder: CampaignFolder, plan: Plan, todo: list[int],
-    arguments: argparse.Namespace,
-) -> None:
-    marks = {mark for number in range(1, arguments.boots + 1) for mark in folder.marks(number)}
-    rebooting, silent = False, 0
-    server.prepare()
-    for number in todo:
-        label, answer = f"Boot {number} of {arguments.boots}", plan.answer(number)
-        reboots = answer["then"] in _REBOOTS and number != todo[-1]
-        if rebooting:
-            server.follow_reboot()
-        else:
-            server.power_cycle()
-        server.record(folder.partial(number), answer, label, marks, reboots)
-        folder.complete(number)
-        marks |= folder.marks(number)
-        outcome = recorder.judge(folder.log(number), answer)
-        verdict = "; ".join(outcome.problems) or "pass"
-        if not outcome.problems and _was_current(folder.log(number)):
-            verdict += " (nothing was loaded: the CPUs were at the target revision already)"
-        if rebooting and not outcome.started:
-            verdict += (f" (the server hung in the {_REBOOTS[answer['then']]} after the previous "
-                        "boot, or booted something else)")
-        terminal.say(f"{label}, {answer['mode']}: {verdict}")
-        # A kernel that missed the answer has not been told to reboot.
-        rebooting = reboots and outcome.ended and not outcome.ran_other_options
-        silent = 0 if outcome.started else silent + 1
-        if silent == arguments.give_up and number != todo[-1]:
-            raise _give_up(folder.log(number), arguments)
-
-
 def run(arguments: argparse.Namespace) -> int:
     if "mode" in arguments.options:
         raise UsageError("give the modes with --modes, not in --options")
@@ -177,25 +91,24 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.boot_device = "cdrom"
     if arguments.uefi and not arguments.boot_device:
         raise UsageError("--uefi goes with --boot-device")
-    if arguments.boots > MOST_BOOTS:
-        raise UsageError(f"--boots is limited to {MOST_BOOTS}")
     check_allowances(arguments.allow)
     power = access.choose_power(arguments)
     open_console = access.choose_console(arguments, power, take_over=True)
-    plan = Plan(power.identity, arguments.modes, arguments.options, arguments.boots)
-    folder = CampaignFolder(arguments.folder, plan)
-    for number in folder.numbers():
-        folder.recover(number)
-    numbers = range(1, arguments.boots + 1)
-    todo = [number for number in numbers if not folder.log(number).exists()]
-    if len(todo) < len(numbers):
-        terminal.say(f"Resuming: {len(numbers) - len(todo)} of {len(numbers)} boots are done")
-    if todo:
+    times = Times(arguments.timeout, arguments.off_time, arguments.within)
+    is_plain = not (arguments.variant or arguments.starts or "like" in arguments.options)
+    plan = Plan(power.identity, arguments.modes or ["serial", "parallel"] * is_plain,
+                arguments.options, variants=arguments.variant, starts=arguments.starts)
+    folder = CampaignFolder(arguments.folder, plan, arguments.boots)
+    if folder.next_boot():
         try:
-            with closing(power):
+            with Server(power, arguments.boot_device, arguments.uefi) as server:
+                runner = Runner(folder, server, times, arguments.give_up)
                 power.connect()
                 with closing(open_console()) as line:
-                    _boot(_Server(power, line, arguments), folder, plan, todo, arguments)
+                    recorder = Recorder(line, not arguments.no_replay, folder.marks())
+                    if arguments.console_command:  # If it fails, the server must still be running.
+                        recorder.discard(arguments.console_wait)
+                    runner.run(recorder)
         except console.Closed as closed:
             raise Failure(f"{closed}; run the same command to resume") from closed
     found = study.read([arguments.folder])

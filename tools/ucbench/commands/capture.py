@@ -1,6 +1,7 @@
 """`ucodebench capture`: record one boot from a console into a log."""
 
 import argparse
+import os
 import time
 from contextlib import closing
 from pathlib import Path
@@ -55,15 +56,22 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.source == "-" and arguments.options:
         raise UsageError("--options cannot be sent to standard input: use --console-command")
     path = arguments.output or Path(time.strftime("ucodebench-%Y%m%d-%H%M%S.log"))
-    recorder.refuse_existing(path)
-    stopped = f"the time limit of {arguments.timeout:g} s passed"
+    if os.path.lexists(path):
+        raise UsageError(f"{path} exists, and a log is never overwritten")
+    stopped, has_closed = f"the time limit of {arguments.timeout:g} s passed", False
     with closing(_open(arguments)) as line:
         terminal.say(f"Recording {arguments.source or arguments.bmc or 'the console'} into {path}")
+        tape = recorder.Recorder(line, may_replay=not arguments.no_replay)
         try:
-            recorder.record(line, path, arguments.timeout, arguments.options, "recording")
+            tape.record(path, arguments.timeout, arguments.options, "recording")
         except console.Closed as closed:
-            stopped = str(closed)
+            stopped, has_closed = str(closed), True
+        finally:
+            is_doubtful = tape.settle(path)
     outcome = recorder.judge(path, arguments.options)
+    # A source that has ended, such as a file or an emulator, has no other boot to give.
+    if is_doubtful and not has_closed:
+        outcome.problems.append("no new boot followed this one, which may be the console's history")
     for problem in outcome.problems if outcome.ended else [stopped, *outcome.problems]:
         terminal.complain(terminal.printable(f"{path}: {problem}"))
     if not outcome.problems:

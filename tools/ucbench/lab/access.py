@@ -9,10 +9,11 @@ from typing import NamedTuple
 from ucbench import paths, units
 from ucbench.errors import Failure, UsageError
 from ucbench.lab import bmc
-from ucbench.lab.console import Console
+from ucbench.lab.child import TerminalClient
+from ucbench.lab.console import Console, Reconnecting
 from ucbench.lab.power import REQUEST_SECONDS, Power
 from ucbench.lab.serial_over_lan import SerialOverLan
-from ucbench.lab.user_commands import Command, ConsoleCommand, PowerCommand
+from ucbench.lab.user_commands import Command, PowerCommand
 
 
 def _redfish(arguments: argparse.Namespace) -> Power:
@@ -46,14 +47,17 @@ def _media_url(text: str) -> str:
 
 
 def add_console_arguments(parser: argparse.ArgumentParser) -> None:
-    bmc.add_arguments(parser, required=False)
-    group = parser.add_argument_group("console command")
+    bmc.add_arguments(parser)
+    group = parser.add_argument_group("console")
     group.add_argument("--console-command", metavar="CMD",
                        help="its standard input and output are the console; run without a shell")
     group.add_argument("--console-wait", default="10s", metavar="TIME",
                        type=lambda text: 0 if text in ("0", "0s") else units.time_limit(text),
                        help="if CMD ends this soon it has failed, and is not restarted; a "
                             "campaign waits this long before it cuts power (default: %(default)s)")
+    group.add_argument("--no-replay", action="store_true",
+                       help="the console never replays old output, so a boot that comes at once "
+                            "is new even if it does not ask")
 
 
 def add_power_arguments(parser: argparse.ArgumentParser) -> None:
@@ -104,6 +108,8 @@ def choose_console(
 ) -> Callable[[], Console]:
     """Checks the options, and returns the function that opens the console."""
     if arguments.console_command is None and isinstance(power, bmc.Bmc):
-        return partial(SerialOverLan, power, take_over)
+        reconnect = partial(SerialOverLan, power)
+        return lambda: Reconnecting(reconnect(take_over), reconnect)
     command = Command("--console-command", arguments.console_command)
-    return partial(ConsoleCommand, command, arguments.console_wait)
+    start = partial(TerminalClient, command.label, command.words)
+    return lambda: Reconnecting(start(), start, arguments.console_wait)

@@ -29,9 +29,9 @@ _MAY_BE_OFF = ("IPMI over LAN may be turned off, as it is on many new servers. T
                "BMC, or use --bmc https://HOST and --console-command")
 
 
-def add_arguments(parser: argparse.ArgumentParser, required: bool) -> None:
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("BMC")
-    group.add_argument("--bmc", required=required, metavar="HOST[:PORT]",
+    group.add_argument("--bmc", metavar="HOST[:PORT]",
                        help="the server's BMC, over IPMI; there is no default")
     group.add_argument("--user", help="the account on the BMC")
     group.add_argument("--password-file", type=paths.existing, metavar="FILE",
@@ -92,11 +92,11 @@ class Bmc(Power):
             self.command += ["-U", arguments.user]
         if arguments.cipher is not None:
             self.command += ["-C", str(arguments.cipher)]
-        if privilege := getattr(arguments, "privilege", None):
-            self.command += ["-L", privilege.upper()]
+        if arguments.privilege:
+            self.command += ["-L", arguments.privilege.upper()]
         self._cipher_known = arguments.cipher is not None
 
-    def run(self, *words: str, attempts: int = _ATTEMPTS) -> str:
+    def run(self, *words: str, attempts: int = _ATTEMPTS, says: str = "") -> str:
         verbose = [] if self._logged_in else ["-v"]
         for attempt in range(attempts):
             time.sleep(attempt)
@@ -111,11 +111,11 @@ class Bmc(Power):
                 if not self._logged_in:
                     reason += f". {_MAY_BE_OFF}"
                 continue
-            if done.returncode == 0:
+            if done.returncode == 0 and says in done.stdout:
                 self._logged_in = True
                 self._remember_cipher(done.stderr)
                 return done.stdout
-            reason = last_line(done.stderr)
+            reason = (done.stderr.strip().splitlines() or ["ipmitool gave no reason"])[-1]
             if "establish" in reason and not self._logged_in:
                 reason += f" ({_login_advice(done.stderr)})"
                 break  # Trying a wrong password again could lock the account.
@@ -143,16 +143,15 @@ class Bmc(Power):
         return True
 
     def boot_next_from(self, device: str, uefi: bool) -> None:
-        answer = self.run("chassis", "bootdev", device, *["options=efiboot"] * uefi)
-        if "Set Boot Device" not in answer:  # ipmitool exits with 0 even if the BMC refuses.
-            raise Failure(f"{self.label} refused to boot from {device}")
+        # ipmitool exits with 0 even if the BMC refuses.
+        self.run("chassis", "bootdev", device, *["options=efiboot"] * uefi, says="Set Boot Device")
+
+    def restore_boot_device(self, is_set: bool) -> None:
+        if is_set:
+            self.boot_next_from("none", False)
 
     def power_on(self) -> None:
         self.run("chassis", "power", "on")
 
     def request_off(self) -> None:
         self.run("chassis", "power", "off")
-
-
-def last_line(text: str) -> str:
-    return (text.strip().splitlines() or ["ipmitool gave no reason"])[-1]

@@ -1,46 +1,60 @@
-"""The interface to a machine's console, a reader that drains one, ports and standard input."""
+"""A machine's console: the interface, ports, standard input, and one that reconnects."""
 
+import math
 import os
+import queue
 import re
 import select
 import sys
 import threading
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Protocol
 
 import serial
 
+from ucbench import terminal
 from ucbench.errors import Failure, UsageError
 
-POLL_SECONDS = 0.02
-READ_SIZE = 1 << 16
-RECONNECT_SECONDS = 180
-# 24 minutes of output at 115200 baud.
-_BUFFER_LIMIT = 16 << 20
+_READ_SIZE = 1 << 16
+_POLL_SECONDS = 0.02
+_RECONNECT_SECONDS = 180
+_STEADY_SECONDS = 10  # A client that lasts this long had connected.
+_LONGEST_PAUSE = 8
+_MOST_READS = 1 << 14  # That wait to be collected. At 115200 baud, minutes of output.
 
 
 class Closed(Exception):
     """The console is lost and cannot be reopened. The message says why."""
 
 
-class Console(Protocol):
+class Console(ABC):
     """A console keeps receiving between reads, however long its caller is busy."""
 
+    opened = -math.inf  # When it last connected to something that may replay its history.
+
+    @abstractmethod
     def read(self) -> bytes:
         """Returns what has arrived, after a short wait if there is nothing yet."""
 
+    @abstractmethod
     def write(self, data: bytes) -> None: ...
 
+    @abstractmethod
     def close(self) -> None: ...
 
+    def expect_boot(self) -> None:
+        """Output may come at any moment from now on."""
 
-def receive(descriptor: int, size: int = READ_SIZE) -> bytes | None:
+
+def receive(descriptor: int) -> bytes | None:
     """Waits briefly for bytes. None when the other end has closed."""
     if not select.select([descriptor], [], [], 0.1)[0]:
         return b""
     try:
-        return os.read(descriptor, size) or None
+        return os.read(descriptor, _READ_SIZE) or None
     except OSError:
         return None
 
@@ -53,51 +67,39 @@ class BackgroundReader:
 
     def __init__(self, receive: Callable[[], bytes | None]) -> None:
         self.last_arrival = time.monotonic()
-        self._buffer = bytearray()
-        self._changed = threading.Condition()
-        self._ended = False
+        self._reads = queue.Queue[bytes](_MOST_READS)
+        self._stopping = False
         self._thread = threading.Thread(target=self._drain, args=[receive], daemon=True)
         self._thread.start()
 
     def _drain(self, receive: Callable[[], bytes | None]) -> None:
-        try:
-            while not self._ended and (data := receive()) is not None:
-                if data:
-                    self.last_arrival = time.monotonic()
-                    with self._changed:
-                        self._buffer += data
-                        self._changed.notify_all()
-                        self._changed.wait_for(
-                            lambda: self._ended or len(self._buffer) < _BUFFER_LIMIT
-                        )
-        finally:
-            self._end()
-
-    def _end(self) -> None:
-        with self._changed:
-            self._ended = True
-            self._changed.notify_all()
+        while not self._stopping and (data := receive()) is not None:
+            if data:
+                self.last_arrival = time.monotonic()
+                self._reads.put(data)
 
     def read(self) -> bytes | None:
         """As `receive`. The end is reported only after every byte has been returned."""
-        with self._changed:
-            self._changed.wait_for(lambda: self._buffer or self._ended, timeout=0.1)
-            data = bytes(self._buffer)
-            self._buffer.clear()
-            self._changed.notify_all()
-            return None if self._ended and not data else data
+        is_alive = self._thread.is_alive()
+        try:
+            first = self._reads.get(block=is_alive, timeout=0.1)
+        except queue.Empty:
+            return b"" if is_alive else None
+        return first + b"".join(self._reads.get() for _ in range(self._reads.qsize()))
 
     def stop(self) -> None:
-        self._end()
-        self._thread.join()
+        self._stopping = True
+        while self.read() is not None:  # The thread may be waiting for room.
+            pass
 
 
-class StandardInput:
+class StandardInput(Console):
     """A console that another program pipes to us, and that cannot be typed at."""
 
     def __init__(self) -> None:
         if sys.stdin is None:
             raise UsageError("standard input is closed")
+        self.opened = time.monotonic()
         self._reader = BackgroundReader(lambda: receive(sys.stdin.fileno()))
 
     def read(self) -> bytes:
@@ -112,7 +114,7 @@ class StandardInput:
         self._reader.stop()
 
 
-class Port:
+class Port(Console):
     """A serial device, or the raw or RFC 2217 socket of a terminal server such as ser2net."""
 
     def __init__(self, source: str, baud: int) -> None:
@@ -128,16 +130,16 @@ class Port:
             self._port.open()
         except (OSError, ValueError) as error:
             raise Failure(f"cannot open {source}: {_reason(error)}") from error
+        if "://" in url:
+            self.opened = time.monotonic()
         self._reader = BackgroundReader(self._receive)
 
     def _receive(self) -> bytes | None:
-        try:
-            data: bytes = self._port.read(READ_SIZE)
-        except OSError:
-            return None
-        if not data:
-            time.sleep(POLL_SECONDS)
-        return data
+        with suppress(OSError):
+            if not (data := self._port.read(_READ_SIZE)):
+                time.sleep(_POLL_SECONDS)
+            return bytes(data)
+        return None
 
     def read(self) -> bytes:
         if (data := self._reader.read()) is None:
@@ -153,6 +155,71 @@ class Port:
     def close(self) -> None:
         self._reader.stop()
         self._port.close()
+
+
+class Client(Protocol):
+    """One connection to a console."""
+
+    def read(self) -> bytes | None:
+        """None once it has ended and all its bytes have been returned."""
+
+    def write(self, data: bytes) -> None: ...
+
+    def close(self) -> str:
+        """Returns how it ended."""
+
+
+class Reconnecting(Console):
+    """Connects again when its client ends, as many BMCs make it at a reset.
+
+    A client that ends in the first `trial` seconds has failed to connect, and is not tried again.
+    """
+
+    def __init__(self, first: Client, connect: Callable[[], Client], trial: float = 0) -> None:
+        self._client: Client | None = first
+        self._connect, self._ending = connect, ""
+        self.opened = time.monotonic()
+        self._trial_end = self.opened + trial
+        self.expect_boot()
+
+    def expect_boot(self) -> None:
+        self._pause = self._next_try = 0.0
+        self._last_steady = time.monotonic()
+
+    def _lose(self, ending: str) -> None:
+        now, self._ending = time.monotonic(), ending
+        if now < self._trial_end:
+            raise Closed(ending)
+        if now - self._last_steady > _RECONNECT_SECONDS:
+            raise Closed(f"{ending} (it has kept ending for {_RECONNECT_SECONDS} s)")
+        self._next_try = now + self._pause
+        self._pause = min(2 * self._pause or 0.5, _LONGEST_PAUSE)
+
+    def read(self) -> bytes:
+        if client := self._client:
+            if (data := client.read()) is not None:
+                return data
+            if time.monotonic() - self.opened >= _STEADY_SECONDS:
+                self.expect_boot()
+            self._client = None
+            self._lose(client.close())
+        if time.monotonic() < self._next_try:
+            time.sleep(0.1)
+            return b""
+        try:
+            self._client, self.opened = self._connect(), time.monotonic()
+            terminal.say(f"{self._ending}; starting it again")
+        except Failure as failure:
+            self._lose(str(failure))
+        return b""
+
+    def write(self, data: bytes) -> None:
+        if self._client:
+            self._client.write(data)
+
+    def close(self) -> None:
+        if self._client:
+            self._client.close()
 
 
 def _url(source: str) -> str:

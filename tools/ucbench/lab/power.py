@@ -6,7 +6,6 @@ from abc import ABC, abstractmethod
 from ucbench.errors import Failure
 
 REQUEST_SECONDS = 60
-_POWER_OFF_SECONDS = 120
 
 
 class Power(ABC):
@@ -19,12 +18,6 @@ class Power(ABC):
         """Finds a wrong address or login, and changes nothing on the server."""
         self.is_on()
 
-    def insert_media(self) -> None:
-        """Makes sure that the image is in its drive, if one was given."""
-
-    def close(self) -> None:
-        """Undoes `insert_media` and `connect`, however far they got."""
-
     @abstractmethod
     def is_on(self) -> bool:
         """False only once power is fully off."""
@@ -35,14 +28,14 @@ class Power(ABC):
     @abstractmethod
     def request_off(self) -> None: ...
 
-    def power_off(self) -> None:
-        if self.is_on():
-            self.request_off()
-        deadline = time.monotonic() + _POWER_OFF_SECONDS
-        while self.is_on():
-            if time.monotonic() > deadline:
-                raise Failure(f"{self.label}: still on {_POWER_OFF_SECONDS} s after power off")
+    def comes_to(self, on: bool, seconds: float) -> bool:
+        """Whether power reaches that state in time."""
+        deadline = time.monotonic() + seconds
+        while self.is_on() != on:
+            if time.monotonic() >= deadline:
+                return False
             time.sleep(0.5)
+        return True
 
     def keep_boot_device(self) -> bool:
         """Whether the boot device will stay set until it is used."""
@@ -51,3 +44,16 @@ class Power(ABC):
     def boot_next_from(self, device: str, uefi: bool) -> None:
         """The choice lasts for one boot, so the server's own boot order is never changed."""
         raise Failure(f"{self.label} cannot set the boot device")
+
+    def try_boot_device(self, device: str, uefi: bool) -> None:
+        """The same while the server still runs, to meet any refusal before power is cut."""
+        self.boot_next_from(device, uefi)
+
+    def restore_boot_device(self, is_set: bool) -> None:
+        """Undoes `boot_next_from`. `is_set` says that no boot is known to have used it."""
+
+    def eject_media(self) -> None:
+        """Takes out the image that `boot_next_from` put in, if any."""
+
+    def close(self) -> None:
+        """Undoes `connect`, however far it got."""

@@ -1,25 +1,39 @@
 """Controls a server's power, boot device and virtual CD over Redfish."""
 
 import argparse
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+import re
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import sushy
-from sushy.resources.manager.virtual_media import VirtualMediaCollection
+from sushy import exceptions
 
-from ucbench import terminal
 from ucbench.errors import Failure, UsageError
 from ucbench.lab import bmc
 from ucbench.lab.power import Power
-from ucbench.lab.redfish_session import Session
+from ucbench.lab.redfish_session import Busy, Refused, Session
+from ucbench.lab.virtual_cd import VirtualCd
 
-_BOOT_SOURCES = {
-    "pxe": sushy.BootSource.PXE, "cdrom": sushy.BootSource.CD, "disk": sushy.BootSource.HDD,
-    "floppy": sushy.BootSource.FLOPPY,
-}
-_DISCS = {sushy.VirtualMediaType.CD, sushy.VirtualMediaType.DVD}
+# The first that the system offers. For Supermicro, sushy turns Cd into UsbCd.
+_BOOT_SOURCES = {"pxe": ["Pxe"], "cdrom": ["Cd", "UsbCd"], "disk": ["Hdd"], "floppy": ["Floppy"]}
+
+
+class _Vendor(NamedTuple):
+    """What a service does not advertise."""
+
+    pattern: str  # For "VENDOR MANUFACTURER BMC-MODEL firmware VERSION".
+    drives: str = ""  # A pattern for the IDs of the virtual drives that can boot.
+    needs_mode: bool = False  # With every change of the boot device.
+    cd_is_physical: bool = False  # Then the BMC's attributes choose the virtual one.
+
+
+_VENDORS = (
+    _Vendor(r"dell.* (1[7-9]G|iDRAC ?10)", drives="1$"),
+    _Vendor(r"dell.* firmware [1-5]\.", cd_is_physical=True),
+    _Vendor(r"lenovo", drives="(?!RDOC)"),
+    _Vendor(r"\bAMI\b|american megatrends|asrock", needs_mode=True),
+    _Vendor(r""),
+)
 
 
 def _origin(url: str) -> str:
@@ -27,83 +41,6 @@ def _origin(url: str) -> str:
     if not bmc.split_address(address):
         raise UsageError(f"--bmc {url!r} is not https://HOST or https://HOST:PORT")
     return f"https://{address.lower()}"
-
-
-@contextmanager
-def _warning_only() -> Iterator[None]:
-    """A failure to tidy up must not hide the campaign's result, or the error that ended it."""
-    try:
-        yield
-    except Failure as failure:
-        terminal.complain(str(failure))
-
-
-class _VirtualCd:
-    """One of the BMC's drives: the one that a killed campaign left `url` in, or an empty one."""
-
-    def __init__(self, session: Session, system: Any, url: str, seconds: float) -> None:
-        self._session, self._url, self._seconds = session, url, seconds
-        drives = session.call("list the virtual drives", lambda: self._drives(system))
-        usable = [drive for drive in drives if drive.image == url]
-        usable += [drive for drive in drives if not drive.inserted and not drive.image]
-        if not usable:
-            raise Failure(f"{session.label}: " + (
-                f"virtual drive {drives[0].identity} holds another image: eject it first"
-                if drives else "it has no virtual CD drive, or no licence for one"))
-        self._drive = usable[0]
-        self._names = {url}  # A BMC may report the image under a name of its own.
-        self._used = False
-
-    @staticmethod
-    def _drives(system: Any) -> list[Any]:
-        """Newer services list drives under the system, older ones under its manager."""
-        owners = [system] if "VirtualMedia" in system.json else system.managers
-        paths = [owner.json["VirtualMedia"]["@odata.id"] for owner in owners
-                 if "VirtualMedia" in owner.json]
-        return [drive for path in paths
-                for drive in VirtualMediaCollection(system._conn, path).get_members()
-                if not drive.media_types or _DISCS.intersection(drive.media_types)]
-
-    def _holds_ours(self) -> bool:
-        self._drive.refresh()
-        return self._drive.image in self._names and bool(self._drive.image or self._drive.inserted)
-
-    def _await(self, inserted: bool) -> None:
-        """An action may run on after its reply, and sushy hides a failure to eject."""
-        deadline = time.monotonic() + self._seconds
-        while True:
-            self._drive.refresh()
-            if bool(self._drive.inserted) == inserted:
-                return
-            if time.monotonic() > deadline:
-                raise Failure(f"{self._session.label}: virtual drive {self._drive.identity} is "
-                              f"still {'empty' if inserted else 'full'} after {self._seconds:g} s")
-            time.sleep(0.5)
-
-    def _eject(self) -> None:
-        if self._holds_ours():
-            self._drive.eject_media()
-            self._await(inserted=False)
-
-    def _insert(self) -> None:
-        if self._holds_ours() and self._drive.inserted and self._used:
-            return
-        # What an earlier campaign left may be a cached copy of an image that has since changed.
-        self._eject()
-        if self._drive.inserted:
-            raise Failure(f"{self._session.label}: virtual drive {self._drive.identity} now "
-                          "holds another image")
-        self._used = True
-        self._drive.insert_media(self._url)
-        self._await(inserted=True)
-        self._names.add(self._drive.image)
-
-    def insert(self) -> None:
-        self._session.call("insert --media", self._insert)
-
-    def eject(self) -> None:
-        if self._used:
-            self._session.call("eject --media", self._eject, retries=1)
 
 
 class Redfish(Power):
@@ -118,20 +55,46 @@ class Redfish(Power):
         )
         self.label = self._session.label
         self.identity = f"{origin} {arguments.system}" if arguments.system else origin
-        self._cd: _VirtualCd | None = None
+        self._cd: VirtualCd | None = None
+        self._boot_was_set = False
 
     def connect(self) -> None:
-        root, arguments = self._session.log_in(), self._arguments
-        self._session.call("find the system", lambda: self._find_system(root))
+        root, arguments, call = self._session.log_in(), self._arguments, self._session.call
+        call("find the system", lambda: self._find_system(root))
         self.is_on()
-        device = arguments.boot_device
-        if device and _BOOT_SOURCES[device] not in (
-                self._system.get_allowed_system_boot_source_values()):
-            raise Failure(f"{self.label} cannot boot from {device}: it offers "
-                          + ", ".join(map(str, self._system.boot.allowed_values)))
+        resets = call("list the ways to switch power", self._reset_types)
+        self._offered("turn power off", ["ForceOff"], resets)
+        self._on = self._offered("turn power on", ["On", "ForceOn"], resets)
+        if device := arguments.boot_device:
+            self._vendor = call("identify the BMC", lambda: self._find_vendor(root))
+            self._found = dict(self._system.json["Boot"])
+            self._source = self._offered(
+                f"boot from {device}", _BOOT_SOURCES[device], self._system.boot.allowed_values)
         if arguments.media:
-            self._cd = _VirtualCd(
-                self._session, self._system, arguments.media, arguments.request_timeout)
+            self._cd = VirtualCd(self._session, self._system, arguments.media, self._vendor.drives)
+
+    def _offered(self, what: str, wanted: list[str], offers: list[str] | None) -> str:
+        for value in wanted:
+            if not offers or value in offers:
+                return value
+        raise Failure(f"{self.label} cannot {what}: it offers {', '.join(map(str, offers or []))}")
+
+    def _reset_types(self) -> list[str]:
+        action = self._system._get_reset_action_element()
+        info = self._system.json["Actions"]["#ComputerSystem.Reset"].get("@Redfish.ActionInfo")
+        if action.allowed_values or not info:
+            return list(action.allowed_values or [])
+        return [value for parameter in self._system._conn.get(info).json()["Parameters"]
+                if parameter["Name"] == "ResetType"
+                for value in parameter.get("AllowableValues", [])]
+
+    def _find_vendor(self, root: Any) -> _Vendor:
+        names = f"{root.json.get('Vendor')} {self._system.manufacturer}"
+        if "dell" in names.lower():  # Only its rows need the manager, which others may not link.
+            manager = self._system.managers[0]
+            names += f" {manager.model} firmware {manager.firmware_version}"
+            self._attributes = f"{manager.path.rstrip('/')}/Attributes"
+        return next(one for one in _VENDORS if re.search(one.pattern, names, re.IGNORECASE))
 
     def _find_system(self, root: Any) -> None:
         """By the last part of its URI, since reading the others could fail: some are not hosts."""
@@ -163,30 +126,68 @@ class Redfish(Power):
     def power_on(self) -> None:
         def step() -> None:
             if self._state() not in (sushy.PowerState.ON, sushy.PowerState.POWERING_ON):
-                plain = sushy.ResetType.ON in self._system.get_allowed_reset_system_values()
-                self._system.reset_system(sushy.ResetType.ON if plain else sushy.ResetType.FORCE_ON)
+                self._system.reset_system(sushy.ResetType(self._on))
         self._session.call("turn power on", step)
 
-    def insert_media(self) -> None:
+    def _override(self, source: str, enabled: str, uefi: bool = False) -> None:
+        system, boot = self._system, {"Target": source, "Enabled": enabled}
+        if self._cd and self._vendor.cd_is_physical:
+            system._conn.patch(self._attributes, data={"Attributes": {
+                "ServerBoot.1.BootOnce": "Enabled",
+                "ServerBoot.1.FirstBootDevice": "VCD-DVD" if enabled == "Once" else "Normal"}})
+            if not uefi or self._found.get("BootSourceOverrideMode") != "Legacy":
+                return
+            boot["Enabled"] = "Disabled"
+        system.refresh()
+        # Some BMCs refuse any write to the mode, so it is sent only to change it.
+        mode = system.json["Boot"].get("BootSourceOverrideMode", "UEFI")
+        if uefi and mode != "UEFI" or self._vendor.needs_mode:
+            boot["Mode"] = "UEFI" if uefi else mode
+        try:
+            system.set_system_boot_options(
+                sushy.BootSource(source), boot["Enabled"], boot.get("Mode"))
+        except exceptions.HTTPError as error:
+            # sushy writes to Settings only what it lists. A read-only system wants all there.
+            settings = system._settings and system._settings.resource_uri
+            if not settings or not re.search("NotWritable|read.?only", str(error.body), re.I):
+                raise
+            system._conn.patch(
+                settings, etag=system._conn.get(settings).headers.get("ETag"),
+                data={"Boot": {f"BootSourceOverride{key}": value for key, value in boot.items()}})
+
+    def boot_next_from(self, device: str, uefi: bool, awaits_busy: bool = True) -> None:
+        if self._cd:
+            self._cd.insert()  # A drive's EjectPolicy may empty it at each power-off or use.
+        was_set, self._boot_was_set = self._boot_was_set, True
+        try:
+            self._session.call(f"set the boot device to {device}",
+                               lambda: self._override(self._source, "Once", uefi),
+                               awaits_busy=awaits_busy)
+        except (Refused, Busy):
+            self._boot_was_set = was_set or self._vendor.cd_is_physical
+            raise
+
+    def try_boot_device(self, device: str, uefi: bool) -> None:
         if self._cd:
             self._cd.insert()
+        with suppress(Busy):  # iLO refuses for as long as firmware runs, but not once power is off.
+            self.boot_next_from(device, uefi, awaits_busy=False)
 
-    def boot_next_from(self, device: str, uefi: bool) -> None:
+    def restore_boot_device(self, is_set: bool) -> None:
+        """Also puts back a lasting override, which ours replaced or which ours became."""
         def step() -> None:
             self._system.refresh()
-            # Some BMCs refuse any write to the mode, so it is sent only to change it.
-            mode = self._system.json["Boot"].get("BootSourceOverrideMode", "UEFI")
-            self._system.set_system_boot_options(
-                _BOOT_SOURCES[device], sushy.BootSourceOverrideEnabled.ONCE,
-                sushy.BootSourceOverrideMode.UEFI if uefi and mode != "UEFI" else None)
-        self.insert_media()  # A drive's EjectPolicy may empty it at each power-off or use.
-        self._session.call(f"set the boot device to {device}", step)
+            if self._found.get("BootSourceOverrideEnabled") == "Continuous" and (
+                    target := self._found.get("BootSourceOverrideTarget")) not in (None, "None"):
+                self._override(str(target), "Continuous")
+            elif is_set or self._system.json["Boot"].get("BootSourceOverrideEnabled") != "Disabled":
+                self._override(self._source, "Disabled")
+        if self._boot_was_set:
+            self._session.call("restore the boot device", step, retries=2)
+
+    def eject_media(self) -> None:
+        if self._cd:
+            self._cd.eject()
 
     def close(self) -> None:
-        try:
-            if self._cd:
-                with _warning_only():
-                    self._cd.eject()
-        finally:
-            with _warning_only():
-                self._session.close()
+        self._session.close()

@@ -5,12 +5,10 @@ import threading
 import time
 from contextlib import suppress
 
-from ucbench import terminal
 from ucbench.errors import Failure
-from ucbench.lab.bmc import Bmc, last_line
+from ucbench.lab.bmc import Bmc
+from ucbench.lab.child import TerminalClient
 from ucbench.lab.power import REQUEST_SECONDS
-from ucbench.lab.child import TerminalChild
-from ucbench.lab.console import RECONNECT_SECONDS, BackgroundReader, Closed
 
 _GREETING = re.compile(rb"\[SOL Session operational[^\n]*\n")
 _LEAVE = b"~."
@@ -19,26 +17,23 @@ _SILENCE_SECONDS = 5
 _SOL_STATUS = ("raw", "0x06", "0x4a", "0x01")
 
 
-class _Session:
-    """One ipmitool process."""
+class SerialOverLan(TerminalClient):
+    """A BMC has one session. `take_over` ends one that somebody else, or a killed run, has open."""
 
-    def __init__(self, bmc: Bmc) -> None:
-        self._child = TerminalChild([*bmc.command, "sol", "activate"], bmc.environment)
-        if not self._await_greeting():
-            reason = last_line(self._leave())
-            raise Failure(f"{bmc.label}: cannot open serial-over-LAN: {reason}")
-        self._reader = BackgroundReader(self._child.receive)
-        self._over = threading.Event()
-        threading.Thread(target=self._probe, args=[bmc], daemon=True).start()
-
-    def _await_greeting(self) -> bool:
-        """Reads a byte at a time, to leave the machine's own output unread."""
+    def __init__(self, bmc: Bmc, take_over: bool = True) -> None:
+        if take_over:
+            with suppress(Failure):  # It fails if there is no session.
+                bmc.run("sol", "deactivate", attempts=1)
+        super().__init__(f"{bmc.label}: serial-over-LAN", [*bmc.command, "sol", "activate"],
+                         bmc.environment)
+        self._over, self._patience = threading.Event(), 5
         deadline, text = time.monotonic() + REQUEST_SECONDS, b""
-        while time.monotonic() < deadline and (data := self._child.receive(1)) is not None:
+        while not (greeting := _GREETING.search(text)):
+            if time.monotonic() > deadline or (data := super().read()) is None:
+                raise Failure(f"cannot open the console: {self.close()}")
             text += data
-            if _GREETING.search(text):
-                return True
-        return False
+        self._unread = text[greeting.end():]
+        threading.Thread(target=self._probe, args=[bmc], daemon=True).start()
 
     def _probe(self, bmc: Bmc) -> None:
         """A BMC may end the session without telling ipmitool, so ask it after each silence.
@@ -54,59 +49,10 @@ class _Session:
                 probed = time.monotonic()
 
     def read(self) -> bytes | None:
-        """None once the session has ended and all its bytes have been returned."""
-        data = self._reader.read()
+        data, self._unread = self._unread or super().read(), b""
         return None if not data and self._over.is_set() else data
 
-    def write(self, data: bytes) -> None:
-        self._child.write(data)
-
-    def _leave(self) -> str:
-        self.write(_LEAVE)  # This frees the BMC's session too.
-        return self._child.close(patience=5)
-
-    def close(self) -> None:
+    def close(self) -> str:
         self._over.set()
-        self._reader.stop()
-        self._leave()
-
-
-class SerialOverLan:
-    """A console that opens its session again when the BMC drops it, as many do at a reset.
-
-    A BMC has one session. `take_over` ends one that somebody else, or a killed run, left open.
-    """
-
-    def __init__(self, bmc: Bmc, take_over: bool) -> None:
-        self._bmc = bmc
-        self._session: _Session | None = self._connect(take_over)
-
-    def _connect(self, take_over: bool) -> _Session:
-        if take_over:
-            with suppress(Failure):  # It fails if there is no session.
-                self._bmc.run("sol", "deactivate", attempts=1)
-        return _Session(self._bmc)
-
-    def read(self) -> bytes:
-        if self._session and (data := self._session.read()) is not None:
-            return data
-        self.close()
-        deadline = time.monotonic() + RECONNECT_SECONDS
-        while not self._session:
-            try:
-                self._session = self._connect(take_over=True)
-            except Failure as failure:
-                if time.monotonic() > deadline:
-                    raise Closed(str(failure)) from failure
-                time.sleep(2)
-        terminal.say("The BMC dropped serial-over-LAN; it is open again")
-        return b""
-
-    def write(self, data: bytes) -> None:
-        if self._session:
-            self._session.write(data)
-
-    def close(self) -> None:
-        session, self._session = self._session, None
-        if session:
-            session.close()
+        self.write(_LEAVE)  # This frees the BMC's session too.
+        return super().close()

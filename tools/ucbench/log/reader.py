@@ -146,12 +146,8 @@ class _Reader(Generic[T]):
             if problem not in tied and folder in lacks:
                 lacks[folder].append(problem)
         for folder, plan in self.plans.items():
-            have = self.numbers[folder]
-            if count := (wanted := max(plan.boots, *have, 1)) - len(have):
-                first = next(number for number in range(1, wanted + 1) if number not in have)
-                text = f"{count} of the campaign's {wanted} boots have no log, from boot {first}"
-                problem = Problem(folder + campaign.PLAN_FILE, None,
-                                  text if have else "this server never booted")
+            if text := plan.lacks(self.numbers[folder]):
+                problem = Problem(folder + campaign.PLAN_FILE, None, text)
                 self.problems.append(problem)
                 lacks[folder].append(problem)
         return lacks

@@ -11,7 +11,7 @@ from ucbench.errors import Failure, UsageError
 from ucbench.lab import bmc
 from ucbench.lab.child import TerminalClient
 from ucbench.lab.console import Console, Reconnecting
-from ucbench.lab.power import REQUEST_SECONDS, Power
+from ucbench.lab.power import Power
 from ucbench.lab.serial_over_lan import SerialOverLan
 from ucbench.lab.user_commands import Command, PowerCommand
 
@@ -74,9 +74,6 @@ def add_power_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--power-command", metavar="CMD",
                        help="instead of --bmc: gets one more argument, on, off or status, and "
                             "prints on or off for the last")
-    group.add_argument("--request-timeout", type=units.time_limit, metavar="TIME",
-                       default=f"{REQUEST_SECONDS}s",
-                       help="for one request to the BMC or one run of CMD (default: %(default)s)")
 
 
 def _way(arguments: argparse.Namespace) -> _Way:

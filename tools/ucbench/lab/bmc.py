@@ -12,9 +12,9 @@ import sys
 import time
 from pathlib import Path
 
-from ucbench import paths
+from ucbench import paths, units
 from ucbench.errors import Failure, UsageError
-from ucbench.lab.power import Power
+from ucbench.lab.power import REQUEST_SECONDS, Power
 
 _PASSWORD_VARIABLES = ("IPMITOOL_PASSWORD", "IPMI_PASSWORD")
 _LONGEST_PASSWORD = 20
@@ -40,6 +40,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
                        help="the RMCP+ cipher suite, often 3 or 17 (default: ipmitool's choice)")
     group.add_argument("--privilege", type=str.lower, choices=_PRIVILEGES, metavar="LEVEL",
                        help="the session's level: user, operator or administrator (the default)")
+    group.add_argument("--request-timeout", type=units.time_limit, metavar="TIME",
+                       default=f"{REQUEST_SECONDS}s",
+                       help="for one request, or one run of --power-command (default: %(default)s)")
 
 
 def split_address(text: str) -> tuple[str, str | None] | None:

@@ -87,10 +87,10 @@ def _estimate(waves: dict[int, list[_Core]], peers: list[list[_Core]], floor: fl
 def summarise(cpus: Iterable[Sequence[int]], tick: float, floor: float) -> Cores | None:
     """A CPU is its COLUMNS, `wake` and `wave`, in ticks. None if no core wrote."""
     found: dict[tuple[int, int], _Core] = {}
-    stop = done = 0
+    stops, ends = [], []
     for package, number, gather, wait, flush, load, siblings, wake, wave in cpus:
-        stop = max(stop, wake + gather)
-        done = max(done, wake + gather + wait + flush + load + siblings)
+        stops.append(wake + gather)
+        ends.append(wake + gather + wait + flush + load + siblings)
         if not (core := found.get((package, number))):
             core = found[package, number] = _Core((package, number), wave)
         core.flush += flush * tick
@@ -102,11 +102,12 @@ def summarise(cpus: Iterable[Sequence[int]], tick: float, floor: float) -> Cores
     if len(waves) > 1 and (lone := [wave[0] for wave in waves.values() if len(wave) == 1]):
         together = (core for core in cores if len(waves[core.wave]) > 1)
         peers = [lone, *grouped(together, lambda core: (core.wave, core.place[0])).values()]
-        estimate = _estimate(waves, peers, floor)
+        if len(cores) == len(found):  # Or one write reached cores that another mode would load.
+            estimate = _estimate(waves, peers, floor)
     excess, slowest = max(map(_stands_out, peers), key=lambda found: found[0])
     longest = max(cores, key=lambda core: core.turn)
     return Cores(
-        stop * tick, done * tick, statistics.median(core.load for core in cores),
+        max(stops) * tick, max(ends) * tick, statistics.median(core.load for core in cores),
         (longest.flush, longest.load, longest.siblings), slowest.place if excess else None,
         tuple(Wave(len(wave), len({core.place[0] for core in wave}),
                    statistics.median(core.load for core in wave), max(core.load for core in wave))

@@ -46,6 +46,7 @@ static const struct rule {
     {"start", .rank = RANK_NONE},
     {"ask", .rank = RANK_NONE},
     {"form", .rank = RANK_NONE},
+    {"newer", .rank = RANK_NONE},
     {"begin", .rank = RANK_FRAME},
     {"clock", .rank = RANK_FRAME},
     {"machine", .rank = RANK_FRAME},

@@ -195,8 +195,9 @@ void impact_report(const struct measurement *before, const struct measurement *a
 {
     unsigned counts[OUTCOMES] = {0}, unlisted = 0;
     uint64_t bound = UNIT;
-    summary_lead("%s%s, step %u against step %u%s:", after->first ? "Forms" : "Probes",
-                 after->suffix, after->step, before->step, machine.is_virtual ? " (virtual)" : "");
+    summary_lead("%s%s, step %u against step %u%s, at 0x%x:", after->first ? "Forms" : "Probes",
+                 after->suffix, after->step, before->step, machine.is_virtual ? " (virtual)" : "",
+                 machine.revision);
     for (size_t row = after->first; row < after->end;) {
         struct group group;
         for (size_t end = tally_group(before, after, row, &group); row < end; row++) {

@@ -48,7 +48,7 @@ struct job {
 
 /* The step's first samples of each probe. */
 static uint64_t (*kept_ticks)[KEPT_SAMPLES];
-static uint64_t *scratch;
+static uint64_t *numbers;
 static const struct form *timed_form;
 
 static bool do_nothing(unsigned count)
@@ -216,13 +216,13 @@ static void measure_on_lead(unsigned thread, void *context)
         has_all &= now->costs[row].is_due || now->costs[row].skipped;
         if (!now->costs[row].is_due || needs_both_threads(row))
             continue;
-        scratch[count] = measure_row(now, row);
-        count += scratch[count] != 0;
+        numbers[count] = measure_row(now, row);
+        count += numbers[count] != 0;
     }
     /* Each round in turn takes the place of an older one, so that the last few count. */
     if (count && has_all) {
         now->period.series[job->rounds % SERIES_KEPT] =
-            (struct series){statistics_spread(scratch, count, 0).median, .gauge = UNIT};
+            (struct series){statistics_spread(numbers, count, 0).median, .gauge = UNIT};
         now->period.count = smaller(++job->rounds, SERIES_KEPT);
     }
 }
@@ -274,10 +274,10 @@ static void finish(struct measurement *now)
     size_t count = 0;
     for (size_t row = now->first; row < now->end; row++) {
         if (!now->costs[row].skipped && !now->costs[row].figure.prefers_fast)
-            scratch[count++] = statistics_read(&now->costs[row].figure).noise;
+            numbers[count++] = statistics_read(&now->costs[row].figure).noise;
     }
-    statistics_spread(scratch, count, 0);
-    now->unrest = 2 * scratch[count * 3 / 4];
+    statistics_spread(numbers, count, 0);
+    now->unrest = 2 * numbers[count * 3 / 4];
     for (size_t row = now->first; row < now->end; row++) {
         struct reading *reading = &now->costs[row].reading;
         struct spread *spread = &now->details[row].spread;
@@ -291,14 +291,14 @@ static void finish(struct measurement *now)
 
 uint64_t *measure_scratch(void)
 {
-    return scratch;
+    return numbers;
 }
 
 void measure_rows(const struct core *core, struct measurement *now,
                   const struct measurement *before, uint64_t limit_ms)
 {
-    if (!scratch) {
-        scratch = memory_allocate((probes_count + forms_count) * sizeof(*scratch), "the samples");
+    if (!numbers) {
+        numbers = memory_allocate((probes_count + forms_count) * sizeof(*numbers), "the samples");
         kept_ticks = memory_pages(probes_count * sizeof(*kept_ticks), "the samples");
     }
     if (!now->costs) {

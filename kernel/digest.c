@@ -63,8 +63,8 @@ static const struct rule {
     {"change", RANK_LOSS, "change", "lost", "lost"},
     {"change", .rank = RANK_CHANGE},
     {"running", .rank = RANK_LOSS}, /* ties an impact to its revisions */
-    {"values", .rank = RANK_LOSS},  /* counts the wrong ones */
-    {"value", .rank = RANK_SLOWER, .total = "wrong"},
+    {"value", .rank = RANK_LOSS, .total = "wrong"},
+    {"values", .rank = RANK_WARNING},
     {"impact", RANK_LOSS, "verdict", "gone", "gone"},
     {"impact", RANK_SLOWER, "verdict", "slower", "slower"},
     {"impact", RANK_COMPARISON, "verdict", "faster", "faster"},
@@ -185,7 +185,9 @@ static void demote_repeat(struct entry *new)
         if (old->rank != new->rank || old->type != new->type || old->kind != new->kind)
             continue;
         struct entry *lesser = matters_less(old, new) ? old : new;
-        lesser->rank = new->rank == RANK_UPDATE ? RANK_NONE : RANK_REPEAT;
+        lesser->rank = new->rank == RANK_UPDATE  ? RANK_NONE
+                       : new->rank < RANK_UPDATE ? RANK_COMPARISON
+                                                 : RANK_REPEAT;
         return;
     }
 }
@@ -257,7 +259,12 @@ void digest_add(struct word record, uint32_t mark)
     in_ladder |= word_is(type, "ladder");
     if (in_ladder)
         rank_in_ladder(&new, rule);
-    if (new.rank >= RANK_UPDATE)
+    /* The worst form of a step speaks for its family, and one wrong value for its kind. */
+    struct word group = value_of(keys, word_is(type, "value") ? "problem" : "family");
+    struct word step = value_of(keys, "step");
+    if (group.text)
+        new.kind = crc32_add(crc32_add(0, step.text, step.length), group.text, group.length);
+    if (new.rank >= (group.text ? RANK_SLOWER : RANK_UPDATE))
         demote_repeat(&new);
     struct entry *slot = least_important(RANK_NONE);
     if (matters_less(&new, slot)) {

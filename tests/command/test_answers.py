@@ -95,7 +95,7 @@ def test_check(name):
 
 def test_go_names_what_it_does_not_claim():
     (row,) = decisions_of(boot(update={"live": "unknown"}, result={"state": "idle"}), **BUDGET)
-    assert row["unchecked"] == ["live", "speed", "coverage"]
+    assert row["unchecked"] == ["live", "speed", "values", "coverage"]
     assert "An OS adds its own time" in row["text"] and "state=idle, without an NMI" in row["text"]
     assert "a cycle of the clock takes 2.00" in decisions_of(probed({"a": 1}, clock=2))[0]["text"]
 
@@ -273,7 +273,7 @@ def test_the_text_leads_with_a_line_for_each_subject(tmp_path):
     found = [" ".join(line.split()) for line in text.splitlines()]
     assert found[1] == "R3 0x43 -> 0x5e no-go 23.00 ms (parallel) It removes AVX2."
     assert found[2].startswith("R0 0x43 -> 0x5e go 20.00 ms") and found[7] == "Not checked"
-    assert "Allowed\n  lost=HLE\n  slower=verw" in text and len(found) < 30
+    assert "Allowed\n  lost=HLE\n  slower=verw" in text and len(found) < 31
 
 
 def test_junit_has_a_case_for_each_subject_and_check(tmp_path):
@@ -284,8 +284,8 @@ def test_junit_has_a_case_for_each_subject_and_check(tmp_path):
     root = ElementTree.parse(tmp_path / "out.xml").getroot()
     assert {case.get("name"): case[0].tag for case in root.iter("testcase")} == dict(
         outcome="system-out", features="system-out", live="system-out", freeze="failure",
-        speed="error", coverage="skipped", problems="error")
-    assert [root.get(name) for name in ("failures", "errors", "skipped")] == ["1", "2", "1"]
+        speed="error", values="skipped", coverage="skipped", problems="error")
+    assert [root.get(name) for name in ("failures", "errors", "skipped")] == ["1", "2", "2"]
 
 
 def judged(files, **limits):

@@ -14,8 +14,8 @@ REGISTERS = {"r8": "[a-d]l|r\\d+b", "r16": "[a-d]x|r\\d+w", "r32": "e[a-d]x|r\\d
              "zmm": "zmm\\d+", "k": "k\\d", "st": "st", "m8": "BYTE", "m16": "WORD", "m32": "DWORD",
              "m64": "QWORD", "m128": "XMMWORD|OWORD", "m256": "YMMWORD", "m512": "ZMMWORD",
              "imm8": "0x", "imm64": "0x", "cl": "cl", "1": "1", "m": "\\[|BYTE", "vm": ".WORD"}
-# objdump has other names for these, or folds the immediate into the mnemonic.
-RENAMED = re.compile(r"(cmov|set)n?[cz]:|v?p?cmp(u?[bwdq]|[ps][sd]):|mov:r64,imm64|nop")
+# objdump has other names for these, gives no size, or folds the immediate into the mnemonic.
+RENAMED = re.compile(r"v?lddqu|(cmov|set)n?[cz]:|v?p?cmp(u?[bwdq]|[ps][sd]):|mov:r64,imm64|nop")
 
 
 @pytest.fixture(scope="module")

@@ -133,8 +133,8 @@ def test_an_update_that_removes_a_feature(tmp_path):
     assert "rdrand is gone: the CPU has no RDRAND." in result.summary
 
     (tmp_path / "a.log").write_text(result.text)
-    text = ucodebench("report", tmp_path).stdout
-    assert "Lost: RDRAND." in text and "Gone: rdrand." in text
+    text = ucodebench("report", tmp_path, status=1).stdout
+    assert "It removes RDRAND." in text and "rdrand is gone" in text
 
 
 def test_a_cpu_with_no_extensions_traps_on_nothing():

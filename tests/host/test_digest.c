@@ -101,6 +101,28 @@ static void the_longest_ladder_keeps_its_worst_freeze_and_the_rung_that_did_harm
     assert_true(count("running step=28 ") && count("running step=30 "));
 }
 
+static void a_flood_of_forms_leaves_a_ladder_its_answer(void)
+{
+    offer_frame("");
+    offer("ladder revisions=%0176u", 0);
+    for (unsigned run = 0; run < 16; run++) {
+        unsigned step = 2 * run + 2;
+        offer("result run=%u outcome=updated ticks=%u settings=%0120u", run, 1000 - run, 0);
+        offer("running step=%u revision=0x%x", step, 0x41 + run);
+        for (unsigned form = 0; form < 50 && run == 9; form++)
+            offer("value step=%u name=wrong%u problem=changed", step, form);
+        offer("values step=%u wrong=%u", step, run == 9 ? 50 : 0);
+        for (unsigned form = 0; form < 400 && run == 5; form++)
+            offer("impact step=%u name=form%u family=%s ratio=2.%03u verdict=slower", step, form,
+                  form < 24 ? "gathers" : "shuffles", form);
+    }
+    offer("end verdict=pass");
+    assert_true(fits(1840) && count(" wrong=50 slower=400 "));
+    assert_true(count("name=form23 ") && count("name=form399 ") && count("name=wrong0 "));
+    assert_true(count("result run=5 ") && count("running step=10 ") && count("running step=12 "));
+    assert_true(count("result run=9 ") && count("running step=20 "));
+}
+
 static void a_short_boot_loses_only_its_cpus_and_repeats(void)
 {
     offer_frame("");
@@ -250,6 +272,7 @@ int main(void)
         FRESH(the_first_failure_outlasts_the_freezes_and_a_flood_of_errors),
         FRESH(a_ladder_with_many_comparisons_keeps_its_totals_and_the_worst),
         FRESH(the_longest_ladder_keeps_its_worst_freeze_and_the_rung_that_did_harm),
+        FRESH(a_flood_of_forms_leaves_a_ladder_its_answer),
         FRESH(comparisons_outlast_the_costs_and_skips_before_them),
         FRESH(a_long_value_is_cut_between_its_escapes),
     };

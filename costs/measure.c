@@ -82,6 +82,10 @@ static bool take_samples(const struct probe *probe, struct samples *samples)
     uint64_t deadline = clock_deadline_us(SERIES_LIMIT_US);
     samples->count = 0;
     for (unsigned turn = 0; samples->count < (probe->form ? FORM_SAMPLES : MOST_SAMPLES); turn++) {
+        if (!probe->form) { /* a probe may have driven these out of the caches and predictors */
+            loops_add_chain(REFERENCE_CYCLES / 10);
+            loops_gauge(GAUGE_TURNS);
+        }
         time_call(loops_add_chain, REFERENCE_CYCLES, &samples->reference[samples->count]);
         time_call(loops_gauge, GAUGE_TURNS, &samples->gauge[samples->count]);
         if ((probe->set_up && !probe->set_up(1)) ||
@@ -254,7 +258,7 @@ static void prepare(unsigned thread, void *context)
     forms_survey();
     for (size_t row = now->first; row < now->end; row++) {
         struct probe probe = probes_row(row);
-        struct figure empty = {.prefers_fast = probe.leaves_core || probe.in_time};
+        struct figure empty = {.prefers_fast = probe.feels_caches};
         now->costs[row] = (struct cost){.figure = empty, .reading.is_chain = probe.is_chain};
         now->details[row] = (struct detail){.cycles = empty};
         if (probe.unavailable)

@@ -32,6 +32,7 @@ struct probe {
     bool is_chain;          /* latency-bound, so it hardly feels what else runs on the core */
     bool leaves_core;       /* its time does not all follow the core's clock */
     bool in_time;           /* hardly any of it does, so it is judged in nanoseconds */
+    bool feels_caches;      /* others' use of memory slows it, which the gauge does not show */
 
     const struct form *form; /* in place of `operation` and `operations` */
 };

@@ -252,21 +252,20 @@ sequence "lfence", THROUGHPUT, lfence
 sequence "sfence", THROUGHPUT, sfence
 sequence "mfence", THROUGHPUT, mfence
 
-; Each is repeated 32 times, and timed with its set-up.
-%macro strings 2
-    sequence %1, THROUGHPUT, push rsi, push rdi, {add rsi, STATE_MEMORY}, {add rdi, STATE_MEMORY}, \
-        {mov ecx, 32}, %2, pop rdi, pop rsi
+; Name, where RDI points, and the instruction, which is repeated 32 times and timed with its set-up.
+%macro strings 3
+    sequence %1, THROUGHPUT, {mov r12, rsi}, {mov r13, rdi}, {lea rdi, [%2 + STATE_MEMORY]}, \
+        {add rsi, STATE_MEMORY}, {mov ecx, 32}, %3, {mov rsi, r12}, {mov rdi, r13}
 %endmacro
 
 family "string-operations"
-flags none
 on INTEGER
-strings "movsb/rep", rep movsb
-strings "movsq/rep", rep movsq
-strings "stosb/rep", rep stosb
-strings "stosq/rep", rep stosq
-strings "scasb/repne", repne scasb
-strings "cmpsb/repne", repne cmpsb
+strings "movsb/rep", rdi, rep movsb
+strings "movsq/rep", rdi, rep movsq
+strings "stosb/rep", rdi, rep stosb
+strings "stosq/rep", rdi, rep stosq
+strings "scasb/repne", rsi, repne scasb
+strings "cmpsb/repe", rsi + 64, repe cmpsb
 
 ; The jump leads to the next instruction either way, and is not taken while it is timed.
 %macro fused 4

@@ -42,7 +42,7 @@ struct figure {
         uint64_t gauge; /* positive; the lower, the less the series was disturbed */
     } series[SERIES_KEPT];
     size_t count;
-    /* For what waits on memory or a device, whose disturbances only its own time shows. */
+    /* For what waits on memory, whose disturbances only its own time shows. */
     bool prefers_fast;
 };
 

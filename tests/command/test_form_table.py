@@ -48,7 +48,7 @@ def test_each_is_what_its_name_says(loops):
             continue
         operands = ",".join(f"({REGISTERS[kind[:2] if kind[:2] == 'vm' else kind]})[^,]*"
                             for kind in kinds.split(",") if kind)
-        pattern = rf"(lock |rep |repnz )?{mnemonic[:4] if '/rep' in name else mnemonic}\b *{operands}"
+        pattern = rf"(lock |rep |repn?z )?{mnemonic[:4] if '/rep' in name else mnemonic}\b *{operands}"
         assert any(re.match(pattern, one) for one in body), (name, body[0])
 
 

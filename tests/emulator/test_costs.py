@@ -106,7 +106,7 @@ def test_an_update_that_slows_one_probe(tmp_path):
     (tmp_path / "a.log").write_text(result.text)
     words = ("report", tmp_path, "--format", "json", "--max-slowdown")
     (problem,) = json.loads(ucodebench(*words, "100%", status=1).stdout)["slowdown_problems"]
-    assert "0x2000043 -> 0x200005e: gather-avx2" in problem
+    assert "0x2000043 -> 0x200005e: no-go: gather-avx2" in problem
     (decision,) = json.loads(ucodebench(*words, "310%").stdout)["decisions"]
     assert (decision["outcome"], decision["slower"]) == ("updated", ["gather-avx2"])
 

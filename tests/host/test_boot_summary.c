@@ -117,15 +117,11 @@ static size_t noisy_probes;
 
 static void compare_equal_steps(void)
 {
-    static struct measurement step;
+    static struct cost costs[64];
+    struct measurement step = {.end = probes_count, .costs = costs};
     begin();
-    for (size_t row = 0; probes[row].name; row++) {
-        struct figure *figure = &step.costs.of[row].cycles;
-        while (figure->count < SERIES_LIMIT)
-            figure->series[figure->count++] =
-                (struct series){UNIT, UNIT, .least_noise = row < noisy_probes ? UNIT : 0};
-        step.costs.period = *figure;
-    }
+    for (size_t row = 0; row < probes_count; row++)
+        costs[row].reading = (struct reading){UNIT, row < noisy_probes ? UNIT : 0, .gauge = UNIT};
     impact_report(&step, &step);
     ending_finish();
 }

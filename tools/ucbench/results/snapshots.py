@@ -16,6 +16,8 @@ from ucbench.results.values import Values, Wrong
 
 # A host is too busy if the snapshot gets less of a CPU, or if every row has more noise.
 _LEAST_SHARE, _MOST_UNREST = 0.6, 0.1
+# A guest may be moved to a core that is further from memory, or from the random source.
+_OUTSIDE_A_GUEST = 0.1
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,12 +36,15 @@ class Snapshot:
     is_busy: bool
 
 
-def _row(record_type: str, fields: Fields) -> _Row:
+def _row(record_type: str, fields: Fields, is_virtual: bool) -> _Row:
     judged = next(key for key in ("ns", "whole", "cycles") if key in fields or key == "cycles")
-    reading = tuple(decimal(fields, record_type, key) for key in (judged, "noise", "gauge", "period"))
-    if not reading[0] or not reading[2] or max(reading) > 1e9:
+    value, noise, gauge, period = (decimal(fields, record_type, key)
+                                   for key in (judged, "noise", "gauge", "period"))
+    if min(value, gauge) < 0.001 or max(value, noise, gauge, period) > 1e9:
         raise Malformed(f"a {record_type} record has a figure that cannot be")
-    return _Row(decimal(fields, record_type, "cycles"), reading,
+    if is_virtual and (period or judged == "ns"):
+        noise = max(noise, _OUTSIDE_A_GUEST)
+    return _Row(decimal(fields, record_type, "cycles"), (value, noise, gauge, period),
                 {key: fields[key] for key in ("kind", "family", "digest") if key in fields})
 
 
@@ -52,7 +57,7 @@ def parse(source: Source) -> Snapshot:
                  "clock": f"{boot.first('speed').get('mhz')} MHz"}
     return Snapshot(
         source.stage("0"),
-        {fields.get("name", UNKNOWN): _row(record_type, fields)
+        {fields.get("name", UNKNOWN): _row(record_type, fields, boot.virtual)
          for record_type in ("cost", "form") for fields in boot.all(record_type)},
         frozenset(boot.first("features").get("names", "").split(",")), settings,
         bool(host) and (decimal(host, "host", "share") < _LEAST_SHARE

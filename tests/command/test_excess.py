@@ -142,8 +142,16 @@ def test_a_refused_rung_is_named_and_does_not_pass():
         ("0x43", "0x50", "refused", None), ("0x43", "0x5e", "updated", 10_000),
         ("0x5e", "0x60", "refused", None)]
     assert [one.answer for one in found.verdict.decisions] == ["no-go", "go", "no-go"]
+    assert "Not loaded: it may hang." in text.render(found)
     assert b"refused" in plots.render(next(plots.collect(found.study)), "svg")
     assert not report(probed({"pause": 2})).rows("history")
+
+
+def test_falling_back_to_an_allowed_update_is_no_refused_rung():
+    found = report(boot(early=[("warning", dict(code="passed-over", message="0x60 may hang"))]))
+    (row,) = found.rows("decisions")
+    assert (row["answer"], row["warnings"]) == ("go", ["passed-over: 0x60 may hang"])
+    assert not found.rows("history")
 
 
 @pytest.mark.parametrize("begin", [b"loader=linux", b"loader=linux kexec=yes"])

@@ -36,7 +36,9 @@ def _outcome(subject: Subject, _: Limits) -> Iterator[Reason]:
     worst = [one for one in subject.attempts if one.outcome == outcome]
     failures = set(subject.failures)
     failed = bool(failures) or any(one.failed for one in subject.attempts)
-    if outcome in _FAILURES and total:
+    if refusals := [one.refusal for one in worst if one.refusal]:
+        yield no_go("Not loaded: {refusal}.", refusal=refusals[0])
+    elif outcome in _FAILURES and total:
         yield (no_go if failed else unknown)(
             _FAILURES[outcome].format(threads="{some} of {total:thread}")
             + ", in {count} of {boots:boot}.", some=max(one.threads for one in worst) or "some",

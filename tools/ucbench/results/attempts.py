@@ -15,8 +15,7 @@ _OUTCOMES = (
     "failed", "unknown", "updated", "reloaded", "ready", "current",
 )
 # These warnings say nothing of an update or of its times.
-_IRRELEVANT = {"no-console", "no-poweroff", "no-x2apic", "madt-checksum", "boot-cpu-unlisted",
-               "passed-over"}
+_IRRELEVANT = {"no-console", "no-poweroff", "no-x2apic", "madt-checksum", "boot-cpu-unlisted"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +41,7 @@ class Attempt:
     loaded: bool = False
     follows_upgrade: bool = False  # The same boot had loaded `before`.
     is_rung: bool = False  # Of a ladder.
+    refusal: str = ""  # Why the ladder passed over it.
     key: Key | None = None  # Of its worst run.
     updates: tuple[Update, ...] = ()
     features: tuple[tuple[str, str], ...] = ()  # "gained" or "lost", and a name.
@@ -110,16 +110,20 @@ def _as_logged(boot: Boot, runs: Sequence[Run]) -> Iterator[Attempt]:
                       "unknown", loaded=number in starts, updates=chosen)
 
 
+def _is_refused_rung(warning: Fields) -> bool:
+    """Without a revision, the kernel only fell back from the newest update to an allowed one."""
+    return warning.get("code") == "passed-over" and "revision" in warning
+
+
 def _passed_over(boot: Boot, runs: Sequence[Run]) -> Iterator[Attempt]:
     """The rungs that a guard refused, each from the revision that the climb had reached."""
     reached = {run.key.target for run in runs if run.outcome == "updated"}
     start = runs[0].key.before if runs else boot.first("running").get("revision", UNKNOWN)
-    for fields in boot.all("warning"):
-        if fields.get("code") == "passed-over":
-            rung = fields.get("revision", UNKNOWN)
-            below = (one for one in reached if revision_order(one) < revision_order(rung))
-            yield Attempt(max(below, key=revision_order, default=start), rung, "refused", True,
-                          is_rung=True, findings=(("passed-over", fields.get("message", "")),))
+    for fields in filter(_is_refused_rung, boot.all("warning")):
+        rung = fields["revision"]
+        below = (one for one in reached if revision_order(one) < revision_order(rung))
+        yield Attempt(max(below, key=revision_order, default=start), rung, "refused", failed=True,
+                      is_rung=True, refusal=fields.get("message", ""))
 
 
 def parse(
@@ -129,7 +133,7 @@ def parse(
     findings = tuple(
         (fields.get("code", UNKNOWN), fields.get("message", ""))
         for fields in (record.fields for record in boot.each("error", "warning"))
-        if fields.get("code") not in _IRRELEVANT
+        if fields.get("code") not in _IRRELEVANT and not _is_refused_rung(fields)
     )
     skips = tuple((fields.get("name", UNKNOWN), fields.get("reason", UNKNOWN))
                   for fields in boot.all("skip"))

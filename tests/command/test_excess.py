@@ -158,3 +158,13 @@ def test_falling_back_to_an_allowed_update_is_no_refused_rung():
 def test_a_boot_after_kexec_is_never_pooled_with_a_cold_one(begin):
     warm = rewritten(boot(ticks=MS), rb"loader=multiboot2", begin)
     assert [row["boots"] for row in report(boot() + warm).rows("groups")] == [1, 1]
+
+
+def test_a_rung_has_the_harm_of_the_boots_that_showed_it_and_no_other_rungs():
+    others = [("ladder", dict(revisions="0x5e,0x60")), ("warning", dict(code="feature-lost"))]
+    seen = [{"a": 1, "b": 1}, {"a": 1, "b": 1}, {"a": 4, "b": "gone"}]
+    found = report(b"".join(probed(ratios, ticks=MS + n, early=others)
+                            for n, ratios in enumerate(seen)))
+    (row,) = found.rows("history")
+    assert (row["slower"], row["ratios"], row["gone"]) == (["a"], {"a": 4}, ["b"])
+    assert found.rows("decisions")[0]["warnings"] == []

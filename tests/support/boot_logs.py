@@ -91,7 +91,7 @@ def costs(step, **medians):
                           samples=1000)) for name, median in medians.items()]
 
 
-def probed(ratios, *, noise=0.01, clock=1, first="0x43", last="0x5e", **keywords):
+def probed(ratios, *, noise=0.01, clock=1, first="0x43", last="0x5e", early=(), **keywords):
     """A boot with steps=costs,load,costs. A probe has its ratio, or else "new" or "gone"."""
     def compared(name, ratio):
         keys = {"from": 0, "step": 2, "name": name, "verdict": ratio}
@@ -105,7 +105,7 @@ def probed(ratios, *, noise=0.01, clock=1, first="0x43", last="0x5e", **keywords
     late = [("running", dict(step=2, revision=last)),
             *(("impact", compared(*probe)) for probe in ratios.items()),
             ("speed", compared("clock", clock) | {"noise": "0.001"})]
-    return boot(early=[("running", dict(step=0, revision=first))], late=late, **keywords)
+    return boot(early=[*early, ("running", dict(step=0, revision=first))], late=late, **keywords)
 
 
 def l1tf():

@@ -101,7 +101,8 @@ def _explanation(subject: Subject) -> Row:
 
 def _warnings(subject: Subject) -> list[str]:
     """The messages of each code in the first boot that has it, unless a check already says it."""
-    said = {"feature-lost": subject.features("lost"), "not-live": subject.needs}
+    is_rung = any(one.is_rung for one in subject.attempts)  # The loss may be another rung's.
+    said = {"feature-lost": is_rung or subject.features("lost"), "not-live": subject.needs}
     first: dict[str, list[tuple[str, str]]] = {}
     for attempt in subject.attempts:
         for code, findings in grouped(attempt.findings, lambda finding: finding[0]).items():

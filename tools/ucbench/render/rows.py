@@ -121,17 +121,17 @@ def history(study: Study) -> Iterator[Row]:
     for subject in sorted(rungs, key=lambda one: (one.machine, revision_order(one.target))):
         mode = next(attempt.key for attempt in subject.attempts if attempt.is_rung)
         group = next((one for one in subject.groups if one.key == mode and one.timed), None)
-        moved = {name: boots for name, boots in subject.probes.items()
-                 if any(one.verdict in ("slower", "gone") for one in boots)}
-        ratios = {name: probes.over_boots(boots).ratio for name, boots in moved.items()}
+        by_verdict = grouped((change for one in subject.attempts for change in one.probes),
+                             lambda change: change.verdict)
+        slower = grouped(by_verdict.get("slower", []), lambda change: change.name)
         yield {**of_machine(subject.machine), "before": subject.before, "revision": subject.target,
                "outcome": subject.outcome, "boots": len(subject.attempts),
                "strategy": group and words.strategy(group.key),
                "freeze": group and group.median_of("time"),
                "gained": subject.features("gained"), "lost": subject.features("lost"),
-               "slower": [name for name, ratio in ratios.items() if ratio],
-               "gone": [name for name, ratio in ratios.items() if not ratio],
-               "ratios": {name: ratio for name, ratio in ratios.items() if ratio},
+               "slower": list(slower),
+               "gone": list(dict.fromkeys(change.name for change in by_verdict.get("gone", []))),
+               "ratios": {name: probes.over_boots(boots).ratio for name, boots in slower.items()},
                "probes": len(subject.probes)}
 
 

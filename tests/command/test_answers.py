@@ -202,12 +202,16 @@ def test_plan_fails_what_is_not_live_unless_that_is_allowed(tmp_path):
 @pytest.mark.parametrize("server, keys, expected", [
     ("0x50654,0,0x2000043", {}, [("web", "0x2000043", "go")]),
     ("0x50654,0,0x2007006", {}, [("web", "0x2000043", "go")]),
+    ("0x50654,0,0x2007108", {}, [("web", "0x2000043", "go")]),
+    ("0x50654,0,0xffffffff", {}, [("web", "0xffffffff", "unknown"), ("web", "0x2000043", "go")]),
+    ("0x50654,0,0xd0003e7", {}, [("web", "0xd0003e7", "unknown"), ("web", "0x2000043", "go")]),
     ("0x50654,0,0x2006e05", {}, [("web", "0x2006e05", "unknown"), ("web", "0x2000043", "go")]),
     ("0x50654,7,0x2000043", {}, [("web", "0x2000043", "unknown"), ("Test", "0x2000043", "go")]),
     ("0x606a6,0,0xd0003e7", {}, [("web", "0xd0003e7", "unknown"), ("Test", "0x2000043", "go")]),
     ("0x50654,0,0x2000043", {"hypervisor": "TCG"},
      [("web", "0x2000043", "unknown"), ("Test", "0x2000043", "go")]),
-], ids=["covered", "current", "another start", "another platform", "another CPU", "the model"])
+], ids=["covered", "current", "newer", "a guest's revision", "another CPU's revision",
+        "another start", "another platform", "another CPU", "the model"])
 def test_coverage(tmp_path, server, keys, expected):
     (tmp_path / "a").write_bytes(
         boot(before="0x2000043", target="0x2007006", machine={"platform": 0} | keys))

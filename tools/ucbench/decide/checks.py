@@ -10,7 +10,7 @@ from ucbench.decide import freeze, speed
 from ucbench.decide.limits import Limits
 from ucbench.decide.reasons import Reason, go, no_go, unchecked, unknown
 from ucbench.log.boot import GOOD_OUTCOMES
-from ucbench.results.source import UNKNOWN
+from ucbench.results.source import UNKNOWN, revision_order
 from ucbench.results.subjects import Subject
 
 _FAILURES = {
@@ -110,9 +110,12 @@ def _coverage(subject: Subject, limits: Limits) -> Iterator[Reason]:
         yield unknown("The fleet does not say which revision it runs.")
     elif subject.target == UNKNOWN:
         yield unknown("No boot shows an update for its CPU, {cpu}.", cpu=subject.machine.signature)
+    elif revision_order(subject.before) > revision_order(subject.target):
+        yield unknown("The fleet's revision {before} does not look like one for its CPU, {cpu}.",
+                      before=subject.before, cpu=subject.machine.signature)
     else:
-        yield unknown("No boot starts from {before}, which the fleet runs: boot with "
-                      "baseline={before}.", before=subject.before)
+        yield unknown("No boot goes straight from {before}, which the fleet runs, to {target}: "
+                      "boot with baseline={before}.", before=subject.before, target=subject.target)
 
 
 CHECKS: dict[str, Callable[[Subject, Limits], Iterator[Reason]]] = {

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from ucbench.fleet import cpu_values
 from ucbench.fleet.planner import Case
 from ucbench.fleet.servers import ServerType
 from ucbench.log.reader import Problem
@@ -46,6 +47,15 @@ def _newest(revisions: str) -> tuple[int, str]:
     return max(map(revision_order, revisions.split(",")))
 
 
+def _is_current(server: ServerType, target: str) -> bool:
+    """A revision that only looks newer is another CPU's or a guest's. The top byte never moves."""
+    if server.running is None or target == UNKNOWN:
+        return False
+    lowest, own = _newest(hex(server.running & 0xFF000000)), _newest(hex(server.running))
+    return own == _newest(target) or (
+        lowest <= _newest(target) < own and cpu_values.suits(server.running, server.signature))
+
+
 def with_fleet(subjects: Sequence[Subject], fleet: Iterable[ServerType]) -> Iterator[Subject]:
     """Gives the subjects their names in the fleet, and adds one for each jump that no boot made."""
     by_cpu = grouped(range(len(subjects)), lambda index: subjects[index].machine.signature)
@@ -60,9 +70,7 @@ def with_fleet(subjects: Sequence[Subject], fleet: Iterable[ServerType]) -> Iter
                     and start.before in one.before.split(",") and target in one.target.split(",")]
         for index in own:
             (making if index in covering else alike).setdefault(index, []).extend(names)
-        is_current = UNKNOWN not in (start.before, target) and (
-            _newest(start.before) >= _newest(target))
-        if not covering and not is_current:
+        if not covering and not _is_current(kind, target):
             yield replace(start, target=target, types=names, in_fleet=True)
     for index, subject in enumerate(subjects):
         names = making.get(index) or alike.get(index) or list(subject.types)

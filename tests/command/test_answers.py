@@ -115,8 +115,8 @@ def test_every_figure_of_a_freeze():
         median=14_000, worst=30_000, floor=1000, stolen=23_000, within_budget=False)]
 
 
-def campaign(name, logs, boots=None):
-    plan = Plan("bmc", ["parallel"], {}, len(logs) if boots is None else boots)
+def campaign(name, logs, boots=None, bmc="bmc"):
+    plan = Plan(bmc, ["parallel"], {}, len(logs) if boots is None else boots)
     return {f"{name}/campaign.json": plan.encode().encode(),
             **{f"{name}/boot-{n:04}-parallel.log": log for n, log in enumerate(logs, 1)}}
 
@@ -138,6 +138,19 @@ def test_a_campaigns_trouble_is_its_own_subjects(tmp_path, files, answer, words)
     rows = report_of(study_in(tmp_path, **campaign("a", [good(1)]), **files)).rows("decisions")
     assert {row["type"]: row["answer"] for row in rows} == {"a": "go", "b": answer}
     assert words in json.dumps([row["reasons"] for row in rows])
+
+
+@pytest.mark.parametrize("files, answer", [
+    (campaign("a", [good(1), good(1)]), "unknown"),
+    (campaign("a", [good(1), good(1)[:-40]]), "unknown"),
+    (campaign("a", [good(1)]) | campaign("b", [good(1)], bmc="other"), "unknown"),
+    (campaign("a", [good(1)]) | campaign("backup", [good(1)]), "go"),
+    (campaign("a", [good(1), good(1) + good(2)]), "go"),
+], ids=["a copy", "a partial copy", "another server's", "a backup", "replayed before its own"])
+def test_a_copy_does_not_stand_for_a_campaigns_boot(tmp_path, files, answer):
+    found = report_of(study_in(tmp_path, **files))
+    assert [one.answer for one in found.verdict.decisions] == [answer]
+    assert found.verdict.exit_code == (answer != "go")
 
 
 def tarred(name, data):

@@ -152,6 +152,23 @@ class _Reader(Generic[T]):
                 lacks[folder].append(problem)
         return lacks
 
+    def stand_ins(self, index: copies.Index) -> Iterator[tuple[str, Problem]]:
+        """Campaigns' logs that hold only a copy of another boot, each with its folder."""
+        first_seen: dict[copies.Identity, tuple[tuple[str, int], str]] = {}  # Server, number, file.
+        genuine, copied = set(), {}
+        for entry in self.entries:
+            file, folder = entry.identity.file, entry.folders[0]
+            number, plan = campaign.number_of(file[len(folder):]), self.plans.get(folder)
+            if plan and number:
+                boot = index.original_of(entry.identity) or entry.identity
+                place, original = first_seen.setdefault(boot, ((plan.bmc, number), file))
+                if place == (plan.bmc, number):
+                    genuine.add((folder, number))
+                else:
+                    copied[folder, number] = Problem(
+                        file, None, f"it repeats {original}, so its own boot is missing")
+        return ((name[0], problem) for name, problem in copied.items() if name not in genuine)
+
 
 def _without_copies(entries: list[Entry[T]], index: copies.Index, notices: Counter[str]
                     ) -> list[Entry[T]]:
@@ -182,5 +199,8 @@ def read(files: Sequence[walk.File], measure: Callable[[Boot], T]) -> Reading[T]
         terminal.say(f"Not read as logs ({terminal.count(len(others), 'file')}): {names}")
     campaigns = reader.check_campaigns()
     entries = _without_copies(reader.entries, index, notices)
+    for folder, problem in reader.stand_ins(index):
+        reader.problems.append(problem)
+        campaigns[folder].append(problem)
     notices.update(warning for entry in entries for warning in entry.warnings)
     return Reading(entries, index, reader.problems, campaigns, notices)

@@ -258,8 +258,11 @@ VIRTUAL, NEW = dict(machine={"hypervisor": "TCG"}), dict(target="0x60")
     (several(**VIRTUAL), several(**VIRTUAL, **NEW) + several(ms=900, **NEW), [],
      [["freeze unknown"], []]),
     (several() + several(threads=2), several(**NEW), [], [[], ["freeze unknown"]]),
+    (several(), several(), [], [["outcome unknown"]]),
+    (several(5).replace(b"apic=2", b"#", 1) + several(threads=2),
+     several(**NEW) + several(threads=2, **NEW), [], [[], ["outcome unknown"]]),
 ], ids=["same", "slower", "own limit", "not probed", "limit alone", "lost", "tail", "no partner",
-        "a type was dropped"])
+        "a type was dropped", "the same boots", "OLD is damaged"])
 def test_compare_has_the_same_checks(tmp_path, old, new, words, expected):
     (tmp_path / "old").write_bytes(old)
     (tmp_path / "new").write_bytes(new)

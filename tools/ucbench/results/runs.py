@@ -17,6 +17,8 @@ from ucbench.results.source import (
 PHASES = ("gather", "wait", "flush", "load", "siblings", "release")
 FREEZES = {"upgrade", "reload"}
 
+Jump = tuple[Machine, str, str]  # From one revision to another.
+
 _STATES = ("spin", "idle", "guest")
 _CPU_COLUMNS = ("apic", "package", "core", *PHASES)
 _STATE_COLUMNS = ("wake", "stolen")  # A CPU has these only in some states.
@@ -39,6 +41,10 @@ class Key:
     mode: str
     width: str  # Empty if it is the mode's own.
     state: str
+
+    @property
+    def jump(self) -> Jump:
+        return self.machine, self.before, self.target
 
     @property
     def load(self) -> tuple[Machine, str, str, str]:

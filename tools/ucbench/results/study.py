@@ -57,6 +57,7 @@ class Study:
     inputs: list[str]  # The files that the user named.
     index: copies.Index
     cut_digests: list[copies.Identity]  # Those that hold only their longest runs.
+    jumps: dict[copies.Identity, set[runs.Jump]]  # Of each boot's runs.
 
 
 def _figures(source: Source) -> Figures:
@@ -118,32 +119,46 @@ def read(paths: Sequence[Path], keep_cpus: bool = False) -> Study:
         Counter(skip for boot in boots for skip in boot.skips), problems + reading.problems,
         reading.notices, [file.path for file in files if file.named], reading.index,
         [entry.identity for entry in reading.entries if not entry.results.has_every_run],
+        {entry.identity: {run.key.jump for run in entry.results.runs} for entry in reading.entries},
     )
 
 
-def _not_comparable(old: Study, new: Study) -> Iterator[Problem]:
+def _not_comparable(old: Study, new: Study) -> Iterator[tuple[copies.Identity, str]]:
     pairs = [*((old.index.original_of(boot), boot) for boot in new.index.boots),
              *((boot, new.index.original_of(boot)) for boot in old.index.boots)]
     for first, second in dict.fromkeys(pairs):
         if first and second:  # A boot belongs to one release, and we cannot tell which.
-            yield Problem(second.file, second.number,
-                          f"the same boot is in OLD, in {first.file}: remove it from one side")
+            yield second, f"the same boot is in OLD, in {first.file}: remove it from one side"
     for boot in (*old.cut_digests, *new.cut_digests):
-        yield Problem(boot.file, boot.number,
-                      "this digest holds only the longest runs, so it gives no median to compare")
+        yield boot, "this digest holds only the longest runs, so it gives no median to compare"
+
+
+def _with_doubts(
+    subject: subjects.Subject, doubts: dict[runs.Jump, list[Problem]]
+) -> subjects.Subject:
+    """A comparison is no surer than the logs on either side of it."""
+    jumps = dict.fromkeys(side.key.jump for one in subject.comparisons if one.old and one.new
+                          for side in (one.new, one.old))
+    return replace(subject, doubts=[
+        *subject.doubts, *(problem for jump in jumps for problem in doubts.get(jump, ()))])
 
 
 def against(old: Study, new: Study) -> Study:
     """NEW's study, in which each subject has its comparisons. What only OLD timed is one too."""
     comparisons = list(comparison.compare(old.groups, new.groups))
-    problems = [*old.problems, *new.problems, *_not_comparable(old, new)]
+    problems = [*old.problems, *new.problems]
+    doubts = {one.jump: [*one.failures, *one.doubts] for one in old.subjects}
+    for boot, text in _not_comparable(old, new):
+        problems.append(problem := Problem(boot.file, boot.number, text))
+        for jump in (new if boot in new.jumps else old).jumps[boot]:
+            doubts.setdefault(jump, []).append(problem)
     if not any(one.old and one.new for one in comparisons):
         problems.append(Problem("", None, "OLD and NEW have no timed upgrade or reload in common"))
-    by_jump = grouped(comparisons, lambda one: one.key.load[:3])
+    by_jump = grouped(comparisons, lambda one: one.key.jump)
     evidence = {"freeze": {group.key.machine for group in old.groups if group.is_freeze},
                 "speed": {one.machine for one in old.subjects if one.probes}}
-    found = [replace(one, comparisons=by_jump.pop((one.machine, one.before, one.target), ()),
+    found = [replace(one, comparisons=by_jump.pop(one.jump, ()),
                      in_old=[name for name in evidence if one.machine in evidence[name]])
              for one in new.subjects]
     found += [subjects.Subject(*jump, comparisons=own) for jump, own in by_jump.items()]
-    return replace(new, subjects=found, problems=problems)
+    return replace(new, subjects=[_with_doubts(one, doubts) for one in found], problems=problems)

@@ -12,7 +12,7 @@ from ucbench.results import attempts
 from ucbench.results.attempts import Attempt, Update
 from ucbench.results.comparison import Comparison
 from ucbench.results.probes import Change
-from ucbench.results.runs import FREEZES, Group
+from ucbench.results.runs import FREEZES, Group, Jump
 from ucbench.results.source import UNKNOWN, Machine, grouped, revision_order
 
 _Name = tuple[Machine, str, str, str]  # With the jump, and a folder if the machine is unknown.
@@ -45,6 +45,10 @@ class Subject:
     comparisons: Sequence[Comparison] = ()  # With an older release, in `compare`.
     in_old: Collection[str] = ()  # Whether that has a "freeze" or a "speed" of this machine type.
     in_fleet: bool = False  # Servers of the fleet would make this very jump.
+
+    @property
+    def jump(self) -> Jump:
+        return self.machine, self.before, self.target
 
     @property
     def outcome(self) -> str:
@@ -168,7 +172,7 @@ def gather(
             piles[name].campaigns.add(folder)
 
     timed = grouped((group for group in groups if group.key.kind in FREEZES),
-                    lambda group: group.key.load[:3])
+                    lambda group: group.key.jump)
     for name, pile in sorted(piles.items(), key=lambda item: item[0]):
         types = sorted({os.path.basename(os.path.abspath(folder.rstrip(":")))
                         for folder in pile.campaigns})

@@ -78,6 +78,8 @@ CHECKS = {
     "a quiet boot settles it": (times(1.02, noise=3) + probed({"pause": 1}), SLOWDOWN, []),
     "unless most point past": (times(2, 2, noise=3) + probed({"pause": 1}), SLOWDOWN,
                                ["speed unknown"]),
+    "but not one that could not compare": (times(1.02, noise=3) + probed({"pause": "new"}),
+                                           SLOWDOWN, ["speed unknown"]),
     "gone": (probed({"tsx": "gone", "pause": 1}), SLOWDOWN, ["speed no-go"]),
     "new and faster": (probed({"tsx": "new", "pause": 0.5}), SLOWDOWN, []),
     "the clock halves": (probed({"pause": 1}, clock=2), SLOWDOWN, ["speed no-go"]),
@@ -98,6 +100,14 @@ def test_go_names_what_it_does_not_claim():
     assert row["unchecked"] == ["live", "speed", "coverage"]
     assert "An OS adds its own time" in row["text"] and "state=idle, without an NMI" in row["text"]
     assert "a cycle of the clock takes 2.00" in decisions_of(probed({"a": 1}, clock=2))[0]["text"]
+
+
+@pytest.mark.parametrize("log, limits, advice", [
+    (boot(kind="reload", outcome="reloaded", before="0x5e"), SLOWDOWN, "from an older revision."),
+    (boot("ramp"), BUDGET | dict(modes=["ramp"]), "boot with mode=parallel."),
+], ids=["a reload", "a ramp"])
+def test_the_advice_is_not_to_do_the_same_again(log, limits, advice):
+    assert decisions_of(log, **limits)[0]["reasons"][0]["message"].endswith(advice)
 
 
 def test_one_subjects_evidence_is_not_anothers():

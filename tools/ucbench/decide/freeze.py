@@ -39,9 +39,9 @@ def _against_budget(subject: Subject, limits: Limits) -> Iterator[Reason]:
             yield unchecked("There is no update to load.")
         elif any(group.key.is_ramp and group.timed for group in subject.groups):
             yield unknown("A ramp gives only estimates, which meet no budget: boot with "
-                          "mode={modes:list}.", modes=limits.modes or ["parallel"])
+                          "mode={modes:list}.", modes=sorted(set(limits.modes) - {"ramp"}) or ["parallel"])
         else:
-            yield unknown("No upgrade or reload was timed with {modes:list}.",
+            yield unknown("This jump was not timed with {modes:list}.",
                           modes=limits.modes or ["any mode"])
     elif subject.machine.unit != "us":
         yield unknown("The TSC rate is unknown, so the budget cannot be checked.")

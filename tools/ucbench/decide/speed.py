@@ -9,6 +9,7 @@ from ucbench.decide.limits import Limits
 from ucbench.decide.reasons import Reason, go, no_go, unchecked, unknown
 from ucbench.results import probes
 from ucbench.results.probes import Change
+from ucbench.results.source import UNKNOWN
 from ucbench.results.subjects import Subject
 
 
@@ -18,7 +19,7 @@ def _is_shown_past(change: Change, limit: float) -> bool:
 
 def _is_ruled_out(boots: Sequence[Change], limit: float) -> bool:
     """One quiet boot is enough, unless the boots together point past the limit."""
-    upper = min((one.ratio or 0) * (1 + (one.noise or 0)) for one in boots)
+    upper = min((one.ratio * (1 + (one.noise or 0)) for one in boots if one.ratio), default=0)
     return round(max(upper, probes.over_boots(boots).ratio or 0) - 1, 6) <= round(limit, 6)
 
 
@@ -57,6 +58,8 @@ def _not_probed(subject: Subject, is_required: bool) -> Reason:
     if subject.outcome == "current" or subject.before == subject.target and follows:
         return unchecked("The revision does not change.")
     say = unknown if is_required else unchecked
+    if subject.before == subject.target != UNKNOWN:
+        return say("A reload changes nothing that a probe could see: boot from an older revision.")
     if any("impact" in one.omitted for one in subject.attempts):
         return say("A digest had no room for the probes.")
     if any(one.wider_probes for one in subject.attempts):

@@ -370,3 +370,9 @@ def test_another_subjects_logs_never_change_an_answer(mine, theirs, same_machine
     assert len(together) == 2 and [objections(alone)] == [
         objections(row) for row in together
         if (row["machine"], row["target"]) == (alone["machine"], alone["target"])]
+
+
+def test_a_run_that_was_not_reached_on_a_machine_of_unknown_size():
+    later = [("result", dict(run=1, kind="none", outcome="not-reached", ticks=0, target="0x60"))]
+    rows = decisions_of(boot(outcome="hung", machine={"threads": ""}, late=later))
+    assert [objections(row)[0] for row in rows] == ["outcome unknown", "outcome no-go"]

@@ -60,7 +60,7 @@ def _outcome(subject: Subject, _: Limits) -> Iterator[Reason]:
                             boots=rate[0], bound=rate[2])
     elif not subject.attempts:
         yield unchecked("No boot shows this update.")
-    elif not failed and outcome not in _FAILURES:
+    elif not failed and not (outcome in _FAILURES and total):
         yield unknown("No result can be trusted.")
 
 

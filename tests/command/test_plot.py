@@ -56,6 +56,14 @@ def test_the_crossover_is_marked(rate, affected, marks, words):
     assert sweep.get_title("left").startswith(words)
 
 
+@pytest.mark.parametrize("kept", ["sweep", "pio"])
+def test_half_of_the_l1tf_step_is_drawn(kept):
+    late = [record for record in boot_logs.l1tf() if record[1]["workload"] == kept]
+    (picture,) = plots.collect(study_of(boot(late=late)))
+    drawing = plots.render(picture, "svg")
+    assert (b"VM exits per second" in drawing) == (kept == "sweep") and b"smt-off" in drawing
+
+
 def test_files(tmp_path):
     name = "--><script>$\\x$</script>\x07"
     late = [*boot_logs.costs(1, verw=40), *boot_logs.l1tf()]

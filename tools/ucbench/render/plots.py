@@ -161,16 +161,21 @@ def _slowdown_axis(axis: Any, found: list[Row]) -> None:
 
 
 def _draw_l1tf(found: list[Row], crossover: Row, figure: Any) -> None:
+    """A digest may lack either panel's points, and an empty axis cannot be logarithmic."""
     sweep, workloads = figure.subplots(1, 2, width_ratios=[3, 2])
     policies = rows.partition(found, "policy")
+    swept = [row for row in found if row["rate"]]
     for index, points in enumerate(policies):
         curve = sorted((row["rate"], row["slowdown"]) for row in points if row["rate"])
         sweep.plot([x for x, _ in curve], [y for _, y in curve], **_SERIES[index % len(_SERIES)])
-    sweep.set(xscale="log", yscale="log", xlabel="VM exits per second of guest time")
-    sweep.xaxis.set_major_formatter(EngFormatter(sep=""))
-    sweep.grid(color=_GRID)
     sweep.legend([_label(points[0]["policy"]) for points in policies], frameon=False)
-    _slowdown_axis(sweep.yaxis, [row for row in found if row["rate"]])
+    if swept:
+        sweep.set(xscale="log", yscale="log", xlabel="VM exits per second of guest time")
+        sweep.xaxis.set_major_formatter(EngFormatter(sep=""))
+        sweep.grid(color=_GRID)
+        _slowdown_axis(sweep.yaxis, swept)
+    else:
+        sweep.set_axis_off()
     sweep.set_title(textwrap.fill(rows.crossover_finding(crossover), 64), loc="left",
                     weight="bold", size=10)
     if (rate := crossover["crossover"]) and rate != "never":
@@ -178,9 +183,12 @@ def _draw_l1tf(found: list[Row], crossover: Row, figure: Any) -> None:
         sweep.annotate("crossover", (rate, 1), (4, -4), va="top", rotation=90,
                        xycoords=("data", "axes fraction"), textcoords="offset points")
     named = [[row for row in points if row["rate"] is None] for points in policies]
-    _grouped_points(workloads, named, "workload", "slowdown")
-    workloads.set_xscale("log")
-    _slowdown_axis(workloads.xaxis, [row for points in named for row in points])
+    if any(named):
+        _grouped_points(workloads, named, "workload", "slowdown")
+        workloads.set_xscale("log")
+        _slowdown_axis(workloads.xaxis, [row for points in named for row in points])
+    else:
+        workloads.set_axis_off()
 
 
 def _l1tf(study: Study) -> Iterator[Drawing]:

@@ -71,7 +71,7 @@ def run(arguments: argparse.Namespace) -> int:
         found = _with_fleet(found, arguments.fleet)
     limits = Limits(arguments.budget and arguments.budget * 1e6, arguments.modes,
                     arguments.max_slowdown, None, bool(arguments.fleet), arguments.allow)
-    wanted = [arguments.table] if arguments.table else TABLE_NAMES * arguments.tables
+    wanted = [name for name in TABLE_NAMES if arguments.tables or name == arguments.table]
     report = Report(decide(found.subjects, found.problems, limits), found, wanted,
                     not path and gate.wants_colour())
     return gate.publish(report, name, path, found.inputs)

@@ -32,8 +32,7 @@ _SUCCESSES = {
 
 
 def _outcome(subject: Subject, _: Limits) -> Iterator[Reason]:
-    outcome, total = subject.outcome, subject.machine.threads
-    worst = [one for one in subject.attempts if one.outcome == outcome]
+    outcome, worst, total = subject.outcome, subject.worst, subject.machine.threads
     failures = set(subject.failures)
     failed = bool(failures) or any(one.failed for one in subject.attempts)
     if refusals := [one.refusal for one in worst if one.refusal]:
@@ -55,9 +54,10 @@ def _outcome(subject: Subject, _: Limits) -> Iterator[Reason]:
         yield go(_SUCCESSES.get(outcome, "It passed.").replace(
             "{threads}", "every thread that needs it" if is_part else "all {total:thread}"),
             total=total, boots=len(worst), before=subject.before)
-        if (rate := subject.failure_rate)[0]:
+        boots, _failures, bound = subject.failure_rate
+        if boots:
             yield unchecked("{boots:boot} cannot rule out that {bound:.1%} of loads fail.",
-                            boots=rate[0], bound=rate[2])
+                            boots=boots, bound=bound)
     elif not subject.attempts:
         yield unchecked("No boot shows this update.")
     elif not failed and not (outcome in _FAILURES and total):
@@ -93,10 +93,11 @@ def _live(subject: Subject, limits: Limits) -> Iterator[Reason]:
         cause = ("it needs {needs} or later first, from firmware or an early load" if subject.needs
                  else "software that uses a lost feature would fault" if subject.features("lost")
                  else "a guard warns against it")
-        allowed = limits.allows("not-live")
-        yield (go if allowed else no_go)(
-            f"Do not load it under a running OS: {cause}." + " That is allowed." * allowed,
-            needs=subject.needs)
+        text = f"Do not load it under a running OS: {cause}."
+        if limits.allows("not-live"):
+            yield go(f"{text} That is allowed.", needs=subject.needs)
+        else:
+            yield no_go(text, needs=subject.needs)
 
 
 def _coverage(subject: Subject, limits: Limits) -> Iterator[Reason]:

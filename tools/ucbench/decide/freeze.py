@@ -38,11 +38,13 @@ def _against_budget(subject: Subject, limits: Limits) -> Iterator[Reason]:
         if subject.outcome == "current":
             yield unchecked("There is no update to load.")
         elif any(group.key.is_ramp and group.timed for group in subject.groups):
+            modes = [mode for mode in limits.modes if mode != "ramp"]
             yield unknown("A ramp gives only estimates, which meet no budget: boot with "
-                          "mode={modes:list}.", modes=sorted(set(limits.modes) - {"ramp"}) or ["parallel"])
+                          "mode={modes:list}.", modes=modes or ["parallel"])
+        elif limits.modes:
+            yield unknown("This jump was not timed with {modes:list}.", modes=limits.modes)
         else:
-            yield unknown("This jump was not timed with {modes:list}.",
-                          modes=limits.modes or ["any mode"])
+            yield unknown("No upgrade or reload was timed.")
     elif subject.machine.unit != "us":
         yield unknown("The TSC rate is unknown, so the budget cannot be checked.")
     else:
@@ -52,9 +54,9 @@ def _against_budget(subject: Subject, limits: Limits) -> Iterator[Reason]:
             if within is None:
                 yield unknown("A boot with {key:strategy} failed or is damaged.", **values)
             else:
-                yield (go if within else no_go)(
-                    "{key:strategy} freezes it for up to {worst:time}, "
-                    f"{'within' if within else 'over'} the budget of {{budget:time}}.", **values)
+                say, side = (go, "within") if within else (no_go, "over")
+                yield say("{key:strategy} freezes it for up to {worst:time}, {side} the budget of "
+                          "{budget:time}.", side=side, **values)
 
 
 def median_verdict(comparison: Comparison, limit: float) -> str:
@@ -89,16 +91,16 @@ def _against_old(comparison: Comparison, limit: float) -> Reason:
         return no_go(change + ", past the limit of {limit:percent}.", **values)
     if median == OK:
         return go(change + ".", **values)
-    return unknown(change + ": too few boots to tell." + " It takes three on each side, or two "
-                   "and five." * (not comparison.bounds), **values)
+    hint = "" if comparison.bounds else " It takes three on each side, or two and five."
+    return unknown(f"{change}: too few boots to tell.{hint}", **values)
 
 
 def judge(subject: Subject, limits: Limits) -> Iterator[Reason]:
     if limits.max_regress is not None:
         yield from (_against_old(one, limits.max_regress) for one in subject.comparisons)
         if not subject.comparisons:
-            yield (unknown if subject.has_update and "freeze" in subject.in_old else unchecked)(
-                "No upgrade or reload was timed.")
+            say = unknown if subject.has_update and "freeze" in subject.in_old else unchecked
+            yield say("No upgrade or reload was timed.")
     elif limits.budget is not None:
         yield from _against_budget(subject, limits)
     else:

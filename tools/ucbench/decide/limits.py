@@ -48,7 +48,8 @@ def _in_kernel() -> Iterator[str]:
 
 def check_allowances(allowed: Iterable[str], subjects: Iterable[Subject] = ()) -> None:
     """A typing mistake must not look like a waiver. Logs may be of a kernel with other names."""
-    missing, known = {text.casefold(): text for text in allowed if text != "not-live"}, {}
+    missing = {text.casefold(): text for text in allowed if text != "not-live"}
+    known = {}
     names = chain(_in_logs(subjects), _in_kernel())
     while missing and (name := next(names, None)):
         known[name.casefold()] = name

@@ -79,5 +79,5 @@ def judge(subject: Subject, limits: Limits) -> Iterator[Reason]:
     else:
         moved = [_worst(shown) for boots in subject.probes.values()
                  if (shown := [one for one in boots if one.verdict in ("slower", "gone")])]
-        yield unchecked("No --max-slowdown was given" + ", and {moved:changes}" * bool(moved) + ".",
-                        moved=moved)
+        yield unchecked("No --max-slowdown was given, and {moved:changes}." if moved else
+                        "No --max-slowdown was given.", moved=moved)

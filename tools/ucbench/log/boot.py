@@ -84,7 +84,7 @@ class Boot:
             for result in self.all("result") if result.get("outcome") not in GOOD_OUTCOMES
         ]
         reasons += [f"error {one.get('code')}: {one.get('message')}" for one in self.all("error")]
-        return reasons or ["the verdict is fail"] * (self.ended and not self.passed)
+        return ["the verdict is fail"] if self.ended and not (self.passed or reasons) else reasons
 
     @property
     def options(self) -> Options:
@@ -105,10 +105,9 @@ class Boot:
     @property
     def coherent(self) -> bool:
         """Whether all records are surely of one boot. With no marks, a gap may hide a reset."""
-        if not self.ended or len(self.marks) > 1:
-            return False
         numbers = pairwise([-1, *(record.seq for record in self.records)])
-        return None not in self.marks or all(after - before <= 2 for before, after in numbers)
+        return self.ended and (
+            None not in self.marks or all(after - before <= 2 for before, after in numbers))
 
     @property
     def virtual(self) -> bool:

@@ -36,6 +36,7 @@ class Entry(Generic[T]):
 
     identity: copies.Identity
     results: T
+    number: int | None  # In a campaign, by its file's name.
     request: Request | None  # None if it never ended.
     warnings: tuple[str, ...]
     folders: tuple[str, ...]  # Those that hold it or a copy.
@@ -127,17 +128,16 @@ class _Reader(Generic[T]):
                             "though others ran a different one")
         whole = boot.ended and not boot.damage
         identity = copies.Identity(boot.records, whole, file, number, boot.is_digest)
-        request = boot.request if boot.ended and campaign.number_of(file[len(folder):]) else None
-        self.entries.append(Entry(identity, self.measure(boot.expanded()), request,
+        in_campaign = campaign.number_of(file[len(folder):])
+        request = boot.request if boot.ended and in_campaign else None
+        self.entries.append(Entry(identity, self.measure(boot.expanded()), in_campaign, request,
                                   tuple(dict.fromkeys(warnings)), (folder,)))
 
     def check_campaigns(self) -> dict[str, list[Problem]]:
         for index, entry in enumerate(self.entries):
-            file, folder = entry.identity.file, entry.folders[0]
-            number, plan = campaign.number_of(file[len(folder):]), self.plans.get(folder)
-            if plan and number and entry.request:
-                if mismatch := entry.request.mismatch(plan.answer(number)):
-                    self.problems.append(problem := Problem(file, None, mismatch))
+            if (plan := self.plans.get(entry.folders[0])) and entry.number and entry.request:
+                if mismatch := entry.request.mismatch(plan.answer(entry.number)):
+                    self.problems.append(problem := Problem(entry.identity.file, None, mismatch))
                     self.entries[index] = replace(entry, doubts=(*entry.doubts, problem))
         lacks: dict[str, list[Problem]] = {folder: [] for folder in self.plans}
         tied = {problem for entry in self.entries for problem in entry.doubts}
@@ -157,9 +157,8 @@ class _Reader(Generic[T]):
         first_seen: dict[copies.Identity, tuple[tuple[str, int], str]] = {}  # Server, number, file.
         genuine, copied = set(), {}
         for entry in self.entries:
-            file, folder = entry.identity.file, entry.folders[0]
-            number, plan = campaign.number_of(file[len(folder):]), self.plans.get(folder)
-            if plan and number:
+            file, folder, number = entry.identity.file, entry.folders[0], entry.number
+            if (plan := self.plans.get(folder)) and number:
                 boot = index.original_of(entry.identity) or entry.identity
                 place, original = first_seen.setdefault(boot, ((plan.bmc, number), file))
                 if place == (plan.bmc, number):
@@ -195,7 +194,7 @@ def read(files: Sequence[walk.File], measure: Callable[[Boot], T]) -> Reading[T]
             for _ in reader.read(file):
                 progress.show(f"file {number} of {len(files)}, {len(reader.entries)} boots")
     if others := reader.passed_over:
-        names = ", ".join(others[:_MOST_NAMES]) + ", ..." * (len(others) > _MOST_NAMES)
+        names = ", ".join(others if len(others) <= _MOST_NAMES else [*others[:_MOST_NAMES], "..."])
         terminal.say(f"Not read as logs ({terminal.count(len(others), 'file')}): {names}")
     campaigns = reader.check_campaigns()
     entries = _without_copies(reader.entries, index, notices)

@@ -7,8 +7,8 @@ from ucbench import units
 from ucbench.render import words
 from ucbench.results import excess
 from ucbench.results.runs import Group
+from ucbench.results.source import middle
 from ucbench.results.subjects import Subject
-from ucbench.terminal import count
 
 
 def _largest(load: float, parts: dict[str, float], unit: str, alone: bool = True) -> str:
@@ -19,8 +19,8 @@ def _largest(load: float, parts: dict[str, float], unit: str, alone: bool = True
 
 
 def _measured(group: Group, subject: Subject) -> Iterator[str]:
-    if found := sorted(excess.of_group(group, subject.groups), key=lambda one: one[0].freeze):
-        run, cores = found[(len(found) - 1) // 2]
+    if found := middle(excess.of_group(group, subject.groups), lambda one: one[0].freeze):
+        run, cores = found
         # With no core that stands out, the slowest is only the last in a queue.
         own = run.straggler if cores.straggler else 0
         parts = {"stopping the CPUs": run.stop, "flushing": run.flush, "a straggler": own,
@@ -33,7 +33,7 @@ def _measured(group: Group, subject: Subject) -> Iterator[str]:
 
 
 def _estimated(group: Group, subject: Subject) -> Iterator[str]:
-    found, unit = excess.estimate(group), subject.machine.unit
+    found, unit = excess.estimate([group]), subject.machine.unit
     if not found or not found.parallel:
         need = "three cores, which all load" if group.runs[0].cores else "every CPU's record"
         yield f"The ramp has no curve: it takes {need}."
@@ -61,6 +61,8 @@ def sentences(subject: Subject, briefly: bool = False) -> Iterator[str]:
         yield from _estimated(group, subject)
     places, boots = stragglers(subject)
     for (package, core), times in places.most_common(1):
-        yield f"The straggler is package {package} core {core}, in " + (
-            "the only boot." if boots == 1 else f"all {boots} boots." if times == boots else
-            f"{times} of {count(boots, 'boot')}: it is not the same core in every boot.")
+        if times < boots:
+            where = f"{times} of {boots} boots: it is not the same core in every boot"
+        else:
+            where = "the only boot" if boots == 1 else f"all {boots} boots"
+        yield f"The straggler is package {package} core {core}, in {where}."

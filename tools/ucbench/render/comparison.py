@@ -33,13 +33,13 @@ def _row(comparison: Comparison, limit: float) -> Row:
 
 def _for_people(row: Row) -> Row:
     low, high = row["change_low"], row["change_high"]
+    note = " (regressed)" if row["worst_verdict"] == freeze.REGRESSED else ""
     return row | {
         "OLD": row["old_revisions"], "NEW": tables.cell(row, "revisions") if row["new"] else None,
         "boots": f"{row['old_boots']}/{row['new_boots']}",
         "bounds": None if low is None else f"{low:+.1%} to {high:+.1%}",
         "old worst": units.show(row["old_worst"], row["unit"]),
-        "new worst": units.show(row["new_worst"], row["unit"])
-        + " (regressed)" * (row["worst_verdict"] == freeze.REGRESSED),
+        "new worst": units.show(row["new_worst"], row["unit"]) + note,
     }
 
 

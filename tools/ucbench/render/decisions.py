@@ -25,8 +25,7 @@ _FREEZES = Layout("Freeze", ["mode", "state"],
 
 
 def _outcome(subject: Subject) -> Row:
-    boots = subject.attempts
-    worst = [one for one in boots if one.outcome == subject.outcome]
+    boots, worst = subject.attempts, subject.worst
     return {
         "outcome": subject.outcome,
         "boots": len(boots),
@@ -92,7 +91,7 @@ def _freezes(subject: Subject, limits: Limits) -> Iterator[Row]:
 
 
 def _explanation(subject: Subject) -> Row:
-    estimate = next(filter(None, map(excess.estimate, subject.groups)), None)
+    estimate = excess.estimate(subject.groups)
     return {"serial_estimate": estimate and estimate.serial,
             "parallel_estimate": estimate and estimate.parallel,
             "stragglers": [{"package": package, "core": core, "boots": boots} for
@@ -107,7 +106,7 @@ def _warnings(subject: Subject) -> list[str]:
     for attempt in subject.attempts:
         for code, findings in grouped(attempt.findings, lambda finding: finding[0]).items():
             first.setdefault(code, findings)
-    return [f"{code}: {findings[0][1]}" + f" (and {len(findings) - 1} more)" * bool(findings[1:])
+    return [words.first_of(f"{code}: {findings[0][1]}", len(findings))
             for code, findings in first.items() if not said.get(code)]
 
 

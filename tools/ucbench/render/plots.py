@@ -132,10 +132,10 @@ def _scaling(study: Study) -> Iterator[Drawing]:
     """Serial and parallel alone are two points, which the timeline shows better."""
     for subject in study.subjects:
         found = list(rows.scaling(replace(study, groups=list(subject.groups))))
-        if len({row["at_once"] for row in found}) > 2 - any(row["mode"] == "ramp" for row in found):
-            estimate = next(filter(None, map(excess.estimate, subject.groups)), None)
+        fewest = 2 if any(row["mode"] == "ramp" for row in found) else 3
+        if len({row["at_once"] for row in found}) >= fewest:
             yield (f"{found[0]['machine']}: {words.jump(subject)}", found[0]["virtual"],
-                   partial(_draw_scaling, found, estimate))
+                   partial(_draw_scaling, found, excess.estimate(subject.groups)))
 
 
 def _draw_history(found: list[Row], figure: Any) -> None:
@@ -229,7 +229,9 @@ def render(picture: Picture, file_format: str) -> bytes:
         warnings.simplefilter("ignore")  # Of glyphs that the font lacks, in a machine's name.
         figure = Figure(figsize=(10, 4.5), layout="constrained")
         title = textwrap.fill(printable(picture.title), 120, max_lines=3)
-        figure.suptitle(title + f"\n{words.VIRTUAL_NOTICE}" * picture.virtual, fontsize=10)
+        if picture.virtual:
+            title += f"\n{words.VIRTUAL_NOTICE}"
+        figure.suptitle(title, fontsize=10)
         picture.draw(figure)
         figure.savefig(output, format=file_format, dpi=150, metadata={"Date": None})
     return output.getvalue()

@@ -21,12 +21,16 @@ TABLE_NAMES = ("decisions", *tables.TABLES, "warnings", "problems")
 NO_DECISION = "There is no decision: no log shows an update being loaded or inspected."
 
 
+def _notices(study: Study) -> list[str]:
+    return [f"{text} (boots: {boots})" for text, boots in study.notices.items()]
+
+
 def remarks(study: Study) -> Iterator[str]:
     """The skips and warnings, for output that has no room for them."""
     for own in rows.partition(rows.skips(study), "machine", "reason"):
         names = words.listing(list(dict.fromkeys(row["name"] for row in own)))
         yield f"{own[0]['machine']}: skipped {names}: {own[0]['reason']}"
-    yield from (f"{message} (boots: {boots})" for message, boots in study.notices.items())
+    yield from _notices(study)
 
 
 @dataclass(frozen=True)
@@ -44,9 +48,10 @@ class Report:
         named = []
         for decision in found:
             machine, types = decision.subject.machine, decision.subject.types
-            name = words.listing(types, 3) if types else machine.product * (
-                products[machine.product] == 1)
-            name = name + " (virtual)" * bool(machine.virtual) if name else words.machine(machine)
+            name = words.machine(machine)
+            if types or machine.product and products[machine.product] == 1:
+                short = words.listing(types or [machine.product], 3)
+                name = f"{short} (virtual)" if machine.virtual else short
             named.append((name.strip(), decision))
         return named
 
@@ -85,13 +90,12 @@ class Report:
 
     def _line(self, name: str, decision: Decision) -> list[str]:
         subject, worst = decision.subject, UNKNOWN
-        unit, virtual = subject.machine.unit, "virtual, " * bool(subject.machine.virtual)
+        unit, virtual = subject.machine.unit, "virtual, " if subject.machine.virtual else ""
         if timed := [one for one in freeze.budgeted(subject, self.verdict.limits) if one.timed]:
             group = max(timed, key=lambda one: max(one.times))
             worst = f"{units.show(max(group.times), unit)} ({virtual}{words.strategy(group.key)})"
-        elif times := [one.parallel for one in map(excess.estimate, subject.groups)
-                       if one and one.parallel]:
-            worst = f"{units.show(times[0], unit)} ({virtual}estimate for parallel)"
+        elif (estimate := excess.estimate(subject.groups)) and estimate.parallel:
+            worst = f"{units.show(estimate.parallel, unit)} ({virtual}estimate for parallel)"
         reason = (words.message(decision.objections[0][1]) if decision.objections else
                   f"Checked: {', '.join(decision.checks_with(GO))}.")
         return [name, words.jump(subject), decision.answer, worst, reason]
@@ -108,8 +112,8 @@ class Report:
         """Each with no more of its name and jump than tells it from the others."""
         names = Counter(name for name, _ in self.decisions)
         for name, decision in self.decisions:
-            parts = [name] * (len(names) > 1) + [words.jump(decision.subject)] * (names[name] > 1)
-            yield " ".join(parts), decision
+            jump = words.jump(decision.subject) if names[name] > 1 else ""
+            yield f"{name} {jump}".strip() if len(names) > 1 else jump, decision
 
     def _not_checked(self) -> Iterator[str]:
         subjects: dict[tuple[int, str], list[str]] = {}
@@ -122,21 +126,22 @@ class Report:
                       for reason, own in grouped(skips, lambda skip: skip[1]).items()]
             for text in texts:
                 subjects.setdefault(text, []).append(label)
+        total = len(self.decisions)
         for (_, line), labels in sorted(subjects.items(), key=lambda item: item[0][0]):
-            yield line + f" ({words.listing(labels, 3)})" * (len(labels) < len(self.decisions))
+            yield f"{line} ({words.listing(labels, 3)})" if len(labels) < total else line
 
     def warnings(self) -> list[str]:
-        return [f"{text} (boots: {boots})" for text, boots in self.study.notices.items()]
+        return _notices(self.study)
 
     def opening(self) -> list[Block]:
         """What follows the lead in every format for people."""
         further, why = list[str](), list[str]()
         for label, decision in self._labelled():
-            start, subject = f"{label}: " * bool(label), decision.subject
+            start = f"{label}: " if label else ""
+            end = " (Virtual times.)" if decision.subject.machine.virtual else ""
             further += (f"{start}{check}: {reason.answer}: {words.message(reason)}"
                         for check, reason in decision.objections[1:])
-            why += (start + text + " (Virtual times.)" * bool(subject.machine.virtual)
-                    for text in causes.sentences(subject, briefly=True))
+            why += (start + text + end for text in causes.sentences(decision.subject, briefly=True))
         lists = [Items("Not checked", list(self._not_checked())), Items("Further reasons", further),
                  Items("Allowed", self.verdict.limits.allowed), Items("Why it freezes", why),
                  Items("Warnings", self.warnings()),
@@ -161,5 +166,5 @@ class Report:
             text += "; " + ", ".join(f"{number} {answer}" for answer, number in answers.items())
         if any(one.subject.machine.virtual for one in verdict.decisions):
             text += " (virtual machines show nothing of a processor)"
-        return Paragraph(f"FAIL: {text}", NO_GO) if verdict.exit_code else Paragraph(
-            f"PASS: {text}", GO)
+        word, answer = ("FAIL", NO_GO) if verdict.exit_code else ("PASS", GO)
+        return Paragraph(f"{word}: {text}", answer)

@@ -10,7 +10,7 @@ from ucbench.render import rows, words
 from ucbench.render.document import Block, Heading, Paragraph, Table
 from ucbench.render.rows import Row
 from ucbench.results.excess import Excess
-from ucbench.results.source import UNKNOWN
+from ucbench.results.source import UNKNOWN, middle
 from ucbench.results.study import Study
 
 _PARTS = [part.name for part in fields(Excess)]
@@ -28,15 +28,15 @@ def _revisions(row: Row) -> str:
 
 
 def _serial(row: Row) -> str:
-    other: str = row["serial_revisions"]
-    return units.show(row["serial"], row["unit"]) + f" (for {other})" * (other != _revisions(row))
+    time, other = units.show(row["serial"], row["unit"]), row["serial_revisions"]
+    return time if other == _revisions(row) else f"{time} (for {other})"
 
 
 # The columns that are not simply a row's value.
 _DERIVED: dict[str, Callable[[Row], str]] = {
     "revisions": _revisions,
     "mode": lambda row: f"{row['mode']} {row['settings']}".strip(),
-    "state": lambda row: f"{row['state']} ({row.get('sleep')})".removesuffix(" (None)"),
+    "state": lambda row: f"{row['state']}" + (f" ({row['sleep']})" if row.get("sleep") else ""),
     "serial": _serial,
     "speed-up": lambda row: f"{row['speedup']:.2f}x",
     "steps": lambda row: f"{row['from']} -> {row['step']}",
@@ -95,7 +95,7 @@ def _by_policy(found: Sequence[Row]) -> Table:
 
 def _median_excess(found: Sequence[Row]) -> Table:
     pools = rows.partition(found, "before", "target", "kind", "mode", "settings")
-    medians = [sorted(pool, key=itemgetter("freeze"))[(len(pool) - 1) // 2] for pool in pools]
+    medians = [row for pool in pools if (row := middle(pool, itemgetter("freeze")))]
     return Layout("The parts of the median freeze; turns are part of release", _RUN,
                   [*_PARTS, "in_loads"])(medians)
 
@@ -143,7 +143,7 @@ def by_machine(
     parts: dict[tuple[str, str], list[Block]] = {}
     for found, layout in tables:
         for own in rows.partition(found, "machine", "unit"):
-            name, notice = own[0]["machine"], [Paragraph(words.VIRTUAL_NOTICE, "unknown")]
-            opening: list[Block] = [Heading(name), *notice * own[0]["virtual"]]
-            parts.setdefault((name, own[0]["unit"]), opening).append(layout(own))
+            name = own[0]["machine"]
+            notice = [Paragraph(words.VIRTUAL_NOTICE, "unknown")] if own[0]["virtual"] else []
+            parts.setdefault((name, own[0]["unit"]), [Heading(name), *notice]).append(layout(own))
     return iter(parts.values())

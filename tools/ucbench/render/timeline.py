@@ -99,16 +99,16 @@ def _bars(axes: Any, cpus: list[Cpu], extent: float, unit: str) -> str:
     size, name = units.scale(extent) if unit == "us" else (1.0, unit)
     half = 0.4 if len(cpus) <= _MOST_SEPARATE_ROWS else 0.5
     for index, (phase, colour) in enumerate(zip(PHASES, _COLOURS)):
+        thinnest, layer = (extent * _THINNEST_LOAD, 2) if phase == "load" else (0, 1)
         shapes = []
         for row, cpu in enumerate(cpus):
             if time := cpu.phases[index]:
                 left = (cpu.wake + sum(cpu.phases[:index])) / size
-                right = left + max(time, extent * _THINNEST_LOAD * (phase == "load")) / size
+                right = left + max(time, thinnest) / size
                 top, bottom = row - half, row + half
                 shapes.append([(left, top), (right, top), (right, bottom), (left, bottom)])
-        axes.add_collection(PolyCollection(
-            shapes, color=colour, linewidth=0, antialiased=False, zorder=1 + (phase == "load")
-        ))
+        axes.add_collection(
+            PolyCollection(shapes, color=colour, linewidth=0, antialiased=False, zorder=layer))
     if any(wakes := [cpu.wake / size for cpu in cpus]):
         axes.barh(range(len(cpus)), wakes, 2 * half, color=_WAKE_COLOUR, antialiased=False)
     axes.set(xlim=(0, extent / size * 1.01), ylim=(len(cpus) - 0.5, -0.5))

@@ -24,13 +24,17 @@ def listing(names: Sequence[str], most: int = _MOST_NAMES) -> str:
     return f"{', '.join(rest)} and {last}" if rest else last
 
 
+def first_of(first: str, total: int) -> str:
+    return f"{first} (and {total - 1} more)" if total > 1 else first
+
+
 def machine(machine: Machine) -> str:
     if not machine.signature:
         return "unknown machine"
     names = ", ".join(name for name in (machine.product, machine.model) if name)
-    shape = f", {machine.packages}P/{machine.cores}C/{machine.threads}T" * bool(machine.threads)
-    virtual = f", virtual ({machine.virtual})" * bool(machine.virtual)
-    after = f", after {machine.after}" * bool(machine.after)
+    shape = f", {machine.packages}P/{machine.cores}C/{machine.threads}T" if machine.threads else ""
+    virtual = f", virtual ({machine.virtual})" if machine.virtual else ""
+    after = f", after {machine.after}" if machine.after else ""
     return f"{names} [{machine.signature}/{machine.platform}]{shape}{after}{virtual}"
 
 
@@ -44,9 +48,10 @@ def jump(subject: Subject) -> str:
 
 def strategy(key: Key) -> str:
     """The mode, and each setting that is not at its default."""
-    state = [("state", key.state)] * (key.state != "spin")
-    settings = [*[("width", key.width)] * bool(key.width), *key.settings, *state]
-    return " ".join([key.mode, *(f"{name}={value}" for name, value in settings)])
+    width = [("width", key.width)] if key.width else []
+    state = [("state", key.state)] if key.state != "spin" else []
+    settings = (f"{name}={value}" for name, value in (*width, *key.settings, *state))
+    return " ".join([key.mode, *settings])
 
 
 def problem(problem: Problem) -> str:
@@ -55,16 +60,15 @@ def problem(problem: Problem) -> str:
 
 
 def _first(problems: Sequence[Problem]) -> str:
-    first, *rest = dict.fromkeys(problems) or [Problem("", None, "see its log")]
-    return problem(first) + f" (and {len(rest)} more)" * bool(rest)
+    return first_of(problem(problems[0]), len(set(problems))) if problems else "see its log"
 
 
 def _changes(changes: Sequence[Change]) -> str:
     """The worst is first."""
     return listing([
         f"{one.name} is gone" if one.ratio is None else
-        f"{'a cycle of the ' * (one.record_type == 'speed')}{one.name} takes {one.ratio:.2f} "
-        "times as long"
+        f"{'a cycle of the ' if one.record_type == 'speed' else ''}{one.name} takes "
+        f"{one.ratio:.2f} times as long"
         for one in sorted(changes, key=lambda one: -(one.ratio or 0))
     ])
 

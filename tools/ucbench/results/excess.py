@@ -1,11 +1,12 @@
 """Why a freeze is as long as it is, and how a load grows with the cores that load at once."""
 
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ucbench.results.cores import Cores, Estimate, Wave
 from ucbench.results.runs import Group, Key
+from ucbench.results.source import middle
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,8 +31,10 @@ def waves(key: Key, cores: Cores) -> Sequence[Wave]:
     wave = cores.waves[0]
     if key.is_plain_serial:
         return [replace(wave, at_once=1, packages=1)]
+    if key.mode != "parallel":
+        return []
     width = int(key.width) if key.width.isdecimal() and len(key.width) < 9 else wave.at_once
-    return [replace(wave, at_once=min(width, wave.at_once))] * (key.mode == "parallel")
+    return [replace(wave, at_once=min(width, wave.at_once))]
 
 
 def load_alone(key: Key, groups: Sequence[Group]) -> float | None:
@@ -58,8 +61,9 @@ def of_group(group: Group, groups: Sequence[Group]) -> Iterator[tuple[Excess, Co
                          turns=max(0, release - (run.time - cores.done))), cores
 
 
-def estimate(group: Group) -> Estimate | None:
-    """That of the median ramp."""
-    found = [run.cores.estimate for run in group.runs if run.cores and run.cores.estimate]
-    found.sort(key=lambda one: one.parallel or one.serial)
-    return found[(len(found) - 1) // 2] if found else None
+def estimate(groups: Iterable[Group]) -> Estimate | None:
+    """That of the median ramp, in the first group that has any."""
+    for group in groups:
+        if found := [run.cores.estimate for run in group.runs if run.cores and run.cores.estimate]:
+            return middle(found, lambda one: one.parallel or one.serial)
+    return None

@@ -10,8 +10,8 @@ from operator import itemgetter
 from ucbench.log.boot import GOOD_OUTCOMES, Fields
 from ucbench.results.cores import COLUMNS, Cores, summarise
 from ucbench.results.source import (
-    UNKNOWN, Machine, Malformed, Source, Status, grouped, listed, median_of_known, number,
-    optional_number,
+    UNKNOWN, Machine, Malformed, Source, Status, grouped, listed, median_of_known, middle,
+    number, optional_number,
 )
 
 PHASES = ("gather", "wait", "flush", "load", "siblings", "release")
@@ -47,9 +47,8 @@ class Key:
         return self.machine, self.before, self.target
 
     @property
-    def load(self) -> tuple[Machine, str, str, str]:
-        """The machine and the update, without the mode and settings."""
-        return self.machine, self.before, self.target, self.kind
+    def load(self) -> tuple[Jump, str]:
+        return self.jump, self.kind
 
     @property
     def is_plain_serial(self) -> bool:
@@ -231,14 +230,15 @@ def _group(key: Key, boots: list[tuple[list[Run], Status, bool]]) -> Group:
         if status.trusted and key.kind in (*FREEZES, "empty"):
             failed += bad
             good = [run for run in runs if run.time and run.outcome in GOOD_OUTCOMES]
-            timed += [good] * bool(good and not all_failed)
-    by_time = sorted((run for runs in timed for run in runs), key=lambda run: run.time or 0)
+            if good and not all_failed:
+                timed.append(good)
+    typical = middle((run for runs in timed for run in runs), lambda run: run.time or 0)
     checks = {run.verified for runs, _, _ in boots for run in runs} - {None}
     return Group(
         key, len(boots), failures, sum(status.damaged for _, status, _ in boots),
         [[replace(run, packed_cpus=None) if run.packed_cpus else run for run in runs]
          for runs in timed],
-        typical=by_time[(len(by_time) - 1) // 2] if by_time else failed[0] if failed else None,
+        typical=typical or next(iter(failed), None),
         verified=all(checks) if checks else None,
     )
 
@@ -265,8 +265,8 @@ def against_serial(groups: Iterable[Group]) -> Iterator[tuple[Key, float, Key, f
                for group in groups if group.is_freeze and not group.key.is_ramp}
     serial = grouped((key for key in medians if key.is_plain_serial),
                      lambda key: (key.machine, key.settings, key.state))
-    for key, median in medians.items():
-        alike = serial.get((key.machine, key.settings, key.state), []) * (not key.is_plain_serial)
+    for key in (key for key in medians if not key.is_plain_serial):
+        alike = serial.get((key.machine, key.settings, key.state), [])
         same = [other for other in alike if other.load == key.load]
         for other in same or [one for one in alike if one.follows(key) or key.follows(one)]:
-            yield key, median, other, medians[other]
+            yield key, medians[key], other, medians[other]

@@ -57,6 +57,12 @@ def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     return groups
 
 
+def middle(items: Iterable[T], key: Callable[[T], float]) -> T | None:
+    """The item that has the lower median."""
+    ordered = sorted(items, key=key)
+    return ordered[(len(ordered) - 1) // 2] if ordered else None
+
+
 def median_of_known(values: Iterable[float | None]) -> float | None:
     known = [value for value in values if value is not None]
     return statistics.median(known) if known else None
@@ -90,10 +96,11 @@ class Stage:
 class Source:
     def __init__(self, boot: Boot) -> None:
         self.boot, begin, fields = boot, boot.first("begin"), boot.first("machine")
+        host = fields.get("emulator") or fields.get("hypervisor") or UNKNOWN
         self.machine = Machine(
             f"{fields.get('maker', '')} {fields.get('product', '')}".strip(),
             (fields.get("model") or fields.get("vendor") or "").strip(),
-            virtual=(fields.get("emulator") or fields.get("hypervisor") or UNKNOWN) * boot.virtual,
+            virtual=host if boot.virtual else "",
             after="kexec" if begin.get("kexec") == "yes" else _AFTER.get(begin.get("loader"), ""),
             unit="us" if boot.first("clock").get("hz", "").strip("0") else "ticks",
             **{name: fields.get(name, "")

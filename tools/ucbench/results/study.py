@@ -100,7 +100,8 @@ def read(paths: Sequence[Path], keep_cpus: bool = False) -> Study:
     reading = reader.read(files, partial(_measure, keep_cpus))
     if not reading.entries and not reading.problems:
         raise Failure(f"no ucodebench logs in {', '.join(map(str, paths))}")
-    boots, evidence, problems = [entry.results for entry in reading.entries], [], list[Problem]()
+    boots = [entry.results for entry in reading.entries]
+    evidence, problems = [], list[Problem]()
     for entry, boot in zip(reading.entries, boots):
         failures, damage = (
             tuple(Problem(entry.identity.file, entry.identity.number, text) for text in texts)

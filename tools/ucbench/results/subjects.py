@@ -55,6 +55,11 @@ class Subject:
         return min((one.outcome for one in self.attempts), key=attempts.rank, default="unknown")
 
     @property
+    def worst(self) -> list[Attempt]:
+        outcome = self.outcome
+        return [one for one in self.attempts if one.outcome == outcome]
+
+    @property
     def has_update(self) -> bool:
         """If the CPUs are current, the target is only the best that the files hold."""
         return self.outcome != "current" and self.target != UNKNOWN
@@ -123,11 +128,6 @@ class _Pile:
     strays: int = 0
 
 
-def _owners(name: _Name, attempt: Attempt, jumps: Mapping[object, list[_Name]]) -> list[_Name]:
-    """A boot that does not show where it started counts against every upgrade to its target."""
-    return jumps.get((name[0], attempt.target), [name]) if attempt.before == UNKNOWN else [name]
-
-
 def gather(
     boots: Sequence[Evidence], groups: Sequence[Group], campaigns: Mapping[str, list[Problem]]
 ) -> Iterator[Subject]:
@@ -135,12 +135,16 @@ def gather(
     named = [((boot.machine, one.before, one.target, ""), one, boot)
              for boot in boots for one in boot.attempts]
     upgrades = {name for name, _, _ in named if name[1] not in (UNKNOWN, name[2])}
-    jumps: dict[object, list[_Name]] = {**grouped(upgrades, lambda name: (name[0], name[2]))}
+    by_target = grouped(upgrades, lambda name: (name[0], name[2]))
     piles: dict[_Name, _Pile] = defaultdict(_Pile)
     for name, attempt, boot in named:
-        for pile in (piles[owner] for owner in _owners(name, attempt, jumps)):
+        owners = [name]
+        if attempt.before == UNKNOWN:  # It counts against every upgrade to its target.
+            owners = by_target.get((boot.machine, attempt.target), owners)
+        for pile in (piles[owner] for owner in owners):
             pile.attempts.append(attempt)
-            pile.failures += (boot.failures or boot.doubts) if attempt.failed else ()
+            if attempt.failed:
+                pile.failures += boot.failures or boot.doubts
             pile.doubts += boot.doubts
             pile.campaigns.update(boot.campaigns)
     of_machine = grouped(piles, lambda name: name[0])
@@ -157,19 +161,19 @@ def gather(
         others = [] if own else of_machine.get(boot.machine, [])
         if not own and not others and (is_known or folder):
             own = [(boot.machine, UNKNOWN, UNKNOWN, "" if is_known else folder)]
-            of_campaign.update({folder: own} if folder else {})
+            if folder:
+                of_campaign[folder] = own
         for name in (*own, *others):
             pile = piles[name]
             (pile.failures if own else pile.doubts).extend(boot.failures)
             pile.doubts += boot.doubts
             pile.campaigns.update(boot.campaigns)
             pile.strays += bool(boot.failures or boot.doubts)
-        if folder and others:
-            of_campaign[folder] = []
     for folder, problems in campaigns.items():
-        for name in of_campaign[folder] or [(Machine(), UNKNOWN, UNKNOWN, folder)] * bool(problems):
-            piles[name].doubts += problems
-            piles[name].campaigns.add(folder)
+        if problems:
+            for name in of_campaign[folder] or [(Machine(), UNKNOWN, UNKNOWN, folder)]:
+                piles[name].doubts += problems
+                piles[name].campaigns.add(folder)
 
     timed = grouped((group for group in groups if group.key.kind in FREEZES),
                     lambda group: group.key.jump)

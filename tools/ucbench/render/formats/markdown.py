@@ -32,7 +32,8 @@ def _lines(block: Block) -> Iterator[str]:
         for table in block.tables:
             yield from ("", *_lines(table))
     else:
-        yield from [f"### {_escaped(block.title)}\n"] * bool(block.title)
+        if block.title:
+            yield f"### {_escaped(block.title)}\n"
         cells = [[_escaped(cell) for cell in row] for row in (block.header, *block.rows)]
         header, *rows = document.aligned(cells, block.labels, narrowest=3)  # For the rule.
         rule = ["-" * (len(cell) - 1) + ("-" if index < block.labels else ":")

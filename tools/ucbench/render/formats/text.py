@@ -45,7 +45,7 @@ def _text(blocks: Iterable[Block], colour: bool) -> str:
 
 
 def render(report: Report) -> str:
-    wanted = report.wanted or TABLE_NAMES * (not report.decisions)
+    wanted = report.wanted or (() if report.decisions else TABLE_NAMES)
     blocks = [report.lead(), *report.opening()]
     blocks += report.entries() if "decisions" in wanted else ()
     blocks += [block for part in report.parts(wanted) for block in part]

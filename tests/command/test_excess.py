@@ -94,6 +94,16 @@ def test_without_a_lone_load_there_is_no_overlap():
     assert (row["load"], row["overlap"], round(row["in_loads"], 2)) == (12_800, None, 1)
 
 
+def test_a_lone_load_with_the_same_settings_is_preferred():
+    log = b"".join(
+        simulated(mode, lambda *_, times=times: times, result={"nmi": nmi, "flush": flush})
+        for mode, times, nmi, flush in [
+            ("serial", 1, "off", "off"), ("serial", 2, "on", "off"),
+            ("parallel", 3, "on", "off"), ("parallel", 4, "off", "on")])
+    assert {row["settings"]: row["load"] for row in report(log).rows("excess")
+            if row["mode"] == "parallel"} == {"nmi=on": 20_000, "flush=on": 15_000}
+
+
 def test_a_straggler_that_moves_is_not_one_core():
     log = b"".join(simulated("parallel", lambda core, *_, slow=slow: 1 + (core == slow), serial=n)
                    for n, slow in enumerate((3, 3, 9)))

@@ -18,8 +18,8 @@ def _largest(load: float, parts: dict[str, float], unit: str, alone: bool = True
     return f"{'one' if alone else 'the median'} load takes {units.show(load, unit)}, and {rest}."
 
 
-def _measured(group: Group, subject: Subject) -> Iterator[str]:
-    if found := middle(excess.of_group(group, subject.groups), lambda one: one[0].freeze):
+def _measured(group: Group, load_alone: float | None) -> Iterator[str]:
+    if found := middle(excess.of_group(group, load_alone), lambda one: one[0].freeze):
         run, cores = found
         # With no core that stands out, the slowest is only the last in a queue.
         own = run.straggler if cores.straggler else 0
@@ -27,13 +27,13 @@ def _measured(group: Group, subject: Subject) -> Iterator[str]:
                  "loading together": (run.overlap or 0) + run.straggler - own,
                  "the siblings' part": run.siblings, "taking turns": run.turns,
                  "the release": run.release - run.turns}
-        unit, alone = subject.machine.unit, run.overlap is not None and run.load <= run.freeze
+        unit, alone = group.key.machine.unit, run.overlap is not None and run.load <= run.freeze
         yield (f"{words.strategy(group.key)}, {units.show(run.freeze, unit)}: "
                + _largest(run.load if alone else cores.median, parts, unit, alone))
 
 
-def _estimated(group: Group, subject: Subject) -> Iterator[str]:
-    found, unit = excess.estimate([group]), subject.machine.unit
+def _estimated(group: Group) -> Iterator[str]:
+    found, unit = excess.estimate([group]), group.key.machine.unit
     if not found or not found.parallel:
         need = "three cores, which all load" if group.runs[0].cores else "every CPU's record"
         yield f"The ramp has no curve: it takes {need}."
@@ -41,7 +41,7 @@ def _estimated(group: Group, subject: Subject) -> Iterator[str]:
     parts = {"loading together": found.together, "a straggler": found.straggler}
     yield (f"Estimates from {words.strategy(group.key)}: serial {units.show(found.serial, unit)}, "
            f"parallel {units.show(found.parallel, unit)}: "
-           + _largest(excess.load_alone(group.key, [group]) or 0, parts, unit))
+           + _largest(excess.loads_alone([group]).get(group.key, 0), parts, unit))
 
 
 def stragglers(subject: Subject) -> tuple[Counter[tuple[int, int]], int]:
@@ -55,10 +55,11 @@ def sentences(subject: Subject, briefly: bool = False) -> Iterator[str]:
     """Briefly, only the fastest mode is explained."""
     timed = sorted((one for one in subject.groups if one.timed), key=lambda one: max(one.times))
     measured = [group for group in timed if not group.key.is_ramp]
+    alone = excess.loads_alone(subject.groups)
     for group in measured[:1] if briefly else measured:
-        yield from _measured(group, subject)
+        yield from _measured(group, alone.get(group.key))
     for group in (group for group in timed if group.key.is_ramp):
-        yield from _estimated(group, subject)
+        yield from _estimated(group)
     places, boots = stragglers(subject)
     for (package, core), times in places.most_common(1):
         if times < boots:

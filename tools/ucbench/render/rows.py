@@ -98,8 +98,9 @@ def jumps(study: Study) -> Iterator[Row]:
 
 def excesses(study: Study) -> Iterator[Row]:
     for subject in study.subjects:
+        alone = excess.loads_alone(subject.groups)
         for group in subject.groups:
-            for parts, cores in excess.of_group(group, subject.groups):
+            for parts, cores in excess.of_group(group, alone.get(group.key)):
                 package, core = cores.straggler or (None, None)
                 yield {**of_key(group.key), "state": group.key.state, **asdict(parts),
                        "in_loads": parts.freeze / parts.load, "straggler_package": package,

@@ -1,6 +1,7 @@
 """Why a freeze is as long as it is, and how a load grows with the cores that load at once."""
 
 import statistics
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -37,19 +38,22 @@ def waves(key: Key, cores: Cores) -> Sequence[Wave]:
     return [replace(wave, at_once=min(width, wave.at_once))]
 
 
-def load_alone(key: Key, groups: Sequence[Group]) -> float | None:
-    """From the groups of the same subject, and with the same settings if any has them."""
-    found = [(group.key, wave.median) for group in groups if group.key.kind == key.kind
-             for run in group.runs if run.cores
-             for wave in waves(group.key, run.cores) if wave.at_once == 1]
-    alike = [time for other, time in found
-             if (other.settings, other.state) == (key.settings, key.state)]
-    return statistics.median(alike or [time for _, time in found]) if found else None
+def loads_alone(groups: Sequence[Group]) -> dict[Key, float]:
+    """For each of one subject's groups: from those with its settings, or else from any."""
+    times: dict[object, list[float]] = defaultdict(list)
+    for group in groups:
+        key = group.key
+        lone = [wave.median for run in group.runs if run.cores
+                for wave in waves(key, run.cores) if wave.at_once == 1]
+        times[key.kind] += lone
+        times[key.kind, key.settings, key.state] += lone
+    medians = {name: statistics.median(found) for name, found in times.items() if found}
+    return {key: medians.get((key.kind, key.settings, key.state), medians[key.kind])
+            for key in (group.key for group in groups) if key.kind in medians}
 
 
-def of_group(group: Group, groups: Sequence[Group]) -> Iterator[tuple[Excess, Cores]]:
-    """For each timed run whose `cpu` records are all there."""
-    alone = load_alone(group.key, groups)
+def of_group(group: Group, alone: float | None) -> Iterator[tuple[Excess, Cores]]:
+    """For each timed run whose `cpu` records are all there. `alone` is from `loads_alone`."""
     for run in group.runs:
         if run.time and (cores := run.cores):
             flush, load, siblings = cores.longest

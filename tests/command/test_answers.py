@@ -143,7 +143,10 @@ def good(number, **keys):
     (campaign("b", [good(2, threads=2), gzip.compress(good(3))[:99]]), "unknown", "damaged gzip"),
     (campaign("b", [good(2, threads=2)]) | {"b/boot-0002-parallel.partial": silent(threads=2)},
      "no-go", "went silent"),
-], ids=range(6))
+    (campaign("b", [good(2, threads=2)]) | {"b/campaign.json": b"{"}, "unknown", "no campaign's"),
+    (campaign("b", [good(2, threads=2), good(3, machine={"hypervisor": "TCG"})]), "unknown",
+     "of another machine"),
+], ids=range(8))
 def test_a_campaigns_trouble_is_its_own_subjects(tmp_path, files, answer, words):
     rows = report_of(study_in(tmp_path, **campaign("a", [good(1)]), **files)).rows("decisions")
     assert {row["type"]: row["answer"] for row in rows} == {"a": "go", "b": answer}

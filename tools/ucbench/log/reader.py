@@ -39,7 +39,7 @@ class Entry(Generic[T]):
     number: int | None  # In a campaign, by its file's name.
     request: Request | None  # None if it never ended.
     warnings: tuple[str, ...]
-    folders: tuple[str, ...]  # Those that hold it or a copy.
+    folders: tuple[str, ...]  # Its own, then those that hold a copy.
     doubts: tuple[Problem, ...] = ()  # Not its own damage, but that of its file or its campaign.
 
 
@@ -140,6 +140,9 @@ class _Reader(Generic[T]):
                     self.problems.append(problem := Problem(entry.identity.file, None, mismatch))
                     self.entries[index] = replace(entry, doubts=(*entry.doubts, problem))
         lacks: dict[str, list[Problem]] = {folder: [] for folder in self.plans}
+        for problem in self.problems:
+            if os.path.basename(problem.file) == campaign.PLAN_FILE:  # What it lacks is unknown.
+                lacks[problem.file.removesuffix(campaign.PLAN_FILE)] = []
         tied = {problem for entry in self.entries for problem in entry.doubts}
         for problem in self.problems:
             folder = os.path.join(os.path.dirname(problem.file), "")
@@ -178,8 +181,8 @@ def _without_copies(entries: list[Entry[T]], index: copies.Index, notices: Count
             index.add(boot)
             continue
         copy, entry = kept.pop(boot), kept[original]
-        kept[original] = replace(entry, folders=tuple({*entry.folders, *copy.folders}),
-                                 doubts=entry.doubts + copy.doubts)
+        folders = tuple(dict.fromkeys(entry.folders + copy.folders))
+        kept[original] = replace(entry, folders=folders, doubts=entry.doubts + copy.doubts)
         what = "a copy" if boot.whole else "a partial copy"
         what = "a digest" if boot.is_digest and not original.is_digest else what
         notices[f"{boot.file} has {what} of a boot in {original.file}, which counts once"] += 1

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 
 from ucbench.errors import Failure
@@ -94,12 +95,27 @@ def _measure(keep_cpus: bool, boot: Boot) -> _Measured:
                      "result" not in boot.omitted)
 
 
+def _mixed_campaigns(reading: reader.Reading[_Measured]) -> Iterator[tuple[str, Problem]]:
+    """A campaign boots one server, so another's log has taken the place of one of its own."""
+    server = attrgetter("product", "signature", "virtual")
+    numbered = (entry for entry in reading.entries if entry.number and
+                entry.folders[0] in reading.campaigns and entry.results.machine.signature)
+    for folder, entries in grouped(numbered, lambda entry: entry.folders[0]).items():
+        files = {server(entry.results.machine): entry.identity.file for entry in entries}
+        first, *others = files.values()
+        for file in others:
+            yield folder, Problem(file, None, f"it is of another machine than {first}")
+
+
 def read(paths: Sequence[Path], keep_cpus: bool = False) -> Study:
     """`keep_cpus` asks for each CPU's times in the typical runs, to draw them."""
     files = walk.files(paths)
     reading = reader.read(files, partial(_measure, keep_cpus))
     if not reading.entries and not reading.problems:
         raise Failure(f"no ucodebench logs in {', '.join(map(str, paths))}")
+    for folder, problem in _mixed_campaigns(reading):
+        reading.problems.append(problem)
+        reading.campaigns[folder].append(problem)
     boots = [entry.results for entry in reading.entries]
     evidence, problems = [], list[Problem]()
     for entry, boot in zip(reading.entries, boots):

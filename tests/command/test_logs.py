@@ -252,6 +252,6 @@ def test_a_long_boot_reads_the_same_when_packed():
     log = lines(ticks=[MS] * 50, threads=448)
     [found] = splitter.parse(b"".join(log))
     expected = [records.parse(line) for line in log]
-    assert isinstance(found.records, records.PackedRecords) and found.records == expected
+    assert isinstance(found.records, records.PackedRecords) and list(found.records) == expected
     assert [found.records[at] for at in (0, 1024, -1)] == [expected[at] for at in (0, 1024, -1)]
     assert len(found.all("result")) == 50 and found.passed and not found.damage

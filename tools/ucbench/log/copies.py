@@ -10,7 +10,7 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Sequence
 
-from ucbench.log.records import Record
+from ucbench.log.records import PackedRecords, Record
 
 
 def _hash(record: Record) -> int:
@@ -45,8 +45,8 @@ def _hash_at(seqs: Sequence[int], hashes: Sequence[int], seq: int) -> int | None
 class Identity:
     """What is kept of a boot to know its copies by: four bytes a record if it is whole."""
 
-    def __init__(self, records: Sequence[Record], whole: bool, file: str, number: int | None,
-                 is_digest: bool = False):
+    def __init__(self, records: list[Record] | PackedRecords, whole: bool, file: str,
+                 number: int | None, is_digest: bool):
         self.file, self.number, self.whole, self.is_digest = file, number, whole, is_digest
         self.passed = bool(records) and " verdict=pass " in records[-1].body
         self.quoted = {_hash(item) for item in records if _is_quoted(item)} if is_digest else set()
@@ -80,7 +80,6 @@ class Index:
     """The distinct boots so far. Add whole ones first and digests last, so copies find them."""
 
     def __init__(self) -> None:
-        self.boots: list[Identity] = []
         self._whole: dict[bytes, Identity] = {}
         self._by_mark: dict[str | None, list[Identity]] = {}
 
@@ -94,7 +93,6 @@ class Index:
         return next((other for other in candidates if boot.is_part_of(other)), None)
 
     def add(self, boot: Identity) -> None:
-        self.boots.append(boot)
         self._by_mark.setdefault(boot.mark, []).append(boot)
         if boot.whole:
             self._whole[boot.digest] = boot

@@ -3,9 +3,8 @@
 import marshal
 import re
 import zlib
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import overload
 from urllib.parse import quote, unquote
 
 _RECORD = re.compile(rb"(UCB1 (\d{1,10}) ([!-)+-~]+)([ -)+-~]*)) \*([0-9a-f]{8})")
@@ -36,7 +35,7 @@ class Record:
         return {key: unquote(value) for key, _, value in pairs}
 
 
-class PackedRecords(Sequence[Record]):
+class PackedRecords:
     """A list of records, compressed in blocks: a long boot prints half a million."""
 
     _BLOCK = 1024
@@ -70,18 +69,7 @@ class PackedRecords(Sequence[Record]):
     def __len__(self) -> int:
         return len(self._blocks) * self._BLOCK + len(self._tail)
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Sequence) and list(self) == list(other)
-
-    @overload
-    def __getitem__(self, index: int) -> Record: ...
-
-    @overload
-    def __getitem__(self, index: slice) -> list[Record]: ...
-
-    def __getitem__(self, index: int | slice) -> Record | list[Record]:
-        if isinstance(index, slice):
-            return list(self)[index]
+    def __getitem__(self, index: int) -> Record:
         block, place = divmod(range(len(self))[index], self._BLOCK)
         return Record(*self._rows(block)[place]) if block < len(self._blocks) else self._tail[place]
 

@@ -141,8 +141,8 @@ def read(paths: Sequence[Path], keep_cpus: bool = False) -> Study:
 
 
 def _not_comparable(old: Study, new: Study) -> Iterator[tuple[copies.Identity, str]]:
-    pairs = [*((old.index.original_of(boot), boot) for boot in new.index.boots),
-             *((boot, new.index.original_of(boot)) for boot in old.index.boots)]
+    pairs = [*((old.index.original_of(boot), boot) for boot in new.jumps),
+             *((boot, new.index.original_of(boot)) for boot in old.jumps)]
     for first, second in dict.fromkeys(pairs):
         if first and second:  # A boot belongs to one release, and we cannot tell which.
             yield second, f"the same boot is in OLD, in {first.file}: remove it from one side"

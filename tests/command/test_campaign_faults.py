@@ -124,7 +124,8 @@ def test_a_released_campaign_folder_reports_and_resumes(campaign, tmp_path):
     kept = {file: file.read_bytes() for file in folder.glob("*.log")}
     assert "empty.partial: this boot was not" in ucodebench("report", folder, status=1).stdout
     done = campaign("--bmc", json.loads((folder / "campaign.json").read_text())["bmc"],
-                    "--modes", "empty,inspect", "--options", "flush=on", boots=4)
+                    "--modes", "empty,inspect", "--options", "flush=on", boots=4,
+                    faults=["stored-machine"])
     assert "2 of 4 boots are done" in done.stderr and "PASS: 4 boots" in done.stdout
     assert (folder / "boot-0003-empty.1.interrupted").exists()
     assert {file: file.read_bytes() for file in kept} == kept

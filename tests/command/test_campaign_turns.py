@@ -94,5 +94,5 @@ def test_a_stored_folder_of_version_2_reports_and_resumes(campaign, tmp_path):
     plan = json.loads((folder / "campaign.json").read_text())
     (folder / "campaign.json").write_text(json.dumps(plan | {"bmc": "127.0.0.1:1"}))
     done = campaign("--from", "each", "--variant", "flush=on", "--variant", "like=xen",
-                    "--boots", 4)
+                    "--boots", 4, faults=["several", "stored-machine"])
     assert "PASS: 5 boots" in done.stdout and answers(tmp_path)[4] == "like=xen baseline=0x2000050"

@@ -18,6 +18,8 @@ from ucbench.log import records
 BURST = b"Memory test: 0123456789 0123456789 0123456789 0123456789 ok\n" * 1024
 KEEP_DEVICE = "raw 0x00 0x08 0x03 0x1f"
 PROBE = "raw 0x06 0x4a 0x01"
+# That of the campaigns in tests/samples, which no other machine may finish.
+STORED_MACHINE = dict(maker="QEMU", product="Standard PC (i440FX + PIIX, 1996)", emulator="QEMU")
 
 
 def install(folder, *faults):
@@ -53,6 +55,7 @@ def _log(number, answer, faults):
     before = options.get("baseline", "0x43")
     log = lines(ticks=10 * MS + number + 100 * os.getpid(), options="ask=300", before=before,
                 result={"mode": mode, "before": before}, **run,
+                machine=STORED_MACHINE if "stored-machine" in faults else {},
                 early=[("ask", {"seconds": 300}), reply, *newer])
     return log[:9], log[9:]
 

@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 import pytest
 import zstandard
 from hypothesis import given, strategies as st
-from support.boot_logs import MS, boot, lines, probed, rewritten
+from support.boot_logs import MS, boot, lines, probed, rewritten, silent
 from support.host_command import ROOT, ucodebench
 from support.host_dumps import cpuinfo
 from support.microcode_files import intel
@@ -29,13 +29,6 @@ ASKED = "mode=parallel then=halt"
 
 def objections(row):
     return [f"{reason['check']} {reason['answer']}" for reason in row["reasons"]]
-
-
-def silent(**keys):
-    """A boot that hangs in its load."""
-    log = lines(early=[("update", dict(run=0, revision="0x5e", live="yes")),
-                       ("start", dict(run=0, mode="parallel", before="0x43"))], **keys)
-    return b"".join(log[:10])
 
 
 def times(*ratios, **keys):

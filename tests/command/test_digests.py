@@ -3,25 +3,9 @@
 import json
 
 import pytest
-from support.boot_logs import MS, boot, lines
+from support.boot_logs import MS, boot, digest_of, lines
 from support.host_command import ucodebench
 from support.studies import decisions_of, study_in as study
-from ucbench.log import records, splitter
-
-
-def digest_of(log, drop=lambda record: False, **end_keys):
-    """As the kernel writes it, leaving out the records that `drop` names."""
-    (full,) = splitter.parse(log)
-    begin, *middle, end = full.records
-    kept, omitted = [("begin", begin.fields | {"digest": "yes"})], {}
-    for record in middle:
-        if drop(record):
-            omitted[record.type] = omitted.get(record.type, 0) + 1
-        elif record.type != "cpu" and (record.type != "update" or record.fields["run"] == "0"):
-            kept.append((record.type, record.fields))
-    kept += [("omitted", omitted | {"boot": end.mark})] * bool(omitted)
-    kept.append(("end", end.fields | {"records": len(kept)} | end_keys))
-    return b"".join(records.encode(seq, *record) for seq, record in enumerate(kept))
 
 
 def decide(log):

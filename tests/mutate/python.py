@@ -15,7 +15,7 @@ from mutate.trial import WALL_SECONDS
 
 # The quickest first.
 TESTS = [f"tests/command/test_{name}.py" for name in
-         "answers decisions excess digests compare values".split()]
+         "reasons values answers".split()]
 SWAPS = {ast.Lt: ast.LtE, ast.LtE: ast.Lt, ast.Gt: ast.GtE, ast.GtE: ast.Gt, ast.Eq: ast.NotEq,
          ast.NotEq: ast.Eq, ast.In: ast.NotIn, ast.NotIn: ast.In, ast.Is: ast.IsNot,
          ast.IsNot: ast.Is}

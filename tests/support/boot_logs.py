@@ -4,7 +4,7 @@ import random
 import re
 import zlib
 
-from ucbench.log import records
+from ucbench.log import records, splitter
 
 HZ = 2_000_000_000
 MS = HZ // 1000
@@ -84,6 +84,28 @@ def rewritten(log, old, new):
         return b"%s *%08x" % (text, zlib.crc32(text))
 
     return re.sub(rb"(UCB1 .*) \*(\w{8})", rewrite, log)
+
+
+def silent(**keys):
+    """A boot that hangs in its load."""
+    log = lines(early=[("update", dict(run=0, revision="0x5e", live="yes")),
+                       ("start", dict(run=0, mode="parallel", before="0x43"))], **keys)
+    return b"".join(log[:10])
+
+
+def digest_of(log, drop=lambda record: False, **end_keys):
+    """As the kernel writes it, leaving out the records that `drop` names."""
+    (full,) = splitter.parse(log)
+    begin, *middle, end = full.records
+    kept, omitted = [("begin", begin.fields | {"digest": "yes"})], {}
+    for record in middle:
+        if drop(record):
+            omitted[record.type] = omitted.get(record.type, 0) + 1
+        elif record.type != "cpu" and (record.type != "update" or record.fields["run"] == "0"):
+            kept.append((record.type, record.fields))
+    kept += [("omitted", omitted | {"boot": end.mark})] * bool(omitted)
+    kept.append(("end", end.fields | {"records": len(kept)} | end_keys))
+    return b"".join(records.encode(seq, *record) for seq, record in enumerate(kept))
 
 
 def costs(step, **medians):

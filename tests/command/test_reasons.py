@@ -1,0 +1,157 @@
+"""Each check gives the right reason, and no other. test_answers.py has the answers."""
+
+import pytest
+from support.boot_logs import MS, boot, digest_of, probed, silent
+from support.studies import study_of
+from ucbench.decide.limits import Limits
+from ucbench.decide.verdict import decide, decide_one
+from ucbench.fleet.servers import ServerType
+from ucbench.render import words
+from ucbench.results import fleet, study
+from ucbench.results.source import Machine
+from ucbench.results.subjects import Subject
+
+INSPECT = dict(mode="inspect", ticks=0, kind="inspect", outcome="ready")
+CURRENT = dict(ticks=0, kind="none", outcome="current", before="0x5e")
+RELOAD = dict(kind="reload", outcome="reloaded", before="0x5e")
+REVISIONS = dict(result={"before": "0x43", "target": "0x5e"})
+TRAP = [("error", {"code": "trap", "message": "CPU 3 trapped"})]
+BUDGET, SLOWDOWN = dict(budget=20_000), dict(max_slowdown=0.1)
+RATE, OS = "unchecked: 1 boot cannot rule out that 95.0%", "unchecked: An OS adds its own time"
+
+
+def changed(way, *names):
+    return boot(late=[("change", dict(run=0, name=name, change=way)) for name in names])
+
+
+def assert_reasons(subject, limits, check, expected):
+    found = [f"{one.answer}: {words.message(one)}"
+             for one in decide_one(subject, Limits(**limits)).checks[check]]
+    assert len(found) == len(expected), found
+    for text, pattern in zip(found, expected):
+        start, *others = pattern.split("...")
+        assert text.startswith(start) and all(part in text for part in others)
+
+
+REASONS = [
+    ("outcome", boot(), {}, ["go: It took on all 4 threads, in 1 boot.", RATE]),
+    ("outcome", boot(cpu=lambda apic: {} if apic else {"outcome": "current"}), {},
+     ["go: It took on every thread that needs it", RATE]),
+    ("outcome", boot(machine={"threads": ""}), {}, ["go: It took on every thread that", RATE]),
+    ("outcome", boot(**INSPECT), {}, ["go: It fits"]),
+    ("outcome", boot(outcome="hung") + boot(ticks=MS), {},
+     ["no-go: It did not take: 4 of 4 threads hung, in 1 of 2 boots."]),
+    ("outcome", boot(outcome="hung", machine={"threads": ""}), {}, ["no-go: /...ended hung"]),
+    ("outcome", boot(outcome="not-reached"), {}, ["no-go: The run stopped before it reached 4"]),
+    ("outcome", boot(late=TRAP), {}, ["no-go: A boot failed or went silent...CPU 3 trapped"]),
+    ("outcome", boot(ticks=[], late=TRAP), {}, ["no-go: A boot failed", "unchecked: No boot"]),
+    ("outcome", silent(), {}, ["no-go: A boot failed or went silent...no end record"]),
+    ("outcome", boot().replace(b"apic=2", b"#"), {}, ["unknown: /...cut or garbled"]),
+    ("outcome", digest_of(boot(**REVISIONS), lambda record: record.type == "update"), {},
+     ["unknown: A digest had no room for its updates"]),
+    ("outcome", boot(ticks=[], early=[("update", dict(run=0, revision="0x5e"))]), {},
+     ["unknown: No result can be trusted."]),
+    ("outcome", boot(ticks=[]), {}, ["unchecked: No boot shows this update."]),
+    ("features", boot(), {}, ["go: No feature was lost."]),
+    ("features", boot(**INSPECT), {}, ["unchecked: Only a load"]),
+    ("features", changed("gained", "A"), {}, ["go: No feature was lost.", "go: It adds A."]),
+    ("features", changed("lost", "A", "B"), dict(allowed=["lost=B"]),
+     ["no-go: It removes A.", "go: It removes B, which is allowed."]),
+    ("live", boot(), {}, ["go: The vendor allows a live load. This machine runs 0x43."]),
+    ("live", boot(**CURRENT), {}, ["unchecked: There is no update"]),
+    ("live", boot(update={"live": "unknown"}), {}, ["unchecked: Nothing says"]),
+    ("live", boot(update={"live": "no"}), {}, ["no-go: Do not...a guard warns"]),
+    ("live", boot(update={"live": "no", "minimum": "0x50"}), {}, ["no-go: Do not...needs 0x50"]),
+    ("live", changed("lost", "A"), dict(allowed=["not-live"]), ["go: Do not...lost...is allowed"]),
+    ("freeze", boot(), {}, ["unchecked: No --budget", f"{OS}...state=spin, without an NMI"]),
+    ("freeze", boot(result={"nmi": "on"}), BUDGET, ["go: parallel...within", f"{OS}..., with an"]),
+    ("freeze", boot(result={"nmi": "on"}) + boot(ticks=[MS, 30 * MS]), BUDGET,
+     ["no-go: parallel freezes it for up to 30.00 ms, over", "go: ", f"{OS}...with and without"]),
+    ("freeze", boot() + boot("serial", outcome="hung"), BUDGET,
+     ["unknown: A boot with serial failed", "go: parallel", OS]),
+    ("freeze", boot() + boot(ticks=MS, outcome="hung"), BUDGET, ["unknown: A boot with", OS]),
+    ("freeze", boot().replace(b"apic=2", b"#"), BUDGET, ["unknown: A boot with", OS]),
+    ("freeze", boot() + silent(), BUDGET, ["unknown: A boot with", OS]),
+    ("freeze", boot(hz=0), BUDGET, ["unknown: The TSC rate", OS]),
+    ("freeze", boot(**CURRENT), BUDGET, ["unchecked: There is no update"]),
+    ("freeze", boot(**INSPECT), BUDGET, ["unknown: No upgrade or reload was timed."]),
+    ("freeze", boot(), BUDGET | dict(modes=["lead"]), ["unknown: ...not timed with lead"]),
+    ("freeze", boot("ramp"), BUDGET, ["unknown: A ramp...mode=parallel."]),
+    ("freeze", boot("ramp"), BUDGET | dict(modes=["ramp", "lead"]), ["unknown: A ramp...=lead."]),
+    ("freeze", boot("ramp", outcome="hung"), BUDGET, ["unknown: No upgrade or reload"]),
+    ("speed", boot(), {}, ["unchecked: This jump was not probed"]),
+    ("speed", boot(**CURRENT), SLOWDOWN, ["unchecked: The revision does not change"]),
+    ("speed", boot(**RELOAD), SLOWDOWN, ["unknown: "]),
+    ("speed", boot(ticks=[]), SLOWDOWN, ["unknown: This jump was not probed"]),
+    ("speed", probed({"a": 1}, first="0x40"), SLOWDOWN, ["unknown: The probes ran only across"]),
+    ("speed", digest_of(probed({"a": 1}, **REVISIONS), lambda record: record.type == "impact"),
+     SLOWDOWN, ["unknown: A digest had no room"]),
+    ("speed", digest_of(probed({"a": 1}, **REVISIONS), lambda record: record.type == "speed"),
+     SLOWDOWN, ["unknown: A digest or a damaged log", "go: "]),
+    ("speed", probed({"a": 1}), {}, ["unchecked: No --max-slowdown was given."]),
+    ("speed", probed({"a": 2}) + probed({"a": 3}, ticks=MS), {}, ["unchecked: ...a takes 3.00"]),
+    ("speed", probed({"a": 2, "b": 3, "c": 1.1, "d": 1}), SLOWDOWN | dict(allowed=["slower=b"]),
+     ["no-go: a takes 2.00", "unknown: Noise...for c.", "go: b takes 3.00...allowed",
+      "go: Within 10%: 2 probes."]),
+    ("speed", probed({"a": 2}, clock=2), SLOWDOWN, ["no-go: "]),
+    ("speed", probed({"a": 1.111}), SLOWDOWN, ["unknown: Noise", "go: "]),
+    ("speed", probed({"a": 1}, noise=0.1), SLOWDOWN, ["go: Within 10%: 2 probes."]),
+    ("coverage", boot(), {}, ["unchecked: No --fleet"]),
+    ("coverage", boot(), dict(has_fleet=True), ["unchecked: No server of the fleet"]),
+]
+
+
+@pytest.mark.parametrize("check, log, limits, expected", REASONS,
+                         ids=[f"{row[0]} {row[3][0]}" for row in REASONS])
+def test_reasons(check, log, limits, expected):
+    (subject,) = study_of(log).subjects
+    assert_reasons(subject, limits, check, expected)
+
+
+@pytest.mark.parametrize("signature, running, expected", [
+    (0x50654, 0x43, "go: The boots start from 0x43"),
+    (0x50654, 0x50, "unknown: No boot goes straight from 0x50...baseline=0x50"),
+    (0x50654, None, "unknown: The fleet does not say"),
+    (0x50654, 0xFFFFFFFF, "unknown: The fleet's revision 0xffffffff"),
+    (0x606A6, 0x43, "unknown: No boot shows an update for its CPU, 0x606a6"),
+])
+def test_coverage(signature, running, expected):
+    servers = [ServerType("web", signature, None, running, None, 0)]
+    subject = next(fleet.with_fleet(study_of(boot()).subjects, servers))
+    assert_reasons(subject, dict(has_fleet=True), "coverage", [expected])
+
+
+def boots(*times, **keys):
+    return b"".join(boot(ticks=round(time * MS), **keys) for time in times)
+
+
+OLD = boots(100, 101, 102)
+CHANGE = "With parallel the median freeze changes by"
+
+
+@pytest.mark.parametrize("old, new, expected", [
+    (OLD, boots(103, 104, 105), [f"go: {CHANGE} +3.0% and the worst by +2.9%.", OS]),
+    (boots(99, 100, 300), boots(120, 121, 122), [f"unknown: {CHANGE}...too few boots", OS]),
+    (boots(*range(99, 105), 300), boots(*range(120, 127)), [f"no-go: {CHANGE}...past", OS]),
+    (OLD, boots(*range(90, 99), 113), [f"no-go: {CHANGE}...worst by +10.8%", OS]),
+    (boots(98, 99, 100), boots(*range(80, 89), 110), [f"go: {CHANGE}...worst by +10.0%", OS]),
+    (OLD, boots(500), [f"unknown: {CHANGE}...It takes three on each side", OS]),
+    (OLD, boots(1, 2, 3, mode="serial"), ["unknown: OLD has no timed upgrade with serial",
+                                          "unknown: NEW has no timed upgrade with parallel", OS]),
+    (OLD, boot(**INSPECT, target="0x60"), ["unknown: No upgrade or reload was timed."]),
+    (OLD, boot(**CURRENT), ["unchecked: No upgrade or reload was timed."]),
+    (boot(**INSPECT), boot(**INSPECT, target="0x60"), ["unchecked: No upgrade or reload"]),
+], ids=range(10))
+def test_against_an_old_release(old, new, expected):
+    subject = study.against(study_of(old), study_of(new)).subjects[0]
+    assert_reasons(subject, dict(max_regress=0.1), "freeze", expected)
+
+
+def test_with_nothing_checked_nothing_is_known():
+    assert decide_one(Subject(Machine()), Limits()).answer == "unknown"
+
+
+@pytest.mark.parametrize("limits, answers", [({}, []), (BUDGET, ["unknown"])])
+def test_a_boot_with_no_update_needs_an_answer_only_under_a_limit(limits, answers):
+    verdict = decide(study_of(boot(ticks=[])).subjects, [], Limits(**limits))
+    assert ([one.answer for one in verdict.decisions], verdict.exit_code) == (answers, len(answers))

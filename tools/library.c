@@ -13,10 +13,9 @@
 typedef void (*finding_callback)(const char *severity, const char *code, const char *message);
 typedef void (*update_callback)(const struct update *update, bool is_intel, uint32_t signature,
                                 uint32_t platforms, uint32_t revision, uint32_t date,
-                                uint32_t minimum, size_t size, size_t offset, const uint8_t *member,
-                                size_t member_size);
+                                uint32_t minimum, size_t size, size_t offset, const uint8_t *data,
+                                const uint8_t *member, size_t member_size);
 typedef void (*alias_callback)(uint32_t signature, uint32_t platforms);
-typedef void (*member_callback)(const char *path, size_t offset, size_t size);
 
 struct block {
     struct block *next;
@@ -82,7 +81,7 @@ EXPORT void library_add(struct library *library, const char *name, uint8_t *data
          update = update->next) {
         on_update(update, update->vendor == VENDOR_INTEL, update->signature, update->platforms,
                   update->revision, update->date, update->minimum, update->bytes.size,
-                  update->offset, update->member.data, update->member.size);
+                  update->offset, update->bytes.data, update->member.data, update->member.size);
         struct update_target alias;
         for (size_t cursor = 0; update_next_alias(update, &cursor, &alias);)
             on_alias(alias.signature, alias.platforms);
@@ -161,16 +160,6 @@ EXPORT void library_check_options(const char *line, finding_callback on_finding)
     if (!options.load.modes.count)
         options.load.revisions.count = 0;
     options_check(&options, (struct options_context){true, true}, report_if_error, &on_finding);
-}
-
-/* Calls back for each regular file in the cpio archives, with its place in `data`. */
-EXPORT void library_cpio_members(const uint8_t *data, size_t size, member_callback on_member)
-{
-    struct cpio cpio = {.bytes = {data, size}};
-    struct cpio_member member;
-    while (cpio_next(&cpio, &member) == CPIO_MEMBER)
-        on_member((const char *)member.path.data, (size_t)(member.content.data - data),
-                  member.content.size);
 }
 
 /* Passes zeros and whole cpio archives from *offset on. Names the compression there, if any. */

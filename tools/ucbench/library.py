@@ -13,12 +13,11 @@ from ucbench.paths import built_file
 
 FindingCallback = CFUNCTYPE(None, c_char_p, c_char_p, c_char_p)
 UpdateCallback = CFUNCTYPE(
-    None, c_void_p, c_bool, *[c_uint32] * 5, c_size_t, c_size_t, c_void_p, c_size_t
+    None, c_void_p, c_bool, *[c_uint32] * 5, c_size_t, c_size_t, c_void_p, c_void_p, c_size_t
 )
 OptionCallback = CFUNCTYPE(None, c_char_p, c_char_p, c_char_p)
 NameCallback = CFUNCTYPE(None, c_char_p)
 AliasCallback = CFUNCTYPE(None, c_uint32, c_uint32)
-MemberCallback = CFUNCTYPE(None, c_char_p, c_size_t, c_size_t)
 
 _FUNCTIONS: dict[str, tuple[type | None, list[type]]] = {
     "library_size_limit": (c_size_t, []),
@@ -34,7 +33,6 @@ _FUNCTIONS: dict[str, tuple[type | None, list[type]]] = {
     "library_list_features": (None, [NameCallback]),
     "library_check_boot": (None, [c_char_p, c_bool, c_bool, FindingCallback]),
     "library_check_options": (None, [c_char_p, FindingCallback]),
-    "library_cpio_members": (None, [c_char_p, c_size_t, MemberCallback]),
     "library_find_compression": (c_char_p, [c_void_p, c_size_t, POINTER(c_size_t)]),
 }
 
@@ -106,18 +104,6 @@ def option_problems(line: str) -> list[str]:
 def image_option_problems(line: str, has_microcode: bool, reads_files: bool) -> list[str]:
     """The errors that a boot with these options, and no others, would log."""
     return _problems("library_check_boot", line, has_microcode, reads_files)
-
-
-def cpio_members(archives: bytes) -> list[tuple[str, bytes]]:
-    """The path and content of each regular file, up to the first fault."""
-    members = []
-
-    def collect(path: bytes, offset: int, size: int) -> None:
-        members.append((os.fsdecode(path), archives[offset:offset + size]))
-
-    with raising_from_callbacks():
-        load().library_cpio_members(archives, len(archives), MemberCallback(collect))
-    return members
 
 
 def find_compression(data: bytearray, offset: int) -> tuple[str | None, int]:

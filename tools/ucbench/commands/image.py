@@ -1,13 +1,17 @@
 """`ucodebench image`: boot media from the built kernel."""
 
 import argparse
+from itertools import repeat
 from pathlib import Path
 
 from ucbench import kernel_options, library, paths, terminal
-from ucbench.errors import UsageError
+from ucbench.errors import Failure, UsageError
 from ucbench.files import walk
+from ucbench.fleet import baselines, hosts
 from ucbench.kernel_options import Options
 from ucbench.media import folders, iso, payload
+from ucbench.microcode.catalog import Catalog, Finding, Update, print_findings
+from ucbench.microcode.files import read_catalog
 
 # kind: (builder, default output)
 _KINDS = {
@@ -38,6 +42,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
                         help="default: ucodebench.iso, or the folder ucodebench-KIND")
     parser.add_argument("--ucode", type=paths.existing, action="extend", nargs="+", metavar="PATH",
                         help="microcode files or folders (default: that of /lib/firmware)")
+    parser.add_argument("--fleet", type=paths.existing, metavar="PATH",
+                        help="as in `plan`: pack only what these machines need, and start each "
+                             "from the revision that it runs")
     parser.add_argument("--args", type=kernel_options.checked, default={}, metavar="TEXT",
                         help="the kernel options to boot unattended (default: mode=inspect); "
                              "options without a mode= load the update. "
@@ -72,14 +79,53 @@ def _check_boots(kind: str, options: Options, microcode: bytes) -> None:
                      "name the files with --ucode instead")
 
 
-def _check_revisions(options: Options, microcode: bytes) -> None:
+def _items(options: Options, name: str) -> list[str]:
+    return list(filter(None, options.get(name, "").strip('"').split(",")))
+
+
+def _revisions(options: Options, name: str) -> list[int]:
+    """A baseline may follow its CPU and a colon."""
+    return [int(item.split(":")[-1], 16) for item in _items(options, name) if item != "each"]
+
+
+def _check_revisions(options: Options, updates: list[Update]) -> None:
     """A revision that is in no file would fail on every machine."""
-    held = payload.revisions(microcode)
-    names = ["baseline", "revision"] if kernel_options.has_load_step(options) else ["baseline"]
-    for name in names:
-        for text in filter(None, options.get(name, "").strip('"').split(",")):
-            if int(text, 16) not in held:
-                raise UsageError(f"{name}= names {int(text, 16):#x}, which is in none of the files")
+    for name in ["baseline", "revision"] if kernel_options.has_load_step(options) else ["baseline"]:
+        for revision in set(_revisions(options, name)) - {one.revision for one in updates}:
+            raise UsageError(f"{name}= names {revision:#x}, which is in none of the files")
+
+
+def _raise_errors(findings: list[Finding]) -> None:
+    print_findings(one for one in findings if one.severity != "error")
+    if errors := [one.message for one in findings if one.severity == "error"]:
+        raise Failure("\n".join(errors))
+
+
+def _for_fleet(path: Path, catalog: Catalog, options: Options) -> tuple[list[Update], Options]:
+    if "baseline" in options:
+        raise UsageError("--fleet gives each machine its baseline: leave baseline= out")
+    fleet = hosts.read_hosts(path, findings := list[Finding]())
+    _raise_errors(findings)
+    wanted = ({one.revision for one in catalog.updates} if _items(options, "revision") == ["each"]
+              else set(_revisions(options, "revision")))
+    needs = baselines.Needs(fleet, catalog, wanted, _items(options, "force") == ["on"])
+    for warning in needs.warnings:
+        terminal.say(f"warning: {warning}")
+    if not needs.updates:
+        raise Failure(f"no update was found for any machine in {path}")
+    return ([one for one in catalog.updates if one in needs.updates],
+            options | {"baseline": needs.baseline})
+
+
+def _warn_of_spent_upgrade(options: Options) -> None:
+    modes = _items(options, "mode")
+    targets = [target for mode, target in zip(modes, _revisions(options, "revision") or repeat(0))
+               if mode not in ("empty", "inspect")]
+    if len(set(targets)) < len(targets) and kernel_options.has_load_step(options):
+        rest = "time reloads" if _items(options, "reload") == ["on"] else "have nothing to load"
+        terminal.say("warning: only the first run can upgrade, since a CPU keeps a revision until "
+                     f"it is reset; later runs to that revision {rest}. Give each run its own "
+                     "with revision=, or boot once for each mode.")
 
 
 def _warn_of_default_mode(options: Options) -> None:
@@ -97,21 +143,28 @@ def run(arguments: argparse.Namespace) -> int:
     build, default_output = _KINDS[arguments.kind]
     output = arguments.output or Path(default_output)
     _check_output(arguments.kind, output)
+    options = given = arguments.args or {"mode": "inspect"}
     microcode, contents = b"", "no microcode: /lib/firmware has none, and none was named"
     if sources := arguments.ucode or payload.system_microcode():
-        microcode, updates = payload.pack(sources)
-        contents = f"{terminal.count(updates, 'update')} from {', '.join(map(str, sources))}"
-    options = arguments.args or {"mode": "inspect"}
+        _raise_errors((catalog := read_catalog(sources)).findings)
+        updates = catalog.updates
+        if arguments.fleet:
+            updates, options = _for_fleet(arguments.fleet, catalog, options)
+        _check_revisions(given, updates)
+        microcode = payload.pack(updates)
+        contents = f"{terminal.count(len(updates), 'update')} from {', '.join(map(str, sources))}"
+    elif arguments.fleet:
+        raise UsageError(f"--fleet needs --ucode, since there is {contents}")
     if arguments.kind == "kexec":
         options = folders.kexec_options(options)
     _check_boots(arguments.kind, options, microcode)
-    if microcode:
-        _check_revisions(options, microcode)
     # An earlier ISO may lie in the folder of microcode.
-    inputs = [f.path for f in walk.files(sources) if f.named or not f.path.endswith(".iso")]
+    inputs = [f.path for f in walk.files(filter(None, [*sources, arguments.fleet]))
+              if f.named or not f.path.endswith(".iso")]
     build(output, options, microcode, inputs)
     terminal.say(f"Wrote {output}, with {contents}.")
     terminal.say(f"Left alone, it boots with {kernel_options.join(options)}")
     if microcode and "mode" not in options:
         _warn_of_default_mode(options)
+    _warn_of_spent_upgrade(options)
     return 0

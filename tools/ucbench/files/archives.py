@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 from typing import Any
 
 from ucbench.files.streams import CHUNK, Stream, Unreadable, decompressed
@@ -129,12 +130,13 @@ class _Archive:
                 raise ValueError("it is cut short")
 
     def members(self) -> Iterator[Member]:
-        files, empty, links = set(), [], {}
+        files, folders, empty, links = set(), set(), [], {}
         for entry, path, data in self._entries():
             if entry.issym or entry.islnk and not entry.size:
                 links[path] = _path(entry.linkpath, posixpath.dirname(path) * entry.issym)
             elif not entry.isdir:
                 files.add(path)
+                folders.update(map(str, PurePosixPath(path).parents))
                 if entry.islnk:  # In cpio only the last of a file's hard links has the bytes.
                     links[_path(entry.linkpath)] = path
                 if entry.size == 0 and self._kind is _RPM_PAYLOAD:
@@ -143,9 +145,16 @@ class _Archive:
                     yield Member(path, data)
         yield from (Member(path, iter(())) for path in empty if path not in links)
         for path, target in links.items():
-            for _ in range(_MOST_LINK_HOPS):
-                target = links.get(target, target)
-            yield Member(path, iter(()), target, dangling=target not in files)
+            # The files of a folder are read once, as the walker reads them.
+            if (target := _followed(target, links)) not in folders:
+                yield Member(path, iter(()), target, dangling=target not in files)
+
+
+def _followed(path: str, links: dict[str, str]) -> str:
+    for _ in range(_MOST_LINK_HOPS):
+        if link := next(filter(links.get, map(str, [path, *PurePosixPath(path).parents])), None):
+            path = _path(links[link] + path[len(link):])
+    return path
 
 
 def _damaged(stream: Stream, kind: Kind, reason: object) -> Unreadable:

@@ -43,6 +43,11 @@ def _from_disk(path: str) -> Iterator[bytes]:
         raise Unreadable(path, error.strerror or str(error)) from error
 
 
+def _failing(error: Unreadable) -> Iterator[bytes]:
+    yield b""
+    raise error
+
+
 class _Opening:
     def __init__(self, path: str) -> None:
         self._path = path
@@ -80,7 +85,13 @@ class _Opening:
                 member.link and f"{name}:{member.link}", member.dangling,
             )
             is_opened = not held.hidden and not held.link
-            yield from self.files(held, layer + 1, depth + 1) if is_opened else [held]
+            try:
+                yield from self.files(held, layer + 1, depth + 1) if is_opened else [held]
+            except Unreadable as error:
+                if not member.path or not error.name.startswith(inner.name):
+                    raise
+                # The damage is this member's own, so the caller may go on to the next.
+                yield replace(held, stream=Stream(inner.name, _failing(error)))
             for _ in inner:  # What the caller left still counts, and may be damaged.
                 pass
 

@@ -1,51 +1,24 @@
-"""Finds the kinds of CPU in what a host prints. Raises ValueError with the cause."""
+"""Finds the kinds of CPU in what one host prints. Raises ValueError with the cause."""
 
+import functools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
-from ucbench.fleet import cpu_values
+from ucbench.fleet import cpu_values, patterns
+from ucbench.fleet.servers import ServerType, list_instead
 from ucbench.log.boot import Boot
 
 _VENDORS = {"genuineintel": "intel", "authenticamd": "amd"}
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
-_HEX = r"(0x[0-9a-f]+)\b"
-
-# /proc/cpuinfo and lscpu
-_FIELD = re.compile(
-    r"\n[ \t>]*(vendor[_ ]id|cpu family|model|stepping|microcode|cache size|cpu cores)"
-    r"(?: version)?[ \t]*:[ \t]*(\S*)(?: kb)?[ \t]*(?=\n)"
-)
-_GUEST = re.compile(r"\n[ \t>]*(?:hypervisor vendor[ \t]*:|flags[ \t]*:.*\shypervisor\s)")
-_PLATFORM_MASK = re.compile(rf"processor_flags\s*:\s*{_HEX}")
-
-# The kernel's log. In Linux 3.x the CPU's line had bare hex: (fam: 06, model: 3e, stepping: 04).
-_RELEVANT = ("microcode", "stepping", "linux version", "hypervisor detected", "paravirtualized")
+_FIELD = re.compile(patterns.FIELD)
+_LOG = [(meaning, re.compile(pattern)) for meaning, pattern in patterns.LOG]
 _LONGEST_LINE = 8192
-_BANNER = re.compile(r"linux version \d+\.\d+\S* \(")
-# As syslog and the journal name it, or pdsh.
-_HOST = re.compile(r"(?<!\S)(\S+) kernel: |^([\w.-]+): +\[")
-_BOOT_CPU = re.compile(r"\(fam(?:ily)?: (\w+), model: (\w+), stepping: (\w+)\)")
-_CPU_NUMBER = re.compile(r"\bcpu(\d+)\b")
-_INTEL_CPU = re.compile(rf"microcode:.* sig={_HEX}, pf={_HEX}, revision={_HEX}")
-_RUNS = re.compile(rf"microcode: (?:cpu\d+: patch_level=|current revision: ){_HEX}")
-_UPDATED = re.compile(
-    r"microcode\b.*(?:"
-    r"updated (?:early )?to revision |new patch_level=|updated from revision \w+ to "
-    rf"|(?:updated early|revision): \w+ -> |reload completed, microcode revision: (?!\w+ ->)){_HEX}"
-)
-_FAILED = re.compile(r"microcode: .*(?:update.* failed|load incomplete|reload failed)")
-_KERNEL_GUEST = re.compile(r"hypervisor detected|booting paravirtualized kernel on (?!bare)")
+_NO_CPU = ServerType("", 0)
 
 
-@dataclass(frozen=True)
-class Cpu:
-    signature: int
-    platform: int | None = None
-    running: int | None = None
-    vendor: str | None = None
-    cache_per_core: int = 0
-    virtual: bool = False
+def several_hosts(sign: str, cpu: ServerType) -> ValueError:
+    return ValueError(f"{sign}, so it may join hosts that cannot be told apart. Give each host a "
+                      f"file with one boot, or {list_instead(cpu)}")
 
 
 def _vendor(name: str) -> str:
@@ -54,7 +27,7 @@ def _vendor(name: str) -> str:
     return _VENDORS[name.lower()]
 
 
-def _from_block(block: dict[str, str], vendor: str | None) -> Cpu:
+def _from_block(block: dict[str, str], vendor: str | None) -> ServerType:
     parts = [block.get(key, "") for key in ("cpu family", "model", "stepping")]
     if not all(parts):
         raise ValueError("a CPU lacks its family, model or stepping: is the dump cut or filtered?")
@@ -63,153 +36,220 @@ def _from_block(block: dict[str, str], vendor: str | None) -> Cpu:
     # Only Intel's "cache size" is that of the last level.
     size, cores = block.get("cache size", ""), block.get("cpu cores", "").lstrip("0")
     has_cache = vendor == "intel" and size.isdecimal() and cores.isdecimal()
-    return Cpu(signature, None, running, vendor, int(size) * 1024 // int(cores) if has_cache else 0)
+    return ServerType("", signature, None, running, vendor,
+                      int(size) * 1024 // int(cores) if has_cache else 0)
 
 
-def _from_fields(text: str) -> list[Cpu]:
+def _blocks(text: str) -> Iterator[dict[str, str]]:
     """A key that comes again starts the next CPU, so blank lines do not matter."""
-    if "cpu family" not in text:
-        return []
-    blocks: list[dict[str, str]] = [{}]
-    for key, value in _FIELD.findall(text):
-        key = key.replace("_", " ")
-        if key in blocks[-1]:
-            blocks.append({})
-        blocks[-1][key] = value
-    vendor, cpus = None, []
-    for block in {tuple(block.items()): block for block in blocks if block}.values():
-        vendor = _vendor(block["vendor id"]) if "vendor id" in block else vendor
-        cpus.append(_from_block(block, vendor))
-    virtual = "hypervisor" in text and bool(_GUEST.search(text))
-    return [replace(cpu, virtual=virtual) for cpu in cpus]
+    block: dict[str, str] = {}
+    for key, value in _FIELD.findall(text) if "cpu family" in text else ():
+        if key in block or key in ("processor", "architecture"):
+            yield block
+            # After lscpu, `grep microcode /proc/cpuinfo` gives nothing else of each CPU.
+            block = block | {"processor": ""} if key == "microcode" else {}
+        block[key] = value
+    yield block
+    for metric in re.findall(patterns.METRIC, text):
+        labels = dict(re.findall(r'\b(\w+)="([^"]+)"', metric))
+        yield {key: labels[label] for label, key in patterns.LABELS.items() if label in labels}
 
 
-@dataclass
-class _KernelBoot:
-    """What Linux has said since it started."""
+def _from_fields(text: str) -> list[ServerType]:
+    kinds: dict[object, ServerType] = {}
+    numbered: dict[str, ServerType] = {}
+    vendor = None
+    for block in _blocks(text):
+        number = block.pop("processor", "")
+        if block.keys() <= {"model", "architecture"}:  # Disks have models too.
+            continue
+        if not (cpu := kinds.get(key := tuple(block.items()))):
+            name = block.get("vendor_id", block.get("vendor id"))
+            vendor = vendor if name is None else _vendor(name)
+            cpu = kinds[key] = _from_block(block, vendor)
+        if "architecture" in block and "microcode" not in block:
+            number = "0 of lscpu"
+        if number and numbered.setdefault(number, cpu) is not cpu:
+            if _gist([numbered[number]]) != _gist([cpu]):
+                raise several_hosts(f"it lists CPU {number} twice, and differently", cpu)
+    return list(kinds.values())
 
-    boot_cpu: Cpu | None = None
-    # By CPU number. From 4.x, Intel's driver prints no number, and only the CPUs that differ.
-    cpus: dict[object, Cpu] = field(default_factory=dict)
-    revision: int | None = None  # the last one that was said of no CPU in particular
-    virtual: bool = False
-    failed: bool = False
 
-    def read(self, line: str) -> None:
-        number = match[1] if (match := _CPU_NUMBER.search(line)) else None
-        if match := _BOOT_CPU.search(line):
-            if re.search("hygon|centaur|zhaoxin", line):
-                raise ValueError("its CPU is neither Intel's nor AMD's")
-            vendor = re.search(r"cpu0: .*?\b(intel|amd)\b", line)
-            signature = cpu_values.signature_of(match.groups(), is_hex=True)
-            self.boot_cpu = Cpu(signature, vendor=vendor[1] if vendor else None)
-        elif match := _INTEL_CPU.search(line):
-            platform = cpu_values.platform_of_mask(match[2]) or 0
-            cpu = Cpu(cpu_values.signature(match[1]), platform, _revision(match[3]), "intel")
-            self.cpus[number or cpu] = cpu
-        elif (match := _RUNS.search(line)) and number:
-            self.cpus[number] = Cpu(0, running=_revision(match[1]))
-        elif match := match or _UPDATED.search(line):
-            # One thread of a core loads for both, and its sibling prints nothing.
-            self.revision, loader = _revision(match[1]), self.cpus.get(number)
-            for key, cpu in self.cpus.items():
-                if loader in (None, cpu):
-                    self.cpus[key] = replace(cpu, running=self.revision)
-        self.virtual |= bool(_KERNEL_GUEST.search(line))
-        self.failed |= bool(_FAILED.search(line))
-
-    def kinds(self) -> list[Cpu]:
-        cpus = []
-        for cpu in self.cpus.values() or [Cpu(0, running=self.revision)]:
-            if not cpu.signature and self.boot_cpu:
-                cpu = replace(self.boot_cpu, running=cpu.running)
-            if cpu.signature:
-                cpus.append(replace(cpu, virtual=self.virtual))
-        return cpus
+def _gist(cpus: list[ServerType]) -> set[tuple[int, int | None]]:
+    return {(cpu.signature, cpu.running) for cpu in cpus}
 
 
 def _revision(text: str) -> int:
     return cpu_values.hexadecimal("revision", text)
 
 
-def _last_boot(lines: list[str], warnings: list[str]) -> list[Cpu]:
+@dataclass(frozen=True)
+class _Fact:
+    """What a line of a kernel's log says."""
+
+    meaning: str
+    cpu: ServerType
+    number: str | None
+    is_xen: bool
+    is_syslog: bool
+
+
+@functools.lru_cache(1024)
+def _fact(line: str) -> _Fact | None:
+    line = " ".join(line.split())
+    for meaning, pattern in _LOG:
+        if match := pattern.search(line):
+            break
+    else:
+        return None
+    values, lead = match.groupdict(), line[:match.start()][:_LONGEST_LINE]
+    if re.search(r"(?<!kernel)\[\d+\]: ", lead):  # A program quotes it.
+        return None
+    if len(line) > _LONGEST_LINE:
+        if "revision" in values:
+            raise ValueError(f"a line has over {_LONGEST_LINE} characters: were lines joined?")
+        return None
+    cpu = ServerType("", cpu_values.signature(values["signature"]) if "signature" in values else 0,
+                     running=_revision(values["revision"]) if "revision" in values else None)
+    if "pf" in values:
+        cpu = replace(cpu, platform=cpu_values.platform_of_mask(values["pf"]) or 0, vendor="intel")
+    elif meaning == "cpu":
+        if re.search("hygon|centaur|zhaoxin|shanghai", line):
+            raise ValueError("its CPU is neither Intel's nor AMD's")
+        vendor = re.search(r'(?:cpu0: .*?\b|vendor: |"genuine|"authentic)(intel|amd)\b', line)
+        signature = cpu.signature or cpu_values.signature_of(match.groups(), is_hex=True)
+        cpu = ServerType("", signature, vendor=vendor[1] if vendor else None)
+    number = re.search(r"\bcpu(\d+)\b", line[max(match.start() - len("cpu0000 "), 0):])
+    return _Fact(meaning, cpu, number[1] if number else None, "(xen)" in line,
+                 bool(re.search(patterns.SYSLOG_TAG, lead)))
+
+
+@dataclass
+class _KernelBoot:
+    """What a kernel has said since it started. Each statement is kept with its place in the log."""
+
+    boot_cpu: ServerType | None = None
+    # By CPU number. From 4.x, Intel's driver prints no number, and only the CPUs that differ.
+    cpus: dict[object, tuple[int, ServerType]] = field(default_factory=dict)
+    # By the kind of CPU that loaded, since its siblings print nothing. None stands for all.
+    loads: dict[ServerType | None, tuple[int, int | None]] = field(default_factory=dict)
+    revision: int | None = None  # The latest that was named.
+    said: set[str] = field(default_factory=set)
+
+    def is_ended_by(self, fact: _Fact) -> bool:
+        """A filtered log lacks the banner, but some things are said only once in a boot."""
+        if fact.meaning == "listed":
+            is_once = fact.number == "0" and "0" in self.cpus
+        else:
+            is_once = fact.meaning in ("current", "early") and fact.number in (None, "0")
+        return (fact.meaning == "banner" or fact.meaning == "cpu" and bool(self.boot_cpu)
+                or is_once and self.revision not in (None, fact.cpu.running))
+
+    def read(self, place: int, fact: _Fact) -> None:
+        cpu = fact.cpu
+        self.said |= {fact.meaning, "syslog" if fact.is_syslog else ""}
+        if fact.meaning == "cpu":
+            self.boot_cpu = cpu
+        elif fact.meaning == "listed" and not fact.number and self.said & {"driver", "resume"}:
+            # A CPU wakes with its firmware's revision, which counts only if it stays.
+            self.cpus["waking"] = place, cpu
+            if cpu.running == self.revision and self.cpus.keys() != {"waking"}:
+                del self.cpus["waking"]
+        elif fact.meaning == "listed":
+            self.cpus[fact.number or cpu], self.revision = (place, cpu), cpu.running
+        elif cpu.running is not None:
+            _, loader = self.cpus.get(fact.number, (0, None))
+            self.loads[loader], self.revision = (place, cpu.running), cpu.running
+
+    def kinds(self, listed: ServerType | None) -> list[ServerType]:
+        kinds = []
+        for place, cpu in self.cpus.values() or [(-1, _NO_CPU)]:
+            loads = [self.loads[kind] for kind in (cpu, None) if kind in self.loads]
+            _, running = max([(place, cpu.running), *loads])
+            if kind := cpu if cpu.signature else self.boot_cpu or running is not None and listed:
+                kinds.append(replace(kind, running=running))
+        return list(dict.fromkeys(kinds))
+
+
+def _boots(facts: list[_Fact]) -> list[_KernelBoot]:
+    for at in range(len(facts) - 1):  # Intel's early update is printed even before the banner.
+        if (facts[at].meaning, facts[at + 1].meaning) == ("early", "banner"):
+            if not at or facts[at - 1].meaning != "banner":
+                facts[at:at + 2] = facts[at + 1], facts[at]
     boots = [_KernelBoot()]
-    for previous, line in zip(["", *lines], lines):
-        # A filtered log may lack the banner. Intel's early update is printed even before that.
-        if _BANNER.search(line) or boots[-1].boot_cpu and _BOOT_CPU.search(line):
+    for place, fact in enumerate(facts):
+        if boots[-1].is_ended_by(fact):
             boots.append(_KernelBoot())
-            if "updated early" in previous and "patch_level" not in previous:
-                boots[-1].read(previous)
-        boots[-1].read(line)
-    count = sum(bool(boot.kinds()) for boot in boots)
-    if count and not boots[-1].kinds():
-        raise ValueError("its last boot names no CPU: is the log cut, or in reverse order?")
-    if count > 1:
-        warnings.append(f"it shows {count} boots, and only the last is planned")
-    if boots[-1].failed:
+        elif fact.meaning == "driver" and "waking" in boots[-1].cpus:  # It was no resume.
+            _, cpu = boots[-1].cpus.pop("waking")
+            boots.append(_KernelBoot(cpus={cpu: (place, cpu)}, revision=cpu.running))
+        boots[-1].read(place, fact)
+    return boots
+
+
+def _last_boot(facts: list[_Fact], listed: ServerType | None, warnings: list[str],
+               is_one_host: bool) -> list[ServerType]:
+    *earlier, (last, cpus) = [(boot, boot.kinds(listed)) for boot in _boots(facts)]
+    earlier = [(boot, kinds) for boot, kinds in earlier if kinds]
+    if earlier and not cpus and not listed:
+        raise ValueError("its last boot names no CPU: is the log cut, in reverse order, or of "
+                         f"several hosts? If so, {list_instead(earlier[-1][1][0])}")
+    for boot, kinds in earlier if cpus and not is_one_host else ():
+        # dmesg holds one boot. Only syslog, or a shutdown between them, makes two a history.
+        is_past = boot.said & {"syslog", "reboot"} and kinds[0].signature == cpus[0].signature
+        if _gist(kinds) != _gist(cpus) and not is_past:
+            raise several_hosts(f"it shows {len(earlier) + 1} boots that differ", kinds[0])
+    if earlier:
+        warnings.append(f"it shows {len(earlier) + 1} boots, and only the last is planned")
+    if "failed" in last.said:
         warnings.append("a load failed, so CPUs may differ: /proc/cpuinfo shows each one")
-    return boots[-1].kinds()
+    return cpus
 
 
-def _relevant_lines(text: str) -> list[str]:
+def lines_with(words: Iterable[str], text: str) -> list[str]:
     """A search for each word is many times faster than a look at each line."""
-    lines = {}
-    for word in _RELEVANT:
+    ends = {}
+    for word in words:
         end = 0
         while (found := text.find(word, end)) >= 0:
-            start, end = text.rfind("\n", 0, found), text.find("\n", found)
-            if end - start > _LONGEST_LINE:
-                raise ValueError(f"a line has over {_LONGEST_LINE} characters: were lines joined?")
-            lines[start] = " ".join(text[start:end].split())
-    return [lines[start] for start in sorted(lines)]
+            ends[text.rfind("\n", 0, found) + 1] = end = text.index("\n", found)
+    return [text[start:end] for start, end in sorted(ends.items())]
 
 
-def _from_kernel_log(text: str, warnings: list[str]) -> dict[str, list[Cpu]]:
-    by_host: dict[str, list[str]] = {}
-    for line in _relevant_lines(text):
-        host = _HOST.search(line)
-        by_host.setdefault(host[1] or host[2] if host else "", []).append(line)
-    hosts = {host: _last_boot(lines, warnings) for host, lines in by_host.items()}
-    if any(hosts.values()):
-        warnings += [f"the lines of {host} name no CPU, so it is not planned"
-                     for host, cpus in hosts.items() if host and not cpus]
-    return {host: cpus for host, cpus in hosts.items() if cpus}
-
-
-def _filled_in(cpu: Cpu, others: list[Cpu], masks: set[str]) -> Cpu:
+def _filled_in(cpu: ServerType, others: list[ServerType], masks: set[str]) -> ServerType:
     """With what the rest of the dump says of such a CPU, where it says one thing only."""
-    alike = [other for other in others if other.signature == cpu.signature]
-    platforms = {*map(cpu_values.platform_of_mask, masks), *(one.platform for one in alike)}
-    platforms.discard(None)
-    revisions = {one.running for one in alike} - {None}
-    if cpu.platform is None and len(platforms) == 1:
-        cpu = replace(cpu, platform=platforms.pop())
-    if cpu.running is None and len(revisions) == 1:
-        cpu = replace(cpu, running=revisions.pop())
-    return cpu
+    platforms = {*map(cpu_values.platform_of_mask, masks),
+                 *(one.platform for one in others if one.signature == cpu.signature)} - {None}
+    is_settled = cpu.platform is None and len(platforms) == 1
+    return replace(cpu, platform=platforms.pop()) if is_settled else cpu
 
 
-def from_text(text: str, warnings: list[str]) -> dict[str, list[Cpu]]:
-    """The CPUs of each host that it shows. Empty if this is no dump."""
-    text = _COLOUR.sub("", f"\n{text}\n".lower()).replace("\r", "\n").replace("\xa0", " ")
+def from_text(text: str, warnings: list[str], is_one_host: bool = False) -> list[ServerType]:
+    """Empty if this is no dump."""
+    text = re.sub(patterns.JSON_FIELD, r"\n\1 \2\n", f"\n{text}\n".lower())
     listed = _from_fields(text)
-    has_log = not listed or "smpboot" in text or "sig=" in text
-    hosts = _from_kernel_log(text, warnings) if has_log else {}
-    logged = [cpu for cpus in hosts.values() for cpu in cpus]
-    if listed:  # These are read from the CPUs, and a log is only their history.
-        revised = {cpu.signature for cpu in listed if cpu.running is not None}
-        known = {cpu.signature for cpu in listed}
-        listed = [cpu for cpu in listed if cpu.running is not None or cpu.signature not in revised]
-        listed += [cpu for cpu in logged if cpu.signature not in known]
-        hosts = hosts | {"": listed} if len(hosts) > 1 else {"": listed}
+    only = listed[0] if len({cpu.signature for cpu in listed}) == 1 else None
+    facts = [fact for line in lines_with(patterns.CUES, text) if (fact := _fact(line))]
+    of_xen, logged = (_last_boot([fact for fact in facts if fact.is_xen == is_xen], only, warnings,
+                                 is_one_host) for is_xen in (True, False))
+    # Fields are read from the CPUs, and a log is only their history. But only Xen sees its loads.
+    sources = of_xen, listed, logged
+    cpus: list[ServerType] = []
+    for needs_revision in (True, False):
+        for source in sources:
+            known = {cpu.signature for cpu in cpus}
+            cpus += [cpu for cpu in source if cpu.signature not in known
+                     and (cpu.running is not None or not needs_revision)]
     # A mask does not say which kind of CPU it was read from.
-    is_uniform = len({cpu.signature for cpus in hosts.values() for cpu in cpus}) == 1
-    masks = set(_PLATFORM_MASK.findall(text)) if is_uniform else set()
-    others = logged if len(hosts) == 1 else []
-    return {host: [_filled_in(cpu, others, masks) for cpu in cpus] for host, cpus in hosts.items()}
+    is_uniform = len({cpu.signature for cpu in cpus}) == 1
+    masks = set(re.findall(patterns.PLATFORM_MASK, text)) if is_uniform else set()
+    said = {"dom0" if fact.is_xen else fact.meaning for fact in facts}
+    virtual = "guest" in said and "dom0" not in said
+    return list(dict.fromkeys(
+        replace(_filled_in(cpu, logged, masks), virtual=virtual) for cpu in cpus))
 
 
-def _from_boot(boot: Boot) -> list[Cpu]:
+def _from_boot(boot: Boot) -> list[ServerType]:
     machine = boot.first("machine")
     vendor = _vendor(machine.get("vendor", ""))
     platform = machine.get("platform", "") if vendor == "intel" else ""
@@ -220,17 +260,17 @@ def _from_boot(boot: Boot) -> list[Cpu]:
     for cpu in first_run or [{"before": revision}]:
         before = cpu.get("before", "")
         is_unread = not before or cpu.get("read") == "no" and before == "0x0"
-        cpus.append(Cpu(
-            cpu_values.signature(cpu.get("signature", machine.get("signature", ""))),
+        cpus.append(ServerType(
+            "", cpu_values.signature(cpu.get("signature", machine.get("signature", ""))),
             int(platform) if re.fullmatch("[0-7]", platform) else None,
             None if is_unread else _revision(before), vendor, virtual=boot.virtual,
         ))
     return cpus
 
 
-def from_log(boots: Iterable[Boot], warnings: list[str]) -> list[Cpu]:
+def from_log(boots: Iterable[Boot], warnings: list[str]) -> list[ServerType]:
     """As they were before the first run, since a load does not outlast the boot."""
-    cpus: list[Cpu] = []
+    cpus: list[ServerType] = []
     for boot in boots:
         if boot.damage:
             warnings.append(f"the log is damaged, and may lack a CPU: {boot.damage[0]}")

@@ -1,20 +1,17 @@
-"""Reads server types from one file: CSV, as people and spreadsheets save it, or a host's dump."""
+"""Reads a list of server types, as people and spreadsheets save CSV. Raises ValueError."""
 
 import csv
-import io
 import re
 import unicodedata
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 
-from ucbench.errors import Failure
-from ucbench.files.opener import File
-from ucbench.fleet import cpu_values, dumps
+from ucbench.fleet import cpu_values
 from ucbench.fleet.cpu_values import plain
-from ucbench.fleet.servers import ServerType
-from ucbench.log import splitter
-from ucbench.microcode.catalog import Finding
+from ucbench.fleet.servers import ServerType, list_instead
 
-_SIZE_LIMIT = 16 << 20
+_FIRST_ROWS = 1000  # The heading, or else a server, must be among them.
 _PARTS = ("family", "model", "stepping")
 _DELIMITERS = ",;\t|"
 _USUAL_ORDER = ("type", "signature", "platform", "revision")
@@ -36,15 +33,23 @@ _NOTHING = ("", "-", "n/a", "na", "none")
 Row = tuple[int, list[str]]  # The line on which it starts, and its cells.
 
 
-def _rows(text: str, delimiter: str) -> list[Row]:
-    """With an empty row at the end, unless an open quote has swallowed it."""
-    lines = io.StringIO(f"{text}\n\n\n", newline=None)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    rows, line = [], 1
-    for row in reader:
-        rows.append((line, [cell.strip() for cell in row]))
-        line = reader.line_num + 1
-    return rows
+def _rows(text: str, delimiter: str) -> Iterator[Row]:
+    """Those that are not empty, and then one with no cells, unless an open quote swallows it."""
+    numbers: list[int] = []  # Of the lines of the row that is being read.
+
+    def lines() -> Iterator[str]:
+        number, position = 1, 0
+        for match in re.finditer(r"[^\s,;|].*", text):
+            number += text.count("\n", position, position := match.start())
+            numbers.append(number)
+            yield text[text.rfind("\n", 0, position) + 1:match.end()] + "\n"
+        numbers.append(number)
+        yield "\n"
+
+    csv.field_size_limit(max(len(text) + 2, csv.field_size_limit()))  # For an open quote.
+    for row in csv.reader(lines(), delimiter=delimiter, skipinitialspace=True):
+        yield numbers[0], [cell.strip() for cell in row]
+        numbers.clear()
 
 
 def _has_signature(cells: list[str]) -> bool:
@@ -60,14 +65,18 @@ def _is_server(cells: list[str]) -> bool:
     return has_parts or sum(map(bool, cells)) >= 3 and _has_signature(cells)
 
 
-def _check_quotes(rows: list[Row], delimiter: str) -> None:
+def _checked(rows: Iterator[Row], delimiter: str) -> Iterator[Row]:
     """A cell may have several lines, but a stray quote must not take in the rows after it."""
-    if rows[-1][1]:
-        raise ValueError(f"line {rows[-1][0]}: a quote is never closed")
-    for line, cells in rows:
+    line, cells = next(rows)
+    for following in rows:
         parts = [part.split(delimiter) for cell in cells for part in cell.split("\n")[1:]]
         if any(_is_server(part) or len(part) >= max(len(cells), 3) for part in parts):
             raise ValueError(f"line {line}: a quote is not closed, and takes in another row")
+        if any(cells):
+            yield line, cells
+        line, cells = following
+    if cells:
+        raise ValueError(f"line {line}: a quote is never closed")
 
 
 def _columns(cells: list[str]) -> dict[str, list[int]]:
@@ -147,17 +156,24 @@ def _column_positions(line: int, heading: list[str]) -> dict[str, int]:
     return {column: found[0] for column, found in columns.items()}
 
 
-def _find_table(text: str) -> tuple[list[Row], Row | None]:
+def has_heading(text: str) -> bool:
+    return any(_is_heading(re.split(f"[{_DELIMITERS}]", line))
+               for line in text[:1000].splitlines()[:5] if re.search("(?i)sig|cpuid|family", line))
+
+
+def _find_table(text: str) -> tuple[Iterator[Row], Row | None]:
     """The rows that are not empty, and the heading if there is one."""
-    readings = {delimiter: _rows(text, delimiter) for delimiter in _DELIMITERS}
+    readings = {one: list(islice(_rows(text, one), _FIRST_ROWS)) for one in _DELIMITERS}
     headed = (
         (delimiter, row) for delimiter, rows in readings.items() for row in rows
-        if _is_heading(row[1])
+        if row[1][1:] and _is_heading(row[1])
     )
     widest = max(readings, key=lambda d: sum(len(c) >= len(_USUAL_ORDER) for _, c in readings[d]))
     delimiter, heading = next(headed, (widest, None))
-    _check_quotes(readings[delimiter], delimiter)
-    return [row for row in readings[delimiter] if any(row[1])], heading
+    if not heading and not any(_has_signature(c) or _is_server(c) for _, c in readings[widest]):
+        raise ValueError("it shows no CPU: expected /proc/cpuinfo, a kernel log from its start, "
+                         f"LC_ALL=C lscpu or a ucodebench log; or {list_instead()}")
+    return _checked(_rows(text, delimiter), delimiter), heading
 
 
 def _is_comment(line: int, cells: list[str], warnings: list[str]) -> bool:
@@ -173,13 +189,10 @@ def _is_comment(line: int, cells: list[str], warnings: list[str]) -> bool:
     return False
 
 
-def _parse(text: str, warnings: list[str]) -> list[ServerType]:
+def parse(text: str, warnings: list[str]) -> list[ServerType]:
     rows, heading = _find_table(text)
     heading_line, titles = heading or (0, [])
     columns = _column_positions(*heading) if heading else {c: i for i, c in enumerate(_USUAL_ORDER)}
-    if not heading and not any(_has_signature(cells) or _is_server(cells) for _, cells in rows):
-        raise ValueError("it shows no CPU: expected /proc/cpuinfo, a kernel log from its start, "
-                         "LC_ALL=C lscpu, a ucodebench log, or CSV with a signature column")
     fleet = []
     for line, cells in rows:
         if cells == titles or _is_comment(line, cells, warnings):
@@ -198,45 +211,4 @@ def _parse(text: str, warnings: list[str]) -> list[ServerType]:
             raise ValueError(f"line {line}: {error}") from None
     if not fleet:
         raise ValueError("it lists no server type")
-    return fleet
-
-
-def server_types(name: str, hosts: dict[str, list[dumps.Cpu]]) -> list[ServerType]:
-    """One for each kind of CPU in each host."""
-    return [
-        ServerType(f"{name}/{host}" if host and len(hosts) > 1 else name, **vars(cpu))
-        for host, cpus in hosts.items() for cpu in dict.fromkeys(cpus)
-    ]
-
-
-def _read(name: str, data: bytes, warnings: list[str]) -> list[ServerType]:
-    from bs4 import UnicodeDammit
-
-    if data.startswith(b"\xd0\xcf\x11\xe0"):
-        raise ValueError("this is a workbook: save it as CSV")
-    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-    text = text.replace("\0", "")  # A crash leaves runs of them in a log.
-    # A list may quote a dump in its notes.
-    is_list = any(_is_heading(re.split(f"[{_DELIMITERS}]", line))
-                  for line in text[:1000].splitlines()[:5])
-    if is_list:
-        return _parse(text, warnings)
-    if re.search(r"UCB1 \d", text):
-        hosts = {"": dumps.from_log(splitter.split([data]), warnings)}
-    elif not (hosts := dumps.from_text(text, warnings)):
-        return _parse(text, warnings)
-    warnings += [f"its CPUs differ, so {host or name} has a row for each kind"
-                 for host, cpus in hosts.items() if len(set(cpus)) > 1]
-    return server_types(name, hosts)
-
-
-def read_file(file: File, name: str, findings: list[Finding]) -> list[ServerType]:
-    """Warnings are added to `findings`. A dump's type is `name`."""
-    warnings: list[str] = []
-    csv.field_size_limit(2 * _SIZE_LIMIT)  # An open quote makes one cell of the rest.
-    try:
-        fleet = _read(name, bytes(file.stream.whole(_SIZE_LIMIT)), warnings)
-    except (ValueError, csv.Error) as error:
-        raise Failure(f"{file.name}: {error}") from error
-    findings += [Finding("warning", "fleet-row", f"{file.name}: {text}") for text in warnings]
     return fleet

@@ -8,7 +8,7 @@ from ucbench.fleet.hosts import PLATFORM_FILE
 from ucbench.fleet.servers import ServerType
 from ucbench.microcode.catalog import Catalog, Choice, Finding
 
-_PLATFORM_IDS = range(8)
+PLATFORM_IDS = range(8)
 _HIGHEST_REVISION = 0x7FFFFFFF
 _INVENTED_REVISIONS = (1, 0x1000065, 0xFFFFFFFF)  # What hypervisors tell their guests.
 
@@ -117,5 +117,5 @@ def plan(server: ServerType, catalog: Catalog, old: Catalog | None, force: bool)
                     _choose(old, server, platform, force) if old else None)
 
     if server.platform is None and _vendors(server) == ("intel",):
-        return _for_unknown_platform([case(platform) for platform in _PLATFORM_IDS])
+        return _for_unknown_platform([case(platform) for platform in PLATFORM_IDS])
     return [case(server.platform or 0)]

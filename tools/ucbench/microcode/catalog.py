@@ -2,8 +2,9 @@
 
 import ctypes
 import os
+import struct
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ucbench import library, terminal
 
@@ -22,25 +23,36 @@ def print_findings(findings: Iterable[Finding]) -> None:
         terminal.say(f"ucodebench: {finding.severity}: {finding.message}")
 
 
+@dataclass(eq=False)
 class Update:
-    """One valid update. `minimum` is 0 if not stated, and `platforms` is 0 for AMD."""
+    """One valid update."""
 
-    def __init__(
-        self, file: str, member: str, is_intel: bool, signature: int, platforms: int,
-        revision: int, date: int, minimum: int, size: int, offset: int,
-    ) -> None:
-        self.file = file
-        self.member = member
-        self.download = ""  # If it came in one, `file` is this path, a colon and the path inside.
-        self.vendor = "intel" if is_intel else "amd"
-        self.signature = signature
-        self.platforms = platforms
-        self.revision = revision
-        self.date = f"{date & 0xFFFF:04x}-{date >> 24:02x}-{date >> 16 & 0xFF:02x}"
-        self.minimum = minimum
-        self.size = size
-        self.offset = offset
-        self.extended: list[tuple[int, int]] = []
+    file: str
+    member: str
+    vendor: str
+    signature: int
+    platforms: int  # 0 for AMD
+    revision: int
+    date: str
+    minimum: int  # 0 if not stated
+    offset: int
+    data: memoryview
+    download: str = ""  # If it came in one, `file` is this path, a colon and the path inside.
+    extended: list[tuple[int, int]] = field(default_factory=list)
+
+    def fits(self, signature: int, platform: int | None) -> bool:
+        """With an unknown platform ID, whether it may."""
+        return any(own == signature and (platform is None or not mask or mask >> platform & 1)
+                   for own, mask in [(self.signature, self.platforms), *self.extended])
+
+    def as_file(self) -> bytes:
+        """An AMD patch gets a container, whose table says which CPUs have the patch's ID."""
+        if self.vendor == "intel":
+            return bytes(self.data)
+        table = b"".join(struct.pack("<I8x2s2x", signature, bytes(self.data[24:26]))
+                         for signature, _ in [(self.signature, 0), *self.extended])
+        return (struct.pack("<4sII", b"DMA", 0, len(table)) + table
+                + struct.pack("<II", 1, len(self.data)) + self.data)
 
 
 @dataclass
@@ -84,9 +96,13 @@ class Catalog:
         """Whether it holds an update. If so `data` is taken over. Text is decoded in place."""
 
         def on_update(address: int, is_intel: bool, *numbers: int) -> None:
-            *fields, member, member_size = numbers
-            path = os.fsdecode(ctypes.string_at(member, member_size)) if member_size else ""
-            self.updates.append(Update(name, path, is_intel, *fields))
+            signature, platforms, revision, date, minimum, size, offset, start, *member = numbers
+            path = os.fsdecode(ctypes.string_at(*member)) if member[1] else ""
+            self.updates.append(Update(
+                name, path, "intel" if is_intel else "amd", signature, platforms, revision,
+                f"{date & 0xFFFF:04x}-{date >> 24:02x}-{date >> 16 & 0xFF:02x}", minimum, offset,
+                memoryview(data)[start - library.address_of(data):][:size],
+            ))
             self._by_address[address] = self.updates[-1]
 
         def on_alias(signature: int, platforms: int) -> None:

@@ -8,13 +8,15 @@ from ucbench import library
 from ucbench.errors import Failure
 from ucbench.files import opener, streams, walk
 from ucbench.files.streams import Stream, TooLarge, Unreadable
-from ucbench.microcode.catalog import Catalog, Finding
+from ucbench.microcode.catalog import Catalog, Finding, Update
 
 Paths = Iterable[str | os.PathLike[str]]
 
 _MOST_NAMED = 5
 _MOST_LAYERS = 4
 _CPU_NAME = re.compile(r"[0-9a-f]{2}-[0-9a-f]{2}-[0-9a-f]{2}")
+_MICROCODE_NAME = re.compile(rf"(?i)(ucode|microcode)/[^/]*$|(microcode|genuineintel|authenticamd"
+                             rf"|{_CPU_NAME.pattern})[^/]*$")
 
 
 def _names(file: walk.File) -> list[str]:
@@ -22,6 +24,11 @@ def _names(file: walk.File) -> list[str]:
     by_base = {os.path.basename(name): name for name in reversed(file.names)}
     del by_base[os.path.basename(file.path)]
     return [file.path, *sorted(name for base, name in by_base.items() if _CPU_NAME.match(base))]
+
+
+def _is_stray_link(name: str) -> bool:
+    """/lib/firmware has links into packages that are not installed."""
+    return not os.path.exists(name) and os.path.islink(name) and not _MICROCODE_NAME.search(name)
 
 
 def _unpacked(stream: Stream, room: int) -> bytearray:
@@ -42,11 +49,8 @@ def _unpacked(stream: Stream, room: int) -> bytearray:
 class _Reader:
     """Fills a catalog. A download counts as the folder that it would unpack to."""
 
-    def __init__(self, keep_modules: bool) -> None:
-        self.catalog = Catalog()
-        self.modules: list[tuple[str, bytes]] = []
-        self._keep_modules, self._room = keep_modules, library.size_limit()
-        self._linkable: dict[str, bytes] = {}  # In this download, by name.
+    def __init__(self) -> None:
+        self.catalog, self._room = Catalog(), library.size_limit()
 
     def read(self, paths: Paths) -> None:
         for file, name in ((file, name) for file in walk.files(paths) for name in _names(file)):
@@ -68,31 +72,32 @@ class _Reader:
         self.catalog.findings.append(Finding(severity, code, message))
 
     def _read_file(self, found: walk.File, name: str) -> None:
+        if found.error and not found.named and _is_stray_link(name):
+            return self._report("note", "not-microcode", f"{name}: a dangling link, passed over")
         if found.error:
             return self._report("error", "unreadable", f"{name}: {found.error}")
         if not found.regular and not found.named:
             return self._report("note", "not-microcode", f"{name}: not a regular file, passed over")
-        updates, findings = len(self.catalog.updates), len(self.catalog.findings)
+        updates = len(self.catalog.updates)
         archive = "archive"  # An empty one gives no file.
         for file in opener.contents(name):
             archive = file.archive
             self._add(file)
-        self._linkable.clear()
         if archive:
-            self._sum_up_notes(name, findings)
+            self.sum_up_notes(name, ":", fewest=1)
             for update in self.catalog.updates[updates:]:
                 update.download = name
             if len(self.catalog.updates) == updates:
                 self._report("error" if found.named else "warning", "no-update",
                              f"{name}: no microcode update was found in this {archive}")
 
-    def _sum_up_notes(self, name: str, first: int) -> None:
-        """One note for all of a download's other files, which may be thousands."""
-        findings = self.catalog.findings
-        others = [one.message.removeprefix(f"{name}:").rpartition(": ")[0]
-                  for one in findings[first:] if one.code == "not-microcode"]
-        findings[first:] = [one for one in findings[first:] if one.code != "not-microcode"]
-        if others:
+    def sum_up_notes(self, name: str, separator: str, fewest: int) -> None:
+        """One note for all of a folder's or download's other files, which may be thousands."""
+        findings, start = self.catalog.findings, name.rstrip("/") + separator
+        notes = {id(one): one.message.removeprefix(start).rpartition(": ")[0] for one in findings
+                 if one.code == "not-microcode" and one.message.startswith(start)}
+        if len(others := list(notes.values())) >= fewest:
+            findings[:] = [one for one in findings if id(one) not in notes]
             more = f" and {len(others) - _MOST_NAMED} more" if others[_MOST_NAMED:] else ""
             self._report("note", "not-microcode",
                          f"{name}: passed over {', '.join(others[:_MOST_NAMED])}{more}")
@@ -103,37 +108,33 @@ class _Reader:
         elif file.dangling:
             self._report("warning", "link", f"{file.name}: a link to {file.link}, which is no file "
                                             "in the archive, is not followed")
-        elif not file.link:
-            self._catalogue(file, _unpacked(file.stream, self._room))
-        elif _CPU_NAME.match(file.base) and file.link in self._linkable:
-            self._catalogue(file, bytearray(self._linkable[file.link]))
-
-    def _catalogue(self, file: opener.File, data: bytearray) -> None:
-        # Text is decoded in place, so a copy must be taken first.
-        is_linkable = bool(file.archive and _CPU_NAME.match(file.base))
-        original = bytes(data) if self._keep_modules or is_linkable else b""
-        if self.catalog.add(file.name, data):
-            self._room -= len(data)
-            self._linkable[file.name] = original or bytes(data) if file.archive else b""
-            self.modules += [(file.name, original)] * self._keep_modules
+        elif not file.link or _CPU_NAME.match(file.base):
+            linked = (one.as_file() for one in self.catalog.updates if one.file == file.link)
+            data = bytearray().join(linked) if file.link else _unpacked(file.stream, self._room)
+            if (data or not file.link) and self.catalog.add(file.name, data):
+                self._room -= len(data)
 
 
 def read_catalog(paths: Paths) -> Catalog:
     """The closed catalog of files and folders. Whatever went wrong is in its `errors`."""
-    reader = _Reader(keep_modules=False)
-    reader.read(paths)
+    reader = _Reader()
+    reader.read(paths := list(paths))
+    for path in paths:
+        reader.sum_up_notes(os.fspath(path), "/", fewest=_MOST_NAMED + 1)
     reader.catalog.close()
     return reader.catalog
 
 
-def read_modules(paths: Paths) -> tuple[list[tuple[str, bytes]], Catalog]:
-    """The name and unpacked bytes of each file that holds an update, as the kernel takes them.
+def as_modules(updates: Iterable[Update]) -> list[tuple[str, bytes]]:
+    """The name and the updates of each file. Nothing else goes: an initrd may hold secrets."""
+    modules: dict[tuple[str, str], list[bytes]] = {}
+    for update in updates:
+        modules.setdefault((update.file, update.member), []).append(update.as_file())
+    return [(member or file, b"".join(parts)) for (file, member), parts in modules.items()]
 
-    Raises Failure if any file is bad or none holds an update. Notes and warnings are left in the
-    catalog's `findings`.
-    """
-    reader = _Reader(keep_modules=True)
-    reader.read(paths)
-    if not reader.catalog.close():
-        raise Failure("; ".join(error.message for error in reader.catalog.errors))
-    return reader.modules, reader.catalog
+
+def read_modules(paths: Paths) -> tuple[list[tuple[str, bytes]], Catalog]:
+    """Raises Failure if a file is bad or none holds an update. Warnings stay in the catalog."""
+    if (catalog := read_catalog(paths)).errors:
+        raise Failure("; ".join(error.message for error in catalog.errors))
+    return as_modules(catalog.updates), catalog

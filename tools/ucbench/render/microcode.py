@@ -24,7 +24,7 @@ def _update_row(update: Update) -> Row:
     return {
         "file": file, "member": member or None, "offset": update.offset, "vendor": update.vendor,
         "signature": hex(update.signature), "platforms": hex(update.platforms),
-        "revision": hex(update.revision), "date": update.date, "size": update.size,
+        "revision": hex(update.revision), "date": update.date, "size": len(update.data),
         "minimum": hex(update.minimum) if update.minimum else None,
         "extended": [{"signature": hex(signature), "platforms": hex(platforms)}
                      for signature, platforms in update.extended],
@@ -40,7 +40,7 @@ def _update_lines(updates: Sequence[Update]) -> Iterator[str]:
         ("vendor", "signature", "platforms", "revision", "date", "size", "minimum", "file"),
         *((one.vendor, hex(one.signature),
            f"{one.platforms:#04x}" if one.vendor == "intel" else "-", hex(one.revision), one.date,
-           str(one.size), hex(one.minimum) if one.minimum else "-", _place(one))
+           str(len(one.data)), hex(one.minimum) if one.minimum else "-", _place(one))
           for one in updates)])
     yield heading
     for update, line in zip(updates, lines):

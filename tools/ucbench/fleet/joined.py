@@ -1,0 +1,176 @@
+"""Tells hosts apart in a dump that may join several.
+
+A line belongs to the host in the header above it, or in its own prefix or label, or in its syslog
+stamp; the outermost of these gives the name. A host that is named must show a CPU. Beside named
+hosts, a CPU that is nobody's is refused, as is a host that shows itself twice and differently.
+"""
+
+import functools
+import math
+import posixpath
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+from ucbench.fleet import dumps, patterns
+from ucbench.fleet.servers import ServerType
+from ucbench.microcode.catalog import Finding
+
+Parts = dict[str, list[str]]  # Pieces of text, by host. Those that name none are under "".
+
+_MOST_HOSTS = 100_000  # In one node range.
+_MARK = re.compile(r"\n(?!\[ )(?:%s)" % "|".join(pattern for _, pattern in patterns.MARKS))
+_PREFIX = re.compile(patterns.PREFIX)
+_CPU_WORDS = ("stepping", "sig=0x")  # A dump cannot name a CPU without one.
+
+
+def labels(paths: Iterable[str], shorten: Callable[[str], str]) -> dict[str, str]:
+    """The short name of each path, unless two would be the same."""
+    short = {path: shorten(path) for path in paths}
+    counts = Counter(short.values())
+    return {path: name if counts[name] == 1 else path for path, name in short.items()}
+
+
+def _short(path: str) -> str:
+    return re.sub(r"\.(txt|log|out|json|prom|dmesg|cpuinfo|lscpu)$", "", posixpath.basename(path))
+
+
+@functools.lru_cache(1024)
+def _names(mark: str) -> list[str]:
+    """Those in a node range such as db[1-3],web1. None for a path such as /proc/cpuinfo."""
+    if not re.search(r"\[\d|,", mark):
+        return list(filter(None, [re.sub(patterns.DUMP_PATH, "", mark.removeprefix("./"))]))
+    from ClusterShell.NodeSet import NodeSet, NodeSetException
+
+    for node in re.findall(r"(?:\[.*?\]|[^,])+", mark):
+        sizes = [sum(abs(int(last) - int(first)) for first, last in re.findall(r"(\d+)-(\d+)", one))
+                 for one in re.findall(r"\[.*?\]", node)]
+        if math.prod(size + 1 for size in sizes) > _MOST_HOSTS:
+            raise ValueError(f"the range {node} has over {_MOST_HOSTS:,} hosts")
+    try:
+        return list(NodeSet(mark))
+    except NodeSetException:  # A file's name may have brackets too.
+        return [mark]
+
+
+def _shows_cpu(text: str) -> bool:
+    return any(map(text.lower().__contains__, _CPU_WORDS))
+
+
+def _sections(text: str, headers: list[re.Match[str]]) -> Parts:
+    starts = [header.start() for header in headers] + [len(text)]
+    parts: Parts = defaultdict(list, {"": [text[:starts[0]]]})
+    for header, end in zip(headers, starts[1:]):
+        piece = text[header.end():end]
+        if "\\n" in piece and re.search(r"=> \{|\(stdout\)", header[0] + piece[:20]):
+            # Ansible has put the lines into one, or into JSON.
+            piece = re.sub(r'\\r|\\n|(?<!\\)",?', "\n", piece).replace("\\t", " ").replace("\\", "")
+        for name in _names(header[header.lastindex or 0]):
+            parts[name].append(piece)
+    return parts
+
+
+def _by_header(text: str, findings: list[Finding]) -> Parts:
+    headers, titles = [], []
+    for mark in _MARK.finditer(text):
+        role, _ = patterns.MARKS[(row := mark.lastindex or 0) - 1]
+        if role in ("failed", "lost"):
+            line = text[mark.start() + 1:mark.start() + 200].partition("\n")[0]
+            findings += [_error(f"{name} failed or was not reached: {line}")
+                         for name in _names(mark[row])]
+        if role != "lost" and _names(mark[row]):
+            (titles if role == "title" else headers).append(mark)
+    if headers or not titles:
+        return _sections(text, headers)
+    parts = _sections(text, titles)
+    are_hosts = sum(any(map(_shows_cpu, pieces)) for name, pieces in parts.items() if name) > 1
+    return parts if are_hosts else {}
+
+
+def _by_prefix(text: str, _: list[Finding]) -> Parts:
+    """Much else ends in a colon, so a line that names a CPU must show that there are prefixes."""
+    parts: Parts = defaultdict(list)
+    if any((mark := _PREFIX.match(line)) and _shows_cpu(line[mark.end():]) and _names(mark[1])
+           for line in set(dumps.lines_with(_CPU_WORDS, text.lower()))):
+        lines = defaultdict(list)
+        for line in text.split("\n"):
+            mark = _PREFIX.match(line)
+            # Of /sys/.../processor_flags:0x80 the path is needed too.
+            start = mark.end() if mark and "/microcode/" not in mark[1] else 0
+            lines[mark[1] if mark else ""].append(line[start:])
+        for prefix, own in lines.items():
+            piece = "\n".join(own)
+            for name in _names(prefix) or [""]:
+                parts[name].append(piece)
+    return parts
+
+
+def _by_label(text: str, _: list[Finding]) -> Parts:
+    parts: Parts = defaultdict(list)
+    for line in dumps.lines_with(["node_cpu_"], text):
+        label = re.search(patterns.INSTANCE, line)
+        parts[label[1] if label else ""].append(line)
+    return parts
+
+
+def _syslog_host(line: str) -> str:
+    lead, *tagged = re.split(patterns.SYSLOG_TAG, line[:500], maxsplit=1)
+    words = re.sub(f"^(?:{patterns.STAMP})", "", lead).split() if tagged else []
+    return next((word for word in words[::-1] if not re.fullmatch(patterns.NO_HOST, word)), "")
+
+
+def _by_syslog(text: str, _: list[Finding]) -> Parts:
+    """One name is no division: the host was `localhost` before it, and dumps may stand beside."""
+    text = text.lower()
+    words = ("microcode", "linux version", *_CPU_WORDS) if "kernel" in text else ()
+    names = set(map(_syslog_host, dumps.lines_with(words, text))) - {""}
+    # A host may get its domain after it has booted.
+    hosts = {name: short if (short := name.partition(".")[0]) in names else name for name in names}
+    parts: Parts = defaultdict(list)
+    for line in text.split("\n") if len(set(hosts.values())) > 1 else ():
+        parts[hosts.get(_syslog_host(line), "")].append(line)
+    return parts
+
+
+def _error(message: str) -> Finding:
+    return Finding("error", "fleet-host", message)
+
+
+def _one_host(text: str, findings: list[Finding]) -> list[ServerType]:
+    warnings: list[str] = []
+    cpus = dumps.from_text(text, warnings)
+    warnings += ["its CPUs differ, so it has a row for each kind"] * (len(cpus) > 1)
+    findings += [Finding("warning", "fleet-row", warning) for warning in warnings]
+    return cpus
+
+
+def read(text: str, findings: list[Finding], divisions: Sequence[
+    Callable[[str, list[Finding]], Parts]] = (_by_header, _by_prefix, _by_label, _by_syslog),
+) -> list[ServerType]:
+    """A host that has no row is an error among the `findings`. Raises ValueError if unnamed."""
+    if not divisions:
+        return _one_host(text, findings)
+    if not (parts := divisions[0](text, findings)).keys() - {""}:
+        return read(text, findings, divisions[1:])
+
+    @functools.cache  # The hosts of a range share their text.
+    def read_part(*pieces: str) -> tuple[list[ServerType], list[Finding]]:
+        own: list[Finding] = []
+        try:
+            cpus = read("\n".join(["", *pieces, ""]), own, divisions[1:])
+        except ValueError as error:
+            return [], [_error(str(error))]
+        said = " ".join(pieces[0][:120].split()) if pieces else ""
+        return cpus, own + [_error(f"it shows no CPU: {said or 'it printed nothing'}")] * (not cpus)
+
+    if _shows_cpu(rest := "\n".join(["", *parts.pop("", []), ""])):
+        if strays := read(rest, [], divisions[1:]):
+            raise dumps.several_hosts("some lines name their host and some do not", strays[0])
+    servers = []
+    for host, name in labels(parts, _short).items():
+        cpus, own = read_part(*parts[host])
+        findings += [replace(one, message=f"{name}: {one.message}") for one in own]
+        is_one = len({cpu.name for cpu in cpus}) == 1
+        servers += [replace(cpu, name=name if is_one else cpu.name) for cpu in cpus]
+    return servers

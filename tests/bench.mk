@@ -13,7 +13,7 @@ bench: all $(BUILD)/exit_only.bin ## Measure our own overhead, and fail if a tar
 bench-microcode: all ## Time `ucodebench inspect`; UCODE=folder for real files
 	@$(BENCH)/microcode.py $(UCODE)
 
-bench-plan: all ## Check how `plan` grows with the number of hosts
+bench-plan: all ## Check how `plan` grows with hosts, CPUs and downloads
 	@$(BENCH)/plan_scale.py
 
 bench-report: ## Check how `report` and `compare` grow with their input

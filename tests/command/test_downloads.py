@@ -14,7 +14,6 @@ import zstandard
 from support.host_command import ROOT, ucodebench
 from support.microcode_files import as_json, as_text, intel, milan_patch
 
-from ucbench import library
 from ucbench.files import opener
 from ucbench.microcode.files import read_catalog, read_modules
 
@@ -181,8 +180,28 @@ def test_every_command_takes_a_download(tmp_path):
     assert (row["update"]["file"], row["update"]["member"]) == (str(path), "06-8f-08")
     assert [data for _, data in read_modules([path])[0]] == [update, update]
     ucodebench("image", "ipxe", "-o", "out", "--ucode", path, cwd=tmp_path)
-    members = library.cpio_members((tmp_path / "out/microcode.cpio").read_bytes())
-    assert members == [("microcode/06-8f-07", update), ("microcode/06-8f-08", update)]
+    packed = read_catalog([tmp_path / "out/microcode.cpio"]).updates
+    assert [(one.member, one.data) for one in packed] == [
+        ("microcode/06-8f-07", update), ("microcode/06-8f-08", update)]
+
+
+def test_links_to_and_through_folders_are_followed(read):
+    catalog = read(tar({"v1/06-8f-05": intel(), "latest": "v1", "06-8f-07": "latest/06-8f-05"}))
+    assert [update.file[-2:] for update in catalog.updates] == ["05", "07"]
+    assert not catalog.findings
+
+
+def test_a_firmware_folder_gives_its_microcode_and_one_note(tmp_path):
+    (tmp_path / "intel-ucode").mkdir()
+    (tmp_path / "intel-ucode/06-55-04.zst").write_bytes(zstandard.compress(intel(revision=1)))
+    for number in range(30):
+        (tmp_path / f"radio{number}.bin.xz").write_bytes(lzma.compress(b"\1\0\0\0" + bytes(999)))
+    (tmp_path / "regulatory.db").symlink_to("not-installed")
+    catalog = read_catalog([tmp_path])
+    assert revisions(catalog) == [1]
+    assert [finding.severity for finding in catalog.findings] == ["warning", "note"]
+    (tmp_path / "intel-ucode/new.bin").symlink_to("not-installed")
+    assert [error.code for error in read_catalog([tmp_path]).errors] == ["unreadable"]
 
 
 def test_a_unified_kernel_image_is_read(read, tmp_path):

@@ -1,12 +1,13 @@
 """`ucodebench plan` on what hosts print."""
 
 import gzip
+import json
 import os
 
 import pytest
 from support.boot_logs import boot
 from support.host_command import ROOT, ucodebench
-from support.host_dumps import BANNER, LSCPU, MILAN, SKYLAKE, cpuinfo, dmesg, read_fleet
+from support.host_dumps import BANNER, LSCPU, MILAN, SKYLAKE, cpuinfo, dmesg, metric, read_fleet
 from support.microcode_files import as_json, intel, milan_patch
 
 from ucbench.errors import Failure
@@ -14,6 +15,18 @@ from ucbench.fleet import hosts
 
 SIG = "microcode: sig=0x50654, pf=0x80, revision=0x200005a"
 EARLY = "microcode: updated early: 0x2000043 -> 0x200005a, date = 2019-01-28"
+OLD_SIG, DRIVER = SIG.replace("5a", "43"), "microcode: Microcode Update Driver: v2.2."
+LATE = "microcode: updated to revision 0x200005a, date = 2019-01-28"
+CURRENT = "microcode: Current revision: 0x0200005a"
+XEN = dmesg("Xen version 4.17.3 (gcc 12.2.0) debug=n",
+            "CPU Vendor: Intel, Family 6 (0x6), Model 85 (0x55), Stepping 4 (raw 00050654)",
+            "BSP microcode revision: 0x02000043",
+            "microcode: CPU0 updated from revision 0x2000043 to 0x200005a", prefix="(XEN) ")
+FREEBSD = """\
+Copyright (c) 1992-2023 The FreeBSD Project.
+CPU microcode: updated from 0x2000043 to 0x200005a
+  Origin="GenuineIntel"  Id=0x50654  Family=0x6  Model=0x55  Stepping=4
+"""
 KNOWN, UNKNOWN = [(0x50654, 7, 0x200005A)], [(0x50654, None, 0x200005A)]
 NO_REVISION, AMD = [(0x50654, None, None)], [(0xA00F11, None, 0xA0011D1)]
 DUMPS = {
@@ -21,7 +34,7 @@ DUMPS = {
     "cpuinfo and sysfs": (cpuinfo() + f"{hosts.PLATFORM_FILE}:0x80\n", KNOWN),
     "cpuinfo and dmesg": (cpuinfo() + dmesg(SIG.replace("5a", "43")), KNOWN),
     "amd cpuinfo": (cpuinfo(25, 1, 1, 0xA0011D1, vendor="AuthenticAMD"), AMD),
-    "mixed": (cpuinfo() + cpuinfo(stepping=7, revision=0x5000021) + "processor_flags:0x80",
+    "mixed": (cpuinfo() + cpuinfo(stepping=7, revision=0x5000021, first=2) + "processor_flags:0x80",
               [*UNKNOWN, (0x50657, None, 0x5000021)]),
     "lscpu": (LSCPU, NO_REVISION),
     "new lscpu": (LSCPU + "    Microcode version:   0x200005a\n", UNKNOWN),
@@ -45,12 +58,45 @@ DUMPS = {
                         [*AMD, (0xA00F11, None, 0xA001173)]),
     "rolled back": (dmesg(BANNER, SKYLAKE, SIG.replace("5a", "65"), EARLY, BANNER, SKYLAKE,
                           prefix="Aug 29 19:24:27 web1 kernel: "), UNKNOWN),
-    "a last boot that says nothing": (dmesg(EARLY, BANNER, SKYLAKE, BANNER, SKYLAKE), NO_REVISION),
+    "a last boot that says nothing": (
+        dmesg(EARLY, BANNER, SKYLAKE, "reboot: Restarting system", BANNER, SKYLAKE), NO_REVISION),
     "two hosts": (dmesg(BANNER, SKYLAKE, SIG, prefix="Aug 29 19:24:27 a kernel: ")
                   + dmesg(BANNER, MILAN, "microcode: Current revision: 0x0a0011d1",
                           prefix="Aug 29 19:24:27 b kernel: "), KNOWN + AMD),
     "a driver's banner": (dmesg(BANNER, SKYLAKE, SIG, "fabric: for Linux version 2.1"), KNOWN),
     "long lines": (dmesg(BANNER, SKYLAKE, SIG, prefix="field=value " * 200), KNOWN),
+    "an unrelated long line": (dmesg(BANNER, SKYLAKE, "audit: microcode " * 9000, SIG), KNOWN),
+    "a program's quote": (dmesg(BANNER, SKYLAKE, SIG, f"agent[71]: {BANNER}"), KNOWN),
+    "no stamps": (dmesg(BANNER, SKYLAKE, SIG, prefix=""), KNOWN),
+    **{f"syslog, from {first}": (dmesg(BANNER, SKYLAKE, OLD_SIG, prefix=f"{first} kernel: ")
+                                 + dmesg(LATE, prefix=f"{then} kernel: "), KNOWN)
+       for first, then in [
+        ("Mar  3 10:00:01", "Mar  9 14:30:00"), ("[    0.100000]", "[86400.100000]"),
+        ("2024-03-03T10:00:01.1+01:00", "2024-03-09T14:30:00.2+01:00"),
+        ("1709460001.123456", "1709994600.654321"),
+        ("Sun 2024-03-03 10:00:01 CET", "Mon 2024-04-01 14:30:00 CEST"),
+        ("Mar  3 10:00:01 web1 kern.info", "Mar  9 14:30:00 web1 kern.notice"),
+        ("Mar  3 10:00:01 <kern.info> web1", "Mar  9 14:30:00 <kern.err> web1"),
+        ("Mar  3 10:00:01 localhost.localdomain", "Mar  9 14:30:00 web1"),
+        ("Mar  3 10:00:01 web1", "Mar  9 14:30:00 web1.example.com")]},
+    "resumes": (dmesg(BANNER, SKYLAKE, SIG, *["PM: suspend entry (deep)", OLD_SIG, LATE, SIG] * 2,
+                      "PM: suspend entry (deep)", OLD_SIG, SIG), KNOWN),
+    "filtered resumes": (dmesg(SIG, DRIVER, OLD_SIG, SIG, OLD_SIG, LATE), KNOWN),
+    "a resume that loaded nothing": (dmesg(SIG, DRIVER, OLD_SIG),
+                                     [*KNOWN, (0x50654, 7, 0x2000043)]),
+    "xen": (XEN, UNKNOWN),
+    "xen and its dom0": (XEN + dmesg(BANNER, SKYLAKE, OLD_SIG) + cpuinfo(revision=1), KNOWN),
+    "freebsd": (FREEBSD, UNKNOWN),
+    "lscpu -J": (json.dumps({"lscpu": [
+        {"field": f"{key.strip()}:", "data": value.strip()}
+        for key, value in (line.split(":") for line in LSCPU.splitlines())]}, indent=3) + "\n"
+        + dmesg(CURRENT), UNKNOWN),
+    "lscpu and a revision": (LSCPU + dmesg(CURRENT), UNKNOWN),
+    "lscpu and sysfs": (LSCPU + "/sys/devices/system/cpu/cpu0/microcode/version:0x200005a\n"
+                        f"==> {hosts.PLATFORM_FILE} <==\n0x80\n", KNOWN),
+    "lscpu and grep": (LSCPU + "microcode\t: 0x200005a\n" * 3, UNKNOWN),
+    "titled parts": (f"=== cpu ===\n{cpuinfo()}=== memory ===\n64 GiB\n", UNKNOWN),
+    "node_exporter": (metric(0x200005A), UNKNOWN),
     "colours": (dmesg(SIG.replace(" sig", " \x1b[0msig")), KNOWN),
 }
 SAVED = [
@@ -127,7 +173,12 @@ def test_what_is_unusual_in_a_dump_is_said(save, dump, words):
     (LSCPU + "Hypervisor vendor:  KVM\n", True),
     (dmesg(BANNER, "Hypervisor detected: KVM", SKYLAKE), True),
     (dmesg(BANNER, "Booting paravirtualized kernel on bare hardware", SKYLAKE), False),
-], ids=range(5))
+    (FREEBSD + 'Hypervisor: Origin = "bhyve bhyve "\n', True),
+    (dmesg(BANNER, "Hypervisor detected: Xen PV", SKYLAKE), True),
+    (dmesg(BANNER, "Hypervisor detected: Xen PV", SKYLAKE, "xen: registering gsi 9"), False),
+    (LSCPU + "Hypervisor vendor:  Xen\nVirtualization type:  none\n", False),
+    (XEN + cpuinfo(flags="hypervisor"), False),
+], ids=range(10))
 def test_a_guest_is_recognised(save, text, virtual):
     assert [server.virtual for server in read_fleet(save(text))] == [virtual]
 

@@ -11,6 +11,7 @@ import subprocess
 import pytest
 from support import media
 from support.host_command import ROOT, ucodebench
+from support.microcode_files import intel, milan_patch
 from ucbench import cli
 from ucbench.errors import UsageError
 from ucbench.media import iso, payload
@@ -184,3 +185,57 @@ def test_wrong_usage_writes_nothing(tmp_path, words, message):
     loader.write_text("shim")
     assert message in ucodebench("image", *words, cwd=tmp_path, status=2).stderr
     assert [path.read_text() for path in tmp_path.rglob("*") if path.is_file()] == ["shim"]
+
+
+@pytest.mark.parametrize("options, warned", [
+    ("mode=serial,parallel", True),
+    ("mode=serial,parallel reload=on", True),
+    ("mode=serial,parallel revision=0x2,0x2", True),
+    ("mode=serial,parallel revision=0x1,0x2", False),
+    ("mode=inspect,empty,parallel", False),
+    ("revision=each baseline=0x50654/0:0x1", False),
+])
+def test_a_run_that_cannot_upgrade_is_warned_of(tmp_path, options, warned):
+    (tmp_path / "u").write_bytes(intel(revision=1) + intel(revision=2))
+    done = ucodebench("image", "ipxe", "--ucode", "u", "--args", options, cwd=tmp_path)
+    assert ("only the first run can upgrade" in done.stderr) == warned
+
+
+def for_fleet(folder, rows, *more, status=0):
+    (folder / "intel").write_bytes(
+        b"".join(intel(revision=0x2000000 + low) for low in (0x43, 0x5A, 0x5E, 0x65))
+        + intel(0x50657, revision=0x5000021))
+    (folder / "amd").write_bytes(milan_patch(0xA0011D1) + milan_patch(0xA0011D5))
+    (folder / "fleet").write_text(rows)
+    return ucodebench("image", "uefi", "-o", ".", "--fleet", "fleet", "--ucode", "intel", "amd",
+                      *more, cwd=folder, status=status).stderr
+
+
+@pytest.mark.parametrize("options, more", [("mode=parallel", []), ("revision=each", [0x200005E])])
+def test_a_fleet_s_image_has_each_machine_s_start_and_target(tmp_path, options, more):
+    said = for_fleet(tmp_path, "a,0x50654,0,0x200005a\nb,0xa00f11,,0xa0011d1\n", "--args", options)
+    assert revisions(tmp_path / "EFI/BOOT/microcode.cpio") == [
+        0x200005A, *more, 0x2000065, 0xA0011D1, 0xA0011D5]
+    assert "baseline=0x50654/0:0x200005a,0xa00f11:0xa0011d1" in (
+        tmp_path / "EFI/BOOT/ucodebench.conf").read_text().split()
+    assert ": a:" not in said and "warning: a" not in said and "warning: b" not in said
+
+
+@pytest.mark.parametrize("row, words, baseline", [
+    ("0x50654,1,0x2000050", "0x2000050, is in no file", "0x50654/1:0x2000050"),
+    ("0x50657,0,0x5000021", "no update for it", "0x50657/0:0x5000021"),
+    ("0x806f8,0,0x2b000643", "no update for it", "0x806f8/0:0x2b000643"),
+    ("0x50654,0,0x200005e", "starts from 0x200005a", "baseline=0x50654/0:0x200005a\n"),
+    ("0x50654,,0x200005e", "starts from 0x200005a", "0x50654/0:0x200005a,0x50654/1:0x200005e"),
+    ("0x50654,1,-", "left out", "baseline=0x50654/0:0x200005a\n"),
+])
+def test_a_machine_that_the_image_cannot_serve_is_named(tmp_path, row, words, baseline):
+    said = for_fleet(tmp_path, f"odd,{row}\nweb,0x50654,0,0x200005a\n")
+    assert any(line.startswith("warning: odd: ") and words in line for line in said.splitlines())
+    assert "warning: web" not in said and baseline in said
+
+
+def test_no_image_is_built_for_a_fleet_that_is_not_known(tmp_path):
+    assert "db3" in for_fleet(tmp_path, "db3 | UNREACHABLE! => {}\n", status=1)
+    assert "leave baseline= out" in for_fleet(tmp_path, "", "--args", "baseline=0x1", status=2)
+    assert not (tmp_path / "EFI").exists()

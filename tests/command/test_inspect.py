@@ -222,12 +222,12 @@ def test_an_interrupt_inside_the_library_loses_no_update_silently(save, monkeypa
         read_catalog([save(intel())])
 
 
-def test_modules_are_unpacked_and_otherwise_unchanged(save, tmp_path):
+def test_modules_hold_the_updates_and_nothing_else(save, tmp_path):
     text = as_text(intel())
     path = save(gzip.compress(text), "microcode.dat.gz")
     save(b"Read me.\n", "README")
     modules, catalog = read_modules([tmp_path])
-    assert modules == [(str(path), text)]
+    assert modules == [(str(path), intel())]
     assert [finding.code for finding in catalog.findings] == ["not-microcode"]
 
     save(intel()[:100], "cut")

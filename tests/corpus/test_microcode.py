@@ -64,7 +64,7 @@ def test_intel_files(folder):
 def test_amd_containers(folder):
     for name, catalog, rows in by_file(folder, "amd", "expected-amd.tsv"):
         found = {
-            (signature, update.revision, update.size, update.offset): update
+            (signature, update.revision, len(update.data), update.offset): update
             for update in catalog.updates
             for signature, _ in [(update.signature, 0), *update.extended]
         }
@@ -79,7 +79,7 @@ def test_amd_containers(folder):
 def test_bare_amd_patches(folder):
     for name, catalog, (row,) in by_file(folder, "amd-raw", "expected-amd-raw.tsv"):
         (update,) = catalog.updates
-        assert (update.signature, update.revision, update.size) == numbers(
+        assert (update.signature, update.revision, len(update.data)) == numbers(
             row, "cpuid", "patch", "size"
         )
         assert update.date == HEADER_DATES.get(update.revision, row["date"]), name

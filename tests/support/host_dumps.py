@@ -6,7 +6,7 @@ _FLAGS = " ".join(f"flag_{number}" for number in range(130))
 
 
 def cpuinfo(family=6, model=85, stepping=4, revision=0x200005A, threads=2, vendor="GenuineIntel",
-            flags=""):
+            flags="", first=0):
     return "".join(
         f"processor\t: {number}\nvendor_id\t: {vendor}\ncpu family\t: {family}\n"
         f"model\t\t: {model}\nmodel name\t: Test CPU @ 2.10GHz\nstepping\t: {stepping}\n"
@@ -16,7 +16,7 @@ def cpuinfo(family=6, model=85, stepping=4, revision=0x200005A, threads=2, vendo
         f"cpuid level\t: 22\nwp\t\t: yes\nflags\t\t: {_FLAGS} {flags}\nbugs\t\t: spectre_v1\n"
         "bogomips\t: 4200.00\nclflush size\t: 64\ncache_alignment\t: 64\n"
         "address sizes\t: 46 bits physical, 48 bits virtual\npower management:\n\n"
-        for number in range(threads)
+        for number in range(first, first + threads)
     )
 
 
@@ -37,6 +37,12 @@ MILAN = "smpboot: CPU0: AMD EPYC 7763 64-Core Processor (family: 0x19, model: 0x
 
 def dmesg(*lines, prefix="[    0.123456] "):
     return "".join(f"{prefix}{line}\n" for line in lines)
+
+
+def metric(revision, labels=""):
+    return (f'node_cpu_info{{cachesize="20480 KB",core="0",cpu="0",family="6",{labels}'
+            f'microcode="{revision:#x}",model="85",model_name="Test CPU",stepping="4",'
+            'vendor="GenuineIntel"} 1\n')
 
 
 def read_fleet(path, findings=None):

@@ -130,7 +130,7 @@ class _Archive:
                 raise ValueError("it is cut short")
 
     def members(self) -> Iterator[Member]:
-        files, folders, empty, links = set(), set(), [], {}
+        files, folders, empty, links = set(), set[str](), [], {}
         for entry, path, data in self._entries():
             if entry.issym or entry.islnk and not entry.size:
                 links[path] = _path(entry.linkpath, posixpath.dirname(path) * entry.issym)

@@ -16,7 +16,7 @@ from ucbench.microcode.catalog import Finding
 
 PLATFORM_FILE = "/sys/devices/system/cpu/cpu0/microcode/processor_flags"
 _SIZE_LIMIT = 16 << 20
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[mk]", re.IGNORECASE)
 _BUNDLED = re.compile(patterns.BUNDLED)
 
 

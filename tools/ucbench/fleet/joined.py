@@ -63,7 +63,7 @@ def _sections(text: str, headers: list[re.Match[str]]) -> Parts:
     parts: Parts = defaultdict(list, {"": [text[:starts[0]]]})
     for header, end in zip(headers, starts[1:]):
         piece = text[header.end():end]
-        if "\\n" in piece and re.search(r"=> \{|\(stdout\)", header[0] + piece[:20]):
+        if re.search(r"=> \{|\(stdout\)", header[0] + piece[:20]):
             # Ansible has put the lines into one, or into JSON.
             piece = re.sub(r'\\r|\\n|(?<!\\)",?', "\n", piece).replace("\\t", " ").replace("\\", "")
         for name in _names(header[header.lastindex or 0]):
@@ -72,7 +72,7 @@ def _sections(text: str, headers: list[re.Match[str]]) -> Parts:
 
 
 def _by_header(text: str, findings: list[Finding]) -> Parts:
-    headers, titles = [], []
+    headers, titles = list[re.Match[str]](), list[re.Match[str]]()
     for mark in _MARK.finditer(text):
         role, _ = patterns.MARKS[(row := mark.lastindex or 0) - 1]
         if role in ("failed", "lost"):
@@ -156,21 +156,21 @@ def read(text: str, findings: list[Finding], divisions: Sequence[
 
     @functools.cache  # The hosts of a range share their text.
     def read_part(*pieces: str) -> tuple[list[ServerType], list[Finding]]:
-        own: list[Finding] = []
         try:
-            cpus = read("\n".join(["", *pieces, ""]), own, divisions[1:])
+            return read("\n".join(["", *pieces, ""]), own := list[Finding](), divisions[1:]), own
         except ValueError as error:
             return [], [_error(str(error))]
-        said = " ".join(pieces[0][:120].split()) if pieces else ""
-        return cpus, own + [_error(f"it shows no CPU: {said or 'it printed nothing'}")] * (not cpus)
 
     if _shows_cpu(rest := "\n".join(["", *parts.pop("", []), ""])):
         if strays := read(rest, [], divisions[1:]):
             raise dumps.several_hosts("some lines name their host and some do not", strays[0])
-    servers = []
+    servers, lost = [], {one.message.split()[0] for one in findings}
     for host, name in labels(parts, _short).items():
         cpus, own = read_part(*parts[host])
         findings += [replace(one, message=f"{name}: {one.message}") for one in own]
+        if not cpus and not own and host not in lost:
+            said = " ".join(parts[host][0][:120].split()) or "it printed nothing"
+            findings.append(_error(f"{name}: it shows no CPU: {said}"))
         is_one = len({cpu.name for cpu in cpus}) == 1
         servers += [replace(cpu, name=name if is_one else cpu.name) for cpu in cpus]
     return servers

@@ -25,7 +25,7 @@ PREFIX = (r"(?!(?i:kernel|smpboot|microcode|cpu0|warning|ssh|clush|grep|pdsh@\S+
           r"|\d+:\S)([\w./][\w.@/\[\],+-]*)(?::(?:\d+:(?!\d\d:))? ?|\t(?!\s*:))")
 INSTANCE = r'node_cpu_\w*info\{.*\binstance="([^"]+)"'
 # The end of a path that says which dump a file is, and not whose.
-DUMP_PATH = (r"(^|/)(sys/(devices|bus)/.*|(proc/|var/log/|var/run/|sos_commands/\w+/)?"
+DUMP_PATH = (r"(?i)(^|/)(sys/(devices|bus)/.*|(proc/|var/log/|var/run/|sos_commands/\w+/)?"
              r"(cpuinfo|dmesg|lscpu|messages|syslog|kern)([.-](txt|log|boot|gz|\d+))*)$")
 # The files of a support bundle that are read, after the bundle's folder: sosreport, supportconfig.
 BUNDLED = (r"(.*?)(?<![^/:])(proc/cpuinfo|sys/(?:devices|bus)/.*/processor_flags"

@@ -12,7 +12,7 @@ from ucbench.microcode.catalog import Catalog, Finding, Update
 
 Paths = Iterable[str | os.PathLike[str]]
 
-_MOST_NAMED = 5
+_MOST_NAMED, _MOST_NOTES = 5, 20
 _MOST_LAYERS = 4
 _CPU_NAME = re.compile(r"[0-9a-f]{2}-[0-9a-f]{2}-[0-9a-f]{2}")
 _MICROCODE_NAME = re.compile(rf"(?i)(ucode|microcode)/[^/]*$|(microcode|genuineintel|authenticamd"
@@ -27,8 +27,9 @@ def _names(file: walk.File) -> list[str]:
 
 
 def _is_stray_link(name: str) -> bool:
-    """/lib/firmware has links into packages that are not installed."""
-    return not os.path.exists(name) and os.path.islink(name) and not _MICROCODE_NAME.search(name)
+    """/lib/firmware has links into packages that are not installed. One to a folder is no stray."""
+    is_dangling = os.path.islink(name) and not os.path.exists(name)
+    return is_dangling and bool(os.path.splitext(name)[1]) and not _MICROCODE_NAME.search(name)
 
 
 def _unpacked(stream: Stream, room: int) -> bytearray:
@@ -73,7 +74,7 @@ class _Reader:
 
     def _read_file(self, found: walk.File, name: str) -> None:
         if found.error and not found.named and _is_stray_link(name):
-            return self._report("note", "not-microcode", f"{name}: a dangling link, passed over")
+            return self._report("warning", "link", f"{name}: {found.error}")
         if found.error:
             return self._report("error", "unreadable", f"{name}: {found.error}")
         if not found.regular and not found.named:
@@ -120,7 +121,7 @@ def read_catalog(paths: Paths) -> Catalog:
     reader = _Reader()
     reader.read(paths := list(paths))
     for path in paths:
-        reader.sum_up_notes(os.fspath(path), "/", fewest=_MOST_NAMED + 1)
+        reader.sum_up_notes(os.fspath(path), "/", fewest=_MOST_NOTES)
     reader.catalog.close()
     return reader.catalog
 

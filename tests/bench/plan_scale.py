@@ -90,8 +90,10 @@ def measure(folder, make, count):
         release = release[1:]
     size = make(release[0] if make is firmware else fleet, count)
     words = [COMMAND, "plan", "--format", "json", "--fleet", fleet, *release]
-    measured = subprocess.check_output([sys.executable, "-c", MEASURE, *words])
-    return size, *map(float, measured.split())
+    done = subprocess.run([sys.executable, "-c", MEASURE, *words], capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr)
+    return size, *map(float, done.stdout.split())
 
 
 def main():

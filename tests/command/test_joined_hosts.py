@@ -188,7 +188,7 @@ def test_a_load_costs_the_same_however_many_cpus_there_are(monkeypatch):
     monkeypatch.setattr(dumps, "replace", lambda *a, **k: copies.append(a) or replace(*a, **k))
     text = dmesg(MILAN, *(f"microcode: CPU{n}: {what}" for what in (
         "patch_level=0x0a001173", "new patch_level=0x0a0011d1") for n in range(300)))
-    assert [cpu.running for cpu in dumps.from_text(text, [])] == [0xA0011D1]
+    assert [cpu.running for cpu in dumps.read(dumps.Dump(text), [])] == [0xA0011D1]
     assert len(copies) < 1000
 
 

@@ -44,7 +44,7 @@ def test_intel_files(folder):
     for name, catalog, rows in by_file(folder, "intel", "expected-intel.tsv"):
         assert [
             (
-                (u.signature, u.platforms, u.revision, u.size, u.offset, u.minimum),
+                (u.signature, u.platforms, u.revision, len(u.data), u.offset, u.minimum),
                 u.date,
                 ",".join(f"{signature:#010x}/{mask:#04x}" for signature, mask in u.extended) or "-",
             )

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from ucbench.fleet import cpu_values, patterns
@@ -16,6 +16,27 @@ _LONGEST_LINE = 8192
 _NO_CPU = ServerType("", 0)
 
 
+class Dump:
+    """Text, from a line end to a line end, and in lower case those of its lines that have a cue."""
+
+    def __init__(self, *pieces: str) -> None:
+        self.text = "\n".join(["", *pieces, ""])
+        self.lower = self.text.lower()
+
+    @functools.cached_property
+    def cued(self) -> list[str]:
+        return self.lines_with(patterns.CUES)
+
+    def lines_with(self, words: Iterable[str]) -> list[str]:
+        """A search for each word is many times faster than a look at each line."""
+        text, ends = self.lower, {}
+        for word in words:
+            end = 0
+            while (found := text.find(word, end)) >= 0:
+                ends[text.rfind("\n", 0, found) + 1] = end = text.index("\n", found)
+        return [text[start:end] for start, end in sorted(ends.items())]
+
+
 def several_hosts(sign: str, cpu: ServerType) -> ValueError:
     return ValueError(f"{sign}, so it may join hosts that cannot be told apart. Give each host a "
                       f"file with one boot, or {list_instead(cpu)}")
@@ -27,7 +48,8 @@ def _vendor(name: str) -> str:
     return _VENDORS[name.lower()]
 
 
-def _from_block(block: dict[str, str], vendor: str | None) -> ServerType:
+def _from_block(block: dict[str, str]) -> ServerType:
+    vendor = _vendor(block["vendor id"]) if "vendor id" in block else None
     parts = [block.get(key, "") for key in ("cpu family", "model", "stepping")]
     if not all(parts):
         raise ValueError("a CPU lacks its family, model or stepping: is the dump cut or filtered?")
@@ -40,39 +62,32 @@ def _from_block(block: dict[str, str], vendor: str | None) -> ServerType:
                       int(size) * 1024 // int(cores) if has_cache else 0)
 
 
-def _blocks(text: str) -> Iterator[dict[str, str]]:
+def _from_listing(listing: str) -> list[ServerType]:
     """A key that comes again starts the next CPU, so blank lines do not matter."""
-    block: dict[str, str] = {}
-    for key, value in _FIELD.findall(text) if "cpu family" in text else ():
-        if key in block or key in ("processor", "architecture"):
-            yield block
+    blocks: list[dict[str, str]] = [{}]
+    for key, value in re.findall(r"(\w.*?)(?: version)?\s*:[ \t]*(.*)", listing.replace("_", " ")):
+        if key in blocks[-1]:
             # After lscpu, `grep microcode /proc/cpuinfo` gives nothing else of each CPU.
-            block = block | {"processor": ""} if key == "microcode" else {}
-        block[key] = value
-    yield block
-    for metric in re.findall(patterns.METRIC, text):
-        labels = dict(re.findall(r'\b(\w+)="([^"]+)"', metric))
-        yield {key: labels[label] for label, key in patterns.LABELS.items() if label in labels}
+            blocks.append(blocks[-1].copy() if key == "microcode" else {})
+        blocks[-1][key] = value
+    # Disks have models too.
+    return [_from_block(block) for block in blocks if block.keys() - {"model"}]
 
 
 def _from_fields(text: str) -> list[ServerType]:
-    kinds: dict[object, ServerType] = {}
-    numbered: dict[str, ServerType] = {}
-    vendor = None
-    for block in _blocks(text):
-        number = block.pop("processor", "")
-        if block.keys() <= {"model", "architecture"}:  # Disks have models too.
-            continue
-        if not (cpu := kinds.get(key := tuple(block.items()))):
-            name = block.get("vendor_id", block.get("vendor id"))
-            vendor = vendor if name is None else _vendor(name)
-            cpu = kinds[key] = _from_block(block, vendor)
-        if "architecture" in block and "microcode" not in block:
-            number = "0 of lscpu"
-        if number and numbered.setdefault(number, cpu) is not cpu:
-            if _gist([numbered[number]]) != _gist([cpu]):
-                raise several_hosts(f"it lists CPU {number} twice, and differently", cpu)
-    return list(kinds.values())
+    fields = _FIELD.findall(text) if "cpu family" in text else []
+    for metric in re.findall(patterns.METRIC, text) if "{" in text else ():
+        labels = dict(re.findall(r'\b(\w+)="([^"]+)"', metric))
+        fields += [f"{key}: {labels[one]}" for one, key in patterns.LABELS.items() if one in labels]
+    kinds: dict[str, list[ServerType]] = {}  # Many CPUs are few kinds.
+    by_number: dict[str, list[ServerType]] = {}
+    for part in re.split("\n(?=processor|architecture)", "\n".join(["", *fields])):
+        number, _, listing = part.partition("\n")
+        cpus = kinds[listing] = kinds.get(listing) or _from_listing(listing)
+        first = by_number.setdefault(number, cpus) if cpus else cpus
+        if first is not cpus and _gist(first) != _gist(cpus):
+            raise several_hosts("it lists one CPU twice, and differently", cpus[0])
+    return [cpu for cpus in kinds.values() for cpu in cpus]
 
 
 def _gist(cpus: list[ServerType]) -> set[tuple[int, int | None]]:
@@ -206,16 +221,6 @@ def _last_boot(facts: list[_Fact], listed: ServerType | None, warnings: list[str
     return cpus
 
 
-def lines_with(words: Iterable[str], text: str) -> list[str]:
-    """A search for each word is many times faster than a look at each line."""
-    ends = {}
-    for word in words:
-        end = 0
-        while (found := text.find(word, end)) >= 0:
-            ends[text.rfind("\n", 0, found) + 1] = end = text.index("\n", found)
-    return [text[start:end] for start, end in sorted(ends.items())]
-
-
 def _filled_in(cpu: ServerType, others: list[ServerType], masks: set[str]) -> ServerType:
     """With what the rest of the dump says of such a CPU, where it says one thing only."""
     platforms = {*map(cpu_values.platform_of_mask, masks),
@@ -224,12 +229,16 @@ def _filled_in(cpu: ServerType, others: list[ServerType], masks: set[str]) -> Se
     return replace(cpu, platform=platforms.pop()) if is_settled else cpu
 
 
-def from_text(text: str, warnings: list[str], is_one_host: bool = False) -> list[ServerType]:
+def read(dump: Dump, warnings: list[str], is_one_host: bool = False) -> list[ServerType]:
     """Empty if this is no dump."""
-    text = re.sub(patterns.JSON_FIELD, r"\n\1 \2\n", f"\n{text}\n".lower())
-    listed = _from_fields(text)
+    if "{" in dump.text and '"field"' in dump.lower:
+        dump = Dump(re.sub(patterns.JSON_FIELD, r"\n\1 \2\n", dump.lower))
+    listed = _from_fields(dump.lower)
     only = listed[0] if len({cpu.signature for cpu in listed}) == 1 else None
-    facts = [fact for line in lines_with(patterns.CUES, text) if (fact := _fact(line))]
+    facts = list(filter(None, map(_fact, dump.cued)))
+    meanings = [fact.meaning for fact in facts]
+    if "guest" in meanings or len(set(meanings)) < len(meanings):
+        facts = list(filter(None, map(_fact, dump.lines_with(patterns.CUES + patterns.LATER_CUES))))
     of_xen, logged = (_last_boot([fact for fact in facts if fact.is_xen == is_xen], only, warnings,
                                  is_one_host) for is_xen in (True, False))
     # Fields are read from the CPUs, and a log is only their history. But only Xen sees its loads.
@@ -241,8 +250,8 @@ def from_text(text: str, warnings: list[str], is_one_host: bool = False) -> list
             cpus += [cpu for cpu in source if cpu.signature not in known
                      and (cpu.running is not None or not needs_revision)]
     # A mask does not say which kind of CPU it was read from.
-    is_uniform = len({cpu.signature for cpu in cpus}) == 1
-    masks = set(re.findall(patterns.PLATFORM_MASK, text)) if is_uniform else set()
+    has_masks = len({cpu.signature for cpu in cpus}) == 1 and "processor_flags" in dump.lower
+    masks = set(re.findall(patterns.PLATFORM_MASK, dump.lower)) if has_masks else set()
     said = {"dom0" if fact.is_xen else fact.meaning for fact in facts}
     virtual = "guest" in said and "dom0" not in said
     return list(dict.fromkeys(

@@ -25,7 +25,8 @@ def _text(data: bytes) -> str:
 
     text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     # A crash leaves runs of NULs in a log.
-    text = _COLOUR.sub("", text.replace("\0", "")).replace("\xa0", " ")
+    text = text.replace("\0", "").replace("\xa0", " ")
+    text = _COLOUR.sub("", text) if "\x1b" in text else text
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
@@ -35,7 +36,7 @@ class _Source:
 
     servers: list[ServerType] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
-    dumps: list[str] = field(default_factory=list)  # A bundle's, until its last file is read.
+    texts: list[str] = field(default_factory=list)  # A bundle's, until its last file is read.
 
     def read(self, data: bytes) -> None:
         warnings: list[str] = []
@@ -43,19 +44,19 @@ class _Source:
             raise ValueError("this is a workbook: save it as CSV")
         if lists.has_heading(text := _text(data)):  # A list may quote a dump in its notes.
             self.servers = lists.parse(text, warnings)
-        elif re.search(r"UCB1 \d", text):
+        elif "UCB1 " in text and re.search(r"UCB1 \d", text):
             self.servers = list(dict.fromkeys(dumps.from_log(splitter.split([data]), warnings)))
             warnings += ["its CPUs differ, so it has a row for each kind"] * (len(self.servers) > 1)
         else:
-            self.servers = joined.read(re.sub("\n\n\n+", "\n", f"\n{text}\n"), self.findings)
+            self.servers = joined.read(dumps.Dump(text), self.findings)
             if not self.servers and not self.findings:
                 self.servers = lists.parse(text, warnings)
         self.findings += [Finding("warning", "fleet-row", warning) for warning in warnings]
 
     def read_bundle(self) -> None:
         warnings: list[str] = []
-        text, self.dumps = "\n".join(self.dumps), []
-        self.servers = dumps.from_text(text, warnings, is_one_host=True)
+        dump, self.texts = dumps.Dump(*self.texts), []
+        self.servers = dumps.read(dump, warnings, is_one_host=True)
         self.findings += [Finding("warning", "fleet-row", warning) for warning in warnings]
         if not self.servers:
             raise ValueError("this support bundle shows no CPU")
@@ -95,7 +96,7 @@ class _Reader:
             self._open_bundles.add(part[1])
             with self._source(part[1]) as bundle:
                 text = _text(bytes(file.stream.whole(_SIZE_LIMIT)))
-                bundle.dumps += (re.findall(patterns.SUSE_SECTION, text) if part["suse"] else
+                bundle.texts += (re.findall(patterns.SUSE_SECTION, text) if part["suse"] else
                                  [f"processor_flags:{text}" if "flags" in file.base else text])
         elif not self.is_in_bundle(file.name):
             with self._source(file.name) as source:
@@ -163,7 +164,7 @@ def this_host(root: Path = Path("/")) -> list[ServerType]:
     with suppress(OSError):  # Xen's dom0 is no guest.
         text += (root / "proc/xen/capabilities").read_text()
     try:
-        if cpus := dumps.from_text(text, []):
+        if cpus := dumps.read(dumps.Dump(text), []):
             return [replace(cpu, name=os.uname().nodename) for cpu in cpus]
         raise ValueError("it shows no x86 CPU")
     except ValueError as error:

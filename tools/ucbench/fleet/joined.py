@@ -14,13 +14,15 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from ucbench.fleet import dumps, patterns
+from ucbench.fleet.dumps import Dump
 from ucbench.fleet.servers import ServerType
 from ucbench.microcode.catalog import Finding
 
 Parts = dict[str, list[str]]  # Pieces of text, by host. Those that name none are under "".
 
 _MOST_HOSTS = 100_000  # In one node range.
-_MARK = re.compile(r"\n(?!\[ )(?:%s)" % "|".join(pattern for _, pattern in patterns.MARKS))
+# The look-ahead only saves time, on the lines of dmesg and /proc/cpuinfo.
+_MARK = re.compile(r"\n(?![a-z _]*[\t\n]|\[ )(?:%s)" % "|".join(row[1] for row in patterns.MARKS))
 _PREFIX = re.compile(patterns.PREFIX)
 _CPU_WORDS = ("stepping", "sig=0x")  # A dump cannot name a CPU without one.
 
@@ -63,15 +65,17 @@ def _sections(text: str, headers: list[re.Match[str]]) -> Parts:
     parts: Parts = defaultdict(list, {"": [text[:starts[0]]]})
     for header, end in zip(headers, starts[1:]):
         piece = text[header.end():end]
-        if re.search(r"=> \{|\(stdout\)", header[0] + piece[:20]):
-            # Ansible has put the lines into one, or into JSON.
-            piece = re.sub(r'\\r|\\n|(?<!\\)",?', "\n", piece).replace("\\t", " ").replace("\\", "")
+        if piece.startswith(" => {"):  # Ansible's JSON, in which each string is a line or more.
+            piece = re.sub(r'(?<!\\)",?', "\n", piece)
+        if piece.startswith(" => {") or header[0].endswith("(stdout)"):
+            piece = re.sub(r"\\[rn]", "\n", piece).replace("\\t", " ").replace("\\", "")
         for name in _names(header[header.lastindex or 0]):
             parts[name].append(piece)
     return parts
 
 
-def _by_header(text: str, findings: list[Finding]) -> Parts:
+def _by_header(dump: Dump, findings: list[Finding]) -> Parts:
+    text = dump.text
     headers, titles = list[re.Match[str]](), list[re.Match[str]]()
     for mark in _MARK.finditer(text):
         role, _ = patterns.MARKS[(row := mark.lastindex or 0) - 1]
@@ -88,13 +92,13 @@ def _by_header(text: str, findings: list[Finding]) -> Parts:
     return parts if are_hosts else {}
 
 
-def _by_prefix(text: str, _: list[Finding]) -> Parts:
+def _by_prefix(dump: Dump, _: list[Finding]) -> Parts:
     """Much else ends in a colon, so a line that names a CPU must show that there are prefixes."""
     parts: Parts = defaultdict(list)
     if any((mark := _PREFIX.match(line)) and _shows_cpu(line[mark.end():]) and _names(mark[1])
-           for line in set(dumps.lines_with(_CPU_WORDS, text.lower()))):
+           for line in set(dump.cued)):
         lines = defaultdict(list)
-        for line in text.split("\n"):
+        for line in dump.text.split("\n"):
             mark = _PREFIX.match(line)
             # Of /sys/.../processor_flags:0x80 the path is needed too.
             start = mark.end() if mark and "/microcode/" not in mark[1] else 0
@@ -106,9 +110,10 @@ def _by_prefix(text: str, _: list[Finding]) -> Parts:
     return parts
 
 
-def _by_label(text: str, _: list[Finding]) -> Parts:
+def _by_label(dump: Dump, _: list[Finding]) -> Parts:
     parts: Parts = defaultdict(list)
-    for line in dumps.lines_with(["node_cpu_"], text):
+    is_labelled = any("node_cpu_info{" in line for line in dump.cued)
+    for line in dump.text.split("\n") if is_labelled else ():
         label = re.search(patterns.INSTANCE, line)
         parts[label[1] if label else ""].append(line)
     return parts
@@ -120,15 +125,13 @@ def _syslog_host(line: str) -> str:
     return next((word for word in words[::-1] if not re.fullmatch(patterns.NO_HOST, word)), "")
 
 
-def _by_syslog(text: str, _: list[Finding]) -> Parts:
+def _by_syslog(dump: Dump, _: list[Finding]) -> Parts:
     """One name is no division: the host was `localhost` before it, and dumps may stand beside."""
-    text = text.lower()
-    words = ("microcode", "linux version", *_CPU_WORDS) if "kernel" in text else ()
-    names = set(map(_syslog_host, dumps.lines_with(words, text))) - {""}
+    names = {_syslog_host(line) for line in dump.cued if "kernel" in line} - {""}
     # A host may get its domain after it has booted.
     hosts = {name: short if (short := name.partition(".")[0]) in names else name for name in names}
     parts: Parts = defaultdict(list)
-    for line in text.split("\n") if len(set(hosts.values())) > 1 else ():
+    for line in dump.lower.split("\n") if len(set(hosts.values())) > 1 else ():
         parts[hosts.get(_syslog_host(line), "")].append(line)
     return parts
 
@@ -137,33 +140,35 @@ def _error(message: str) -> Finding:
     return Finding("error", "fleet-host", message)
 
 
-def _one_host(text: str, findings: list[Finding]) -> list[ServerType]:
+def _one_host(dump: Dump, findings: list[Finding]) -> list[ServerType]:
     warnings: list[str] = []
-    cpus = dumps.from_text(text, warnings)
+    cpus = dumps.read(dump, warnings)
     warnings += ["its CPUs differ, so it has a row for each kind"] * (len(cpus) > 1)
     findings += [Finding("warning", "fleet-row", warning) for warning in warnings]
     return cpus
 
 
-def read(text: str, findings: list[Finding], divisions: Sequence[
-    Callable[[str, list[Finding]], Parts]] = (_by_header, _by_prefix, _by_label, _by_syslog),
-) -> list[ServerType]:
+_Division = Callable[[Dump, list[Finding]], Parts]
+_DIVISIONS = (_by_header, _by_prefix, _by_label, _by_syslog)
+
+
+def read(dump: Dump, findings: list[Finding], divisions: Sequence[_Division] = _DIVISIONS
+         ) -> list[ServerType]:
     """A host that has no row is an error among the `findings`. Raises ValueError if unnamed."""
     if not divisions:
-        return _one_host(text, findings)
-    if not (parts := divisions[0](text, findings)).keys() - {""}:
-        return read(text, findings, divisions[1:])
+        return _one_host(dump, findings)
+    if not (parts := divisions[0](dump, findings)).keys() - {""}:
+        return read(dump, findings, divisions[1:])
 
     @functools.cache  # The hosts of a range share their text.
     def read_part(*pieces: str) -> tuple[list[ServerType], list[Finding]]:
         try:
-            return read("\n".join(["", *pieces, ""]), own := list[Finding](), divisions[1:]), own
+            return read(Dump(*pieces), own := list[Finding](), divisions[1:]), own
         except ValueError as error:
             return [], [_error(str(error))]
 
-    if _shows_cpu(rest := "\n".join(["", *parts.pop("", []), ""])):
-        if strays := read(rest, [], divisions[1:]):
-            raise dumps.several_hosts("some lines name their host and some do not", strays[0])
+    if strays := read(Dump(*parts.pop("", [])), [], divisions[1:]):
+        raise dumps.several_hosts("some lines name their host and some do not", strays[0])
     servers, lost = [], {one.message.split()[0] for one in findings}
     for host, name in labels(parts, _short).items():
         cpus, own = read_part(*parts[host])

@@ -39,8 +39,8 @@ NO_HOST = (r"(kern\w*\W)?(kern|debug|info|notice|warn|warning|err|error|crit|ale
            r"|localhost(\.localdomain)?|[ap]m|\d+(\.\d+)?|\W.*|.*[^\w.-].*")
 
 # /proc/cpuinfo and lscpu list fields.
-FIELD = (r"\n[ \t>]*(processor|architecture|vendor[_ ]id|cpu family|model|stepping|microcode"
-         r"|cache size|cpu cores)(?: version)?[ \t]*:[ \t]*(\S*)(?: kb)?[ \t]*(?=\n)")
+FIELD = (r"\n[ \t>]*((?:processor|architecture|vendor[_ ]id|cpu family|model|stepping|microcode"
+         r"|cache size|cpu cores)(?: version)?[ \t]*:[ \t]*\S*)(?: kb)?[ \t]*(?=\n)")
 JSON_FIELD = r'"field": ?"([^"]*)",\s*"data": ?"([^"]*)"'  # lscpu -J
 METRIC = r"node_cpu_info\{(.*)"  # node_exporter, whose labels are these fields
 LABELS = {"cpu": "processor", "vendor": "vendor id", "family": "cpu family", "model": "model",
@@ -48,8 +48,9 @@ LABELS = {"cpu": "processor", "vendor": "vendor id", "family": "cpu family", "mo
 PLATFORM_MASK = r"processor_flags(?:\s*:| <==)\s*(0x[0-9a-f]+)\b"
 
 # The logs of Linux, Xen and FreeBSD. A line is looked at if it has a cue, and the first row counts.
-CUES = ("microcode", "stepping", "linux version", "hypervisor", "paravirtualized", "xen", "freebsd",
-        "reboot", "pm: ", "non-boot", "control_d", "virtualization type")
+CUES = ("microcode", "stepping", "linux version", "hypervisor", "paravirtualized")
+# These matter only to a guest, or if a CPU is shown more than once.
+LATER_CUES = ("xen", "control_d", "virtualization type", "freebsd", "reboot", "pm: ", "non-boot")
 _REVISION = r"(?P<revision>0x[0-9a-f]+)\b"
 LOG = (
     ("banner", r"linux version \d+\.\d+\S* \(|xen version \d\S* \(|\d the freebsd project"),

@@ -79,29 +79,29 @@ class _Reader:
             return self._report("error", "unreadable", f"{name}: {found.error}")
         if not found.regular and not found.named:
             return self._report("note", "not-microcode", f"{name}: not a regular file, passed over")
-        updates = len(self.catalog.updates)
+        updates, findings = len(self.catalog.updates), len(self.catalog.findings)
         archive = "archive"  # An empty one gives no file.
         for file in opener.contents(name):
             archive = file.archive
             self._add(file)
         if archive:
-            self.sum_up_notes(name, ":", fewest=1)
+            self.sum_up_notes(f"{name}:", findings)
             for update in self.catalog.updates[updates:]:
                 update.download = name
             if len(self.catalog.updates) == updates:
                 self._report("error" if found.named else "warning", "no-update",
                              f"{name}: no microcode update was found in this {archive}")
 
-    def sum_up_notes(self, name: str, separator: str, fewest: int) -> None:
-        """One note for all of a folder's or download's other files, which may be thousands."""
-        findings, start = self.catalog.findings, name.rstrip("/") + separator
-        notes = {id(one): one.message.removeprefix(start).rpartition(": ")[0] for one in findings
-                 if one.code == "not-microcode" and one.message.startswith(start)}
-        if len(others := list(notes.values())) >= fewest:
-            findings[:] = [one for one in findings if id(one) not in notes]
+    def sum_up_notes(self, within: str, first: int, fewest: int = 1) -> None:
+        """One note for all of a download's or a folder's other files, which may be thousands."""
+        findings = self.catalog.findings
+        others = [one.message.removeprefix(within).rpartition(": ")[0]
+                  for one in findings[first:] if one.code == "not-microcode"]
+        if len(others) >= fewest:
+            findings[first:] = [one for one in findings[first:] if one.code != "not-microcode"]
             more = f" and {len(others) - _MOST_NAMED} more" if others[_MOST_NAMED:] else ""
             self._report("note", "not-microcode",
-                         f"{name}: passed over {', '.join(others[:_MOST_NAMED])}{more}")
+                         f"{within} passed over {', '.join(others[:_MOST_NAMED])}{more}".lstrip())
 
     def _add(self, file: opener.File) -> None:
         if file.hidden:
@@ -119,9 +119,8 @@ class _Reader:
 def read_catalog(paths: Paths) -> Catalog:
     """The closed catalog of files and folders. Whatever went wrong is in its `errors`."""
     reader = _Reader()
-    reader.read(paths := list(paths))
-    for path in paths:
-        reader.sum_up_notes(os.fspath(path), "/", fewest=_MOST_NOTES)
+    reader.read(paths)
+    reader.sum_up_notes("", 0, fewest=_MOST_NOTES)
     reader.catalog.close()
     return reader.catalog
 

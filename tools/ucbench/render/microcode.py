@@ -60,15 +60,23 @@ def _choice_row(choice: Choice) -> Row:
             "update": choice.update and _update_row(choice.update)}
 
 
-def plan_as_json(plan: Plan, allowed: Sequence[str]) -> str:
-    return json.dumps([{
-        "type": server.name, "signature": hex(server.signature), "platform": server.platform,
+def _case_row(server: ServerType, case: Case, decision: Decision) -> Row:
+    return {
+        "signature": hex(server.signature), "platform": server.platform,
         **({"platforms": case.platforms} if case.platforms else {}),
         "running": None if server.running is None else hex(server.running),
         **_choice_row(case.choice), "findings": [vars(one) for one in case.choice.findings],
-        **({"was": _choice_row(case.old)} if case.old else {}),
-        **decisions.answer(decision), "allowed": allowed,
-    } for server, case, decision in plan], indent=2) + "\n"
+        **({"was": _choice_row(case.old)} if case.old else {}), **decisions.answer(decision),
+    }
+
+
+def plan_as_json(plan: Plan, allowed: Sequence[str]) -> str:
+    """Hosts of one kind share their case, which is encoded once: Python is slow to indent JSON."""
+    texts = {key: json.dumps([{"type": None, **_case_row(*entry), "allowed": allowed}], indent=2)
+             for key, entry in {id(entry[1]): entry for entry in plan}.items()}
+    rows = [texts[id(case)][1:-2].replace("null", json.dumps(server.name), 1)
+            for server, case, _ in plan]
+    return f"[{','.join(rows)}\n]\n" if rows else "[]\n"
 
 
 def _plan_cells(server: ServerType, case: Case, decision: Decision) -> list[str]:

@@ -67,7 +67,7 @@ DUMPS = {
     "long lines": (dmesg(BANNER, SKYLAKE, SIG, prefix="field=value " * 200), KNOWN),
     "an unrelated long line": (dmesg(BANNER, SKYLAKE, "audit: microcode " * 9000, SIG), KNOWN),
     "a program's quote": (dmesg(BANNER, SKYLAKE, SIG, f"agent[71]: {BANNER}"), KNOWN),
-    "no stamps": (dmesg(BANNER, SKYLAKE, SIG, prefix=""), KNOWN),
+    "no stamps": (dmesg(BANNER, SKYLAKE, SIG, "agp: old stepping found", prefix=""), KNOWN),
     **{f"syslog, from {first}": (dmesg(BANNER, SKYLAKE, OLD_SIG, prefix=f"{first} kernel: ")
                                  + dmesg(LATE, prefix=f"{then} kernel: "), KNOWN)
        for first, then in [
@@ -91,6 +91,9 @@ DUMPS = {
         {"field": f"{key.strip()}:", "data": value.strip()}
         for key, value in (line.split(":") for line in LSCPU.splitlines())]}, indent=3) + "\n"
         + dmesg(CURRENT), UNKNOWN),
+    "lscpu -J, sorted": (json.dumps([{"data": value, "field": key, "children": []} for key, value in
+                                     [("CPU family:", "6"), ("Model:", "85"), ("Stepping:", "4")]]),
+                         NO_REVISION),
     "lscpu and a revision": (LSCPU + dmesg(CURRENT), UNKNOWN),
     "lscpu and sysfs": (LSCPU + "/sys/devices/system/cpu/cpu0/microcode/version:0x200005a\n"
                         f"==> {hosts.PLATFORM_FILE} <==\n0x80\n", KNOWN),

@@ -82,7 +82,8 @@ def read(tmp_path):
 def test_each_host_has_its_row_and_a_lost_one_is_named(read, tool, failure):
     for dump in DUMPS.values():
         text = tool("db1", dump(OLD)) + tool("10.0.0.2", dump(NEW))
-        assert read(text) == ([("10.0.0.2", NEW), ("db1", OLD)], [])
+        for saved in (text, text.replace("\n", "  \r\n")):
+            assert read(saved) == ([("10.0.0.2", NEW), ("db1", OLD)], [])
         rows, (error,) = read(f"{text}{failure}\n")
         assert len(rows) == 2 and "db3" in error
 

@@ -68,6 +68,7 @@ class _Reader:
     def __init__(self, top: Path) -> None:
         self._top = str(top)
         self.sources: dict[str, _Source] = {}  # By name. A bundle's is its folder's, with the /.
+        self.stems: dict[str, str] = {}  # Likewise.
         self._open_bundles: set[str] = set()
 
     @contextmanager
@@ -94,11 +95,13 @@ class _Reader:
         part = not (is_named or file.hidden or file.link) and _BUNDLED.fullmatch(file.name)
         if part and (not part["suse"] or b"#==[" in file.stream.peek(4096)):
             self._open_bundles.add(part[1])
+            self.stems[part[1]] = re.split("[/:]", os.path.abspath(part[1]).rstrip(":"))[-1]
             with self._source(part[1]) as bundle:
                 text = _text(bytes(file.stream.whole(_SIZE_LIMIT)))
                 bundle.texts += (re.findall(patterns.SUSE_SECTION, text) if part["suse"] else
                                  [f"processor_flags:{text}" if "flags" in file.base else text])
         elif not self.is_in_bundle(file.name):
+            self.stems[file.name] = Path(file.base).stem
             with self._source(file.name) as source:
                 if file.hidden or file.base.startswith(".") and not is_named:
                     source.findings.append(Finding("note", "not-a-host", "passed over"))
@@ -128,11 +131,6 @@ class _Reader:
             self._open_bundles.remove(name)
 
 
-def _stem(name: str) -> str:
-    base = re.split("[/:]", os.path.abspath(name).rstrip(":"))[-1]
-    return base if name.endswith(("/", ":")) else Path(base).stem
-
-
 def read_hosts(path: Path, findings: list[Finding]) -> list[ServerType]:
     """A bad file in a folder, or a bad host in a file, is an error among the `findings`."""
     reader = _Reader(path)
@@ -144,7 +142,8 @@ def read_hosts(path: Path, findings: list[Finding]) -> list[ServerType]:
     reader.close_bundles()
     sources = {name: source for name, source in reader.sources.items()
                if name.endswith(("/", ":")) or not reader.is_in_bundle(name)}
-    labels = joined.labels((name for name in sources if sources[name].servers), _stem)
+    labels = joined.labels((name for name in sources if sources[name].servers),
+                           reader.stems.__getitem__)
     servers = []
     for name, source in sources.items():
         findings += [replace(one, message=f"{name}: {one.message}") for one in source.findings]

@@ -24,7 +24,7 @@ _MOST_HOSTS = 100_000  # In one node range.
 # The look-ahead only saves time, on the lines of dmesg and /proc/cpuinfo.
 _MARK = re.compile(r"\n(?![a-z _]*[\t\n]|\[ )(?:%s)" % "|".join(row[1] for row in patterns.MARKS))
 _PREFIX = re.compile(patterns.PREFIX)
-_CPU_WORDS = ("stepping", "sig=0x")  # A dump cannot name a CPU without one.
+_shows_cpu = re.compile(patterns.NAMES_CPU, re.IGNORECASE).search
 
 
 def labels(paths: Iterable[str], shorten: Callable[[str], str]) -> dict[str, str]:
@@ -54,10 +54,6 @@ def _names(mark: str) -> list[str]:
         return list(NodeSet(mark))
     except NodeSetException:  # A file's name may have brackets too.
         return [mark]
-
-
-def _shows_cpu(text: str) -> bool:
-    return any(map(text.lower().__contains__, _CPU_WORDS))
 
 
 def _sections(text: str, headers: list[re.Match[str]]) -> Parts:

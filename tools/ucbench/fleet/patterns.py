@@ -9,20 +9,21 @@ MARKS = (
     ("failed", r"(\S+) \| (?:FAILED|UNREACHABLE|SKIPPED)\b"),
     ("header", r"(?:ok|changed): \[([^\s\]]+)\]"),  # ansible-playbook
     ("failed", r"fatal: \[([^\s\]]+)\]"),
-    ("header", r"-{15,16}\n(\S+)(?: \(\d+\))?\n-{15,16}"),  # clush -b, dshbak
+    ("header", r"-{15,16}\s*\n(\S+)(?: \(\d+\))?\s*\n-{15,16}"),  # clush -b, dshbak
     ("header", r"==> (.+) <=="),  # head, tail
-    ("header", r":{14}\n(.+)\n:{14}"),  # more
+    ("header", r":{14}\s*\n(.*\S)\s*\n:{14}"),  # more
     ("lost", r"(?:clush|pdsh@\S+): (\S+): "),
     ("lost", r"ssh: (?:connect to host|Could not resolve hostname) (\S*[^\s:])"),
     ("lost", r"\w+@(\S+): Permission denied"),
     ("lost", r"(?:grep|cat|head|tail): (?:cannot open ')?([^\s']+)(?:' for reading)?: "),
     ("lost", r'up\{.*\binstance="([^"\n]+)".*\} 0\b'),  # Prometheus
-    ("title", r"(?:[=*-]{3,}|==|#+) ?(\w[\w.@-]*?) ?[=*#-]*(?=\n)"),  # a shell loop's echo
-    ("title", r"(\w[\w.-]*):(?=\n {4}\S)"),  # salt
+    ("title", r"(?:[=*-]{3,}|==|#+) ?(\w[\w.@-]{,253}?) ?[=*#-]*(?= *\n)"),  # a shell loop's echo
+    ("title", r"(\w[\w.-]*):(?= *\n {4}\S)"),  # salt
 )
 # Names within a line. The first is the prefix of pdsh, clush, grep -H and parallel --tag.
-PREFIX = (r"(?!(?i:kernel|smpboot|microcode|cpu0|warning|ssh|clush|grep|pdsh@\S+):|[\dT-]+:\d\d:"
-          r"|\d+:\S)([\w./][\w.@/\[\],+-]*)(?::(?:\d+:(?!\d\d:))? ?|\t(?!\s*:))")
+PREFIX = (r"(?!(?i:(?:kernel|smpboot|microcode|warning|ssh|clush|grep|pdsh@\S+):"
+          r"|cpu0: (?:intel|amd)|[\dt-]+:\d\d:|\d+:\S))"  # Neither these tags nor stamps are names.
+          r"([\w./][\w.@/\[\],+-]*)(?::(?:\d+:(?!\d\d:))? ?|\t(?!\s*:))")
 INSTANCE = r'node_cpu_\w*info\{.*\binstance="([^"]+)"'
 # The end of a path that says which dump a file is, and not whose.
 DUMP_PATH = (r"(?i)(^|/)(sys/(devices|bus)/.*|(proc/|var/log/|var/run/|sos_commands/\w+/)?"
@@ -38,10 +39,12 @@ SYSLOG_TAG = r"(?<!\S)kernel(?:\[\d+\])?(?::| -) "
 NO_HOST = (r"(kern\w*\W)?(kern|debug|info|notice|warn|warning|err|error|crit|alert|emerg)"
            r"|localhost(\.localdomain)?|[ap]m|\d+(\.\d+)?|\W.*|.*[^\w.-].*")
 
+NAMES_CPU = r"stepping(?:\s*[:=]| \w+ \(raw)|sig=0x"  # Every form below has one of these.
+
 # /proc/cpuinfo and lscpu list fields.
 FIELD = (r"\n[ \t>]*((?:processor|architecture|vendor[_ ]id|cpu family|model|stepping|microcode"
          r"|cache size|cpu cores)(?: version)?[ \t]*:[ \t]*\S*)(?: kb)?[ \t]*(?=\n)")
-JSON_FIELD = r'"field": ?"([^"]*)",\s*"data": ?"([^"]*)"'  # lscpu -J
+JSON_FIELD = r'\{(?=[^{}]*"field": ?"([^"]*)")(?=[^{}]*"data": ?"([^"]*)")'  # lscpu -J
 METRIC = r"node_cpu_info\{(.*)"  # node_exporter, whose labels are these fields
 LABELS = {"cpu": "processor", "vendor": "vendor id", "family": "cpu family", "model": "model",
           "stepping": "stepping", "microcode": "microcode"}

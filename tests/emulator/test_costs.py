@@ -88,19 +88,19 @@ def update_on(model, **machine):
     return result
 
 
-def test_an_update_that_changes_nothing_moves_nothing():
+def test_an_update_that_changes_nothing_moves_nothing(tmp_path):
     result = update_on(Processor())
     assert not changes(result) and names(result, "impact", 2) == names(result, "cost", 0)
-    assert result.values("impact", "verdict").count("same") >= len(ALWAYS) - 3
-    is_sure = "unsure" not in result.values("impact", "verdict")
-    assert ("Nothing moved" if is_sure else "No change shown") in result.summary
+    assert set(result.values("impact", "verdict")) == {"same"} and "Nothing moved" in result.summary
+    (tmp_path / "a.log").write_text(result.text)
+    ucodebench("report", tmp_path, "--max-slowdown", "5%", status=0)
 
 
 def test_an_update_that_slows_one_probe(tmp_path):
     result = update_on(WithEffects(slowed=["gather-avx2"]))
     assert changes(result) == {"gather-avx2": "slower"}
     results = result.summary.partition("Step 0")[0]
-    lead = results.partition("Probes, step 2 against step 0 (virtual):\n")[2].splitlines()[0]
+    lead = results.partition("step 2 against step 0 (virtual), at 0x200005e:\n")[2].splitlines()[0]
     assert lead in {f"  gather-avx2 is {ratio} times slower." for ratio in (3.8, 3.9, 4.0)}
 
     (tmp_path / "a.log").write_text(result.text)

@@ -35,6 +35,7 @@ loading: resb CORES     ; threads, by core
 since: resq 1
 slowdown: resq 1
 lost_bits: resd 4 * LEAVES ; EAX to EDX of subleaf 0
+has_causes: resq 1         ; whether the following apply
 locked_ticks: resq 1       ; of each load, under its package's lock
 core_bits: resq 1          ; of a core's number; the rest is the package
 straggler: resq 1          ; a core
@@ -134,8 +135,24 @@ on_wrmsr:
     add r10, [revision_offset]
     mov r10d, [r10]
     read_tsc
+    mov r11, [load_ticks]
+    add r11, rax
+    cmp byte [has_causes], 0
+    jne .planted
+.busy:
+    pause
+    read_tsc
+    cmp rax, r11
+    jb .busy
+    mov edx, [revision_half]
+    mov [revisions + 8 * r8 + rdx], r10d
+    dec byte [loading + r8]
+    record EVENT_LOADED
+    iretq
+.planted:
+    ; The lock is kept by arithmetic, so that QEMU's turns add nothing to the wait. Cores take it
+    ; in small slices, so all that want it are done with it when the last is.
     mov r11, rax
-    ; The lock is a queue kept by arithmetic, so that QEMU's turns add nothing to the wait.
     mov ecx, [core_bits]
     mov r9, r8
     shr r9, cl
@@ -148,21 +165,18 @@ on_wrmsr:
     add rcx, rdx
     lock cmpxchg [lock_free_at + 8 * r9], rcx
     jne .queue
-    mov r11, [load_ticks]
-    add r11, rdx
+.share:
+    pause
+    read_tsc
+    mov r11, [lock_free_at + 8 * r9]
+    cmp rax, r11
+    jb .share
+    add r11, [load_ticks]
+    sub r11, [locked_ticks]
     cmp r8, [straggler]
     jne .busy
     add r11, [straggler_ticks]
-.busy:
-    pause
-    read_tsc
-    cmp rax, r11
-    jb .busy
-    mov edx, [revision_half]
-    mov [revisions + 8 * r8 + rdx], r10d
-    dec byte [loading + r8]
-    record EVENT_LOADED
-    iretq
+    jmp .busy
 
 %macro clear_lost_bits 2
     mov r10d, [lost_bits + r9 + %2]

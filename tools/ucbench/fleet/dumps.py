@@ -21,6 +21,9 @@ class Dump:
 
     def __init__(self, *pieces: str) -> None:
         self.text = "\n".join(["", *pieces, ""])
+        # Two thirds of /proc/cpuinfo are one line of flags, which matters only in a guest.
+        if "\nflags\t" in self.text[:8192] and "hypervisor" not in self.text:
+            self.text = re.sub(r"\nflags\t.*", "", self.text)
         self.lower = self.text.lower()
 
     @functools.cached_property

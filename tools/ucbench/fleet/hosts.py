@@ -25,9 +25,9 @@ def _text(data: bytes) -> str:
 
     text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     # A crash leaves runs of NULs in a log.
-    text = text.replace("\0", "").replace("\xa0", " ")
-    text = _COLOUR.sub("", text) if "\x1b" in text else text
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    for odd, plain in (("\0", ""), ("\xa0", " "), ("\r\n", "\n"), ("\r", "\n")):
+        text = text.replace(odd, plain) if odd[0] in text else text  # The look is much faster.
+    return _COLOUR.sub("", text) if "\x1b" in text else text
 
 
 @dataclass

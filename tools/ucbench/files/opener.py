@@ -21,6 +21,7 @@ LARGEST_UNPACKED = 4 << 30
 _MEMBER_OVERHEAD = 16 << 10
 _DEEPEST = 4  # Archives within archives; a zip of debs has three.
 _MOST_LAYERS = 12
+_READ_SIZE = 1 << 20
 _HIDDEN_FOLDER = re.compile(r"(^|/)\.(?!\./)[^/]+/")
 
 
@@ -38,7 +39,7 @@ class File:
 def _from_disk(path: str) -> Iterator[bytes]:
     try:
         with open(path, "rb", buffering=0) as file:
-            yield from iter(lambda: file.read(streams.CHUNK), b"")
+            yield from iter(lambda: file.read(_READ_SIZE), b"")
     except OSError as error:
         raise Unreadable(path, error.strerror or str(error)) from error
 

@@ -158,7 +158,8 @@ def _column_positions(line: int, heading: list[str]) -> dict[str, int]:
 
 def has_heading(text: str) -> bool:
     return any(_is_heading(re.split(f"[{_DELIMITERS}]", line))
-               for line in text[:1000].splitlines()[:5] if re.search("(?i)sig|cpuid|step", line))
+               for line in text[:1000].splitlines()[:5]
+               if not line.startswith("[ ") and re.search("(?i)sig|cpuid|step", line))
 
 
 def _find_table(text: str) -> tuple[Iterator[Row], Row | None]:

@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 import pytest
 import zstandard
 from hypothesis import given, strategies as st
-from support.boot_logs import MS, boot, lines, probed, rewritten
+from support.boot_logs import MS, boot, lines, probed, rewritten, silent
 from support.host_command import ROOT, ucodebench
 from support.host_dumps import cpuinfo
 from support.microcode_files import intel
@@ -29,13 +29,6 @@ ASKED = "mode=parallel then=halt"
 
 def objections(row):
     return [f"{reason['check']} {reason['answer']}" for reason in row["reasons"]]
-
-
-def silent(**keys):
-    """A boot that hangs in its load."""
-    log = lines(early=[("update", dict(run=0, revision="0x5e", live="yes")),
-                       ("start", dict(run=0, mode="parallel", before="0x43"))], **keys)
-    return b"".join(log[:10])
 
 
 def times(*ratios, **keys):
@@ -78,6 +71,8 @@ CHECKS = {
     "a quiet boot settles it": (times(1.02, noise=3) + probed({"pause": 1}), SLOWDOWN, []),
     "unless most point past": (times(2, 2, noise=3) + probed({"pause": 1}), SLOWDOWN,
                                ["speed unknown"]),
+    "but not one that could not compare": (times(1.02, noise=3) + probed({"pause": "new"}),
+                                           SLOWDOWN, ["speed unknown"]),
     "gone": (probed({"tsx": "gone", "pause": 1}), SLOWDOWN, ["speed no-go"]),
     "new and faster": (probed({"tsx": "new", "pause": 0.5}), SLOWDOWN, []),
     "the clock halves": (probed({"pause": 1}, clock=2), SLOWDOWN, ["speed no-go"]),
@@ -100,6 +95,14 @@ def test_go_names_what_it_does_not_claim():
     assert "a cycle of the clock takes 2.00" in decisions_of(probed({"a": 1}, clock=2))[0]["text"]
 
 
+@pytest.mark.parametrize("log, limits, advice", [
+    (boot(kind="reload", outcome="reloaded", before="0x5e"), SLOWDOWN, "from an older revision."),
+    (boot("ramp"), BUDGET | dict(modes=["ramp"]), "boot with mode=parallel."),
+], ids=["a reload", "a ramp"])
+def test_the_advice_is_not_to_do_the_same_again(log, limits, advice):
+    assert decisions_of(log, **limits)[0]["reasons"][0]["message"].endswith(advice)
+
+
 def test_one_subjects_evidence_is_not_anothers():
     log = probed({"pause": 1}, target="0x50", last="0x50") + boot(before="0x50")
     log += boot(**INSPECT, machine={"product": "Other"})
@@ -115,8 +118,8 @@ def test_every_figure_of_a_freeze():
         median=14_000, worst=30_000, floor=1000, stolen=23_000, within_budget=False)]
 
 
-def campaign(name, logs, boots=None):
-    plan = Plan("bmc", ["parallel"], {}, len(logs) if boots is None else boots)
+def campaign(name, logs, boots=None, bmc="bmc"):
+    plan = Plan(bmc, ["parallel"], {}, len(logs) if boots is None else boots)
     return {f"{name}/campaign.json": plan.encode().encode(),
             **{f"{name}/boot-{n:04}-parallel.log": log for n, log in enumerate(logs, 1)}}
 
@@ -133,11 +136,27 @@ def good(number, **keys):
     (campaign("b", [good(2, threads=2), gzip.compress(good(3))[:99]]), "unknown", "damaged gzip"),
     (campaign("b", [good(2, threads=2)]) | {"b/boot-0002-parallel.partial": silent(threads=2)},
      "no-go", "went silent"),
-], ids=range(6))
+    (campaign("b", [good(2, threads=2)]) | {"b/campaign.json": b"{"}, "unknown", "no campaign's"),
+    (campaign("b", [good(2, threads=2), good(3, machine={"hypervisor": "TCG"})]), "unknown",
+     "of another machine"),
+], ids=range(8))
 def test_a_campaigns_trouble_is_its_own_subjects(tmp_path, files, answer, words):
     rows = report_of(study_in(tmp_path, **campaign("a", [good(1)]), **files)).rows("decisions")
     assert {row["type"]: row["answer"] for row in rows} == {"a": "go", "b": answer}
     assert words in json.dumps([row["reasons"] for row in rows])
+
+
+@pytest.mark.parametrize("files, answer", [
+    (campaign("a", [good(1), good(1)]), "unknown"),
+    (campaign("a", [good(1), good(1)[:-40]]), "unknown"),
+    (campaign("a", [good(1)]) | campaign("b", [good(1)], bmc="other"), "unknown"),
+    (campaign("a", [good(1)]) | campaign("backup", [good(1)]), "go"),
+    (campaign("a", [good(1), good(1) + good(2)]), "go"),
+], ids=["a copy", "a partial copy", "another server's", "a backup", "replayed before its own"])
+def test_a_copy_does_not_stand_for_a_campaigns_boot(tmp_path, files, answer):
+    found = report_of(study_in(tmp_path, **files))
+    assert [one.answer for one in found.verdict.decisions] == [answer]
+    assert found.verdict.exit_code == (answer != "go")
 
 
 def tarred(name, data):
@@ -202,12 +221,16 @@ def test_plan_fails_what_is_not_live_unless_that_is_allowed(tmp_path):
 @pytest.mark.parametrize("server, keys, expected", [
     ("0x50654,0,0x2000043", {}, [("web", "0x2000043", "go")]),
     ("0x50654,0,0x2007006", {}, [("web", "0x2000043", "go")]),
+    ("0x50654,0,0x2007108", {}, [("web", "0x2000043", "go")]),
+    ("0x50654,0,0xffffffff", {}, [("web", "0xffffffff", "unknown"), ("web", "0x2000043", "go")]),
+    ("0x50654,0,0xd0003e7", {}, [("web", "0xd0003e7", "unknown"), ("web", "0x2000043", "go")]),
     ("0x50654,0,0x2006e05", {}, [("web", "0x2006e05", "unknown"), ("web", "0x2000043", "go")]),
     ("0x50654,7,0x2000043", {}, [("web", "0x2000043", "unknown"), ("Test", "0x2000043", "go")]),
     ("0x606a6,0,0xd0003e7", {}, [("web", "0xd0003e7", "unknown"), ("Test", "0x2000043", "go")]),
     ("0x50654,0,0x2000043", {"hypervisor": "TCG"},
      [("web", "0x2000043", "unknown"), ("Test", "0x2000043", "go")]),
-], ids=["covered", "current", "another start", "another platform", "another CPU", "the model"])
+], ids=["covered", "current", "newer", "a guest's revision", "another CPU's revision",
+        "another start", "another platform", "another CPU", "the model"])
 def test_coverage(tmp_path, server, keys, expected):
     (tmp_path / "a").write_bytes(
         boot(before="0x2000043", target="0x2007006", machine={"platform": 0} | keys))
@@ -241,8 +264,11 @@ VIRTUAL, NEW = dict(machine={"hypervisor": "TCG"}), dict(target="0x60")
     (several(**VIRTUAL), several(**VIRTUAL, **NEW) + several(ms=900, **NEW), [],
      [["freeze unknown"], []]),
     (several() + several(threads=2), several(**NEW), [], [[], ["freeze unknown"]]),
+    (several(), several(), [], [["outcome unknown"]]),
+    (several(5).replace(b"apic=2", b"#", 1) + several(threads=2),
+     several(**NEW) + several(threads=2, **NEW), [], [[], ["outcome unknown"]]),
 ], ids=["same", "slower", "own limit", "not probed", "limit alone", "lost", "tail", "no partner",
-        "a type was dropped"])
+        "a type was dropped", "the same boots", "OLD is damaged"])
 def test_compare_has_the_same_checks(tmp_path, old, new, words, expected):
     (tmp_path / "old").write_bytes(old)
     (tmp_path / "new").write_bytes(new)
@@ -340,3 +366,9 @@ def test_another_subjects_logs_never_change_an_answer(mine, theirs, same_machine
     assert len(together) == 2 and [objections(alone)] == [
         objections(row) for row in together
         if (row["machine"], row["target"]) == (alone["machine"], alone["target"])]
+
+
+def test_a_run_that_was_not_reached_on_a_machine_of_unknown_size():
+    later = [("result", dict(run=1, kind="none", outcome="not-reached", ticks=0, target="0x60"))]
+    rows = decisions_of(boot(outcome="hung", machine={"threads": ""}, late=later))
+    assert [objections(row)[0] for row in rows] == ["outcome unknown", "outcome no-go"]

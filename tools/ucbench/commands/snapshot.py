@@ -56,8 +56,9 @@ def run(arguments: argparse.Namespace) -> int:
     for fields in source.boot.all("warning"):
         terminal.say(f"warning: {fields['message']}")
     problems = [f"no-go: {words.message(reason)}" for reason in objections]
-    problems += ["unknown: this host is too busy to measure, and compare will say so. Try again "
-                 "when it is quiet, or pick quiet CPUs with taskset."] * snapshot.is_busy
+    if snapshot.is_busy:
+        problems.append("unknown: this host is too busy to measure, and compare will say so. Try "
+                        "again when it is quiet, or pick quiet CPUs with taskset.")
     for problem in problems:
         terminal.complain(problem)
     return verdict.exit_code(problems)

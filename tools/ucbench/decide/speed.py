@@ -9,6 +9,7 @@ from ucbench.decide.limits import Limits
 from ucbench.decide.reasons import Reason, go, no_go, unchecked, unknown
 from ucbench.results import probes
 from ucbench.results.probes import Change
+from ucbench.results.source import UNKNOWN
 from ucbench.results.subjects import Subject
 
 
@@ -18,7 +19,7 @@ def _is_shown_past(change: Change, limit: float) -> bool:
 
 def _is_ruled_out(boots: Sequence[Change], limit: float) -> bool:
     """One quiet boot is enough, unless the boots together point past the limit."""
-    upper = min((one.ratio or 0) * (1 + (one.noise or 0)) for one in boots)
+    upper = min((one.ratio * (1 + (one.noise or 0)) for one in boots if one.ratio), default=0)
     return round(max(upper, probes.over_boots(boots).ratio or 0) - 1, 6) <= round(limit, 6)
 
 
@@ -26,11 +27,15 @@ def _worst(boots: Sequence[Change]) -> Change:
     return max(boots, key=lambda one: (one.verdict == "gone", one.ratio or 0))
 
 
-def _unlisted(subject: Subject, change: Change) -> Iterator[Change]:
+def _unlisted(subject: Subject, listed: Sequence[Change]) -> Iterator[Change]:
     """The bound on a form, in each boot that had no cause to list it."""
-    rest = probes.OTHER_FORMS + "".join(change.name.partition("@")[1:])
-    for boot in subject.attempts if change.family and subject.attempts[1:] else ():
-        own = [one for one in boot.probes if one.name in (rest, change.name, change.family)]
+    change = listed[0]
+    if not change.family or len(listed) == len(subject.attempts):
+        return
+    rest = probes.OTHER_FORMS + change.suffix
+    names = rest, change.name, change.family + change.suffix
+    for boot in subject.attempts:
+        own = [one for one in boot.probes if one.name in names]
         if all(one.name == rest for one in own) and boot.is_whole("impact"):
             yield from own
 
@@ -39,8 +44,7 @@ def _against(subject: Subject, limits: Limits, limit: float) -> Iterator[Reason]
     past, allowed, noisy, count = [], [], [], 0
     for name, boots in subject.probes.items():
         shown = [one for one in boots if one.verdict == "gone" or _is_shown_past(one, limit)]
-        if not shown and (_is_ruled_out(boots, limit)
-                          or _is_ruled_out([*boots, *_unlisted(subject, boots[0])], limit)):
+        if not shown and _is_ruled_out([*boots, *_unlisted(subject, boots)], limit):
             count += min(one.count for one in boots)
         elif limits.allows(f"slower={name}") or limits.allows(f"slower={boots[0].family}"):
             allowed.append(_worst(shown or boots))
@@ -62,8 +66,8 @@ def _against(subject: Subject, limits: Limits, limit: float) -> Iterator[Reason]
         yield go("{allowed:changes}, which is allowed.", allowed=allowed)
     if count:
         has_forms = any(one.family or one.count > 1 for one, *_ in subject.probes.values())
-        yield go("Within {limit:percent}: {count:probe}" + " and forms" * has_forms + ".",
-                 limit=limit, count=count)
+        what = "{count} probes and forms" if has_forms else "{count:probe}"
+        yield go(f"Within {{limit:percent}}: {what}.", limit=limit, count=count)
 
 
 def _not_probed(subject: Subject, is_required: bool) -> Reason:
@@ -71,6 +75,8 @@ def _not_probed(subject: Subject, is_required: bool) -> Reason:
     if subject.outcome == "current" or subject.before == subject.target and follows:
         return unchecked("The revision does not change.")
     say = unknown if is_required else unchecked
+    if subject.before == subject.target != UNKNOWN:
+        return say("A reload changes nothing that a probe could see: boot from an older revision.")
     if any("impact" in one.omitted for one in subject.attempts):
         return say("A digest had no room for the probes.")
     if subject.machine.is_snapshot:
@@ -92,5 +98,5 @@ def judge(subject: Subject, limits: Limits) -> Iterator[Reason]:
     else:
         moved = [_worst(shown) for boots in subject.probes.values()
                  if (shown := [one for one in boots if one.verdict in ("slower", "gone")])]
-        yield unchecked("No --max-slowdown was given" + ", and {moved:changes}" * bool(moved) + ".",
-                        moved=moved)
+        yield unchecked("No --max-slowdown was given, and {moved:changes}." if moved else
+                        "No --max-slowdown was given.", moved=moved)

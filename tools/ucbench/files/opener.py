@@ -21,6 +21,7 @@ LARGEST_UNPACKED = 4 << 30
 _MEMBER_OVERHEAD = 16 << 10
 _DEEPEST = 4  # Archives within archives; a zip of debs has three.
 _MOST_LAYERS = 12
+_READ_SIZE = 1 << 20
 _HIDDEN_FOLDER = re.compile(r"(^|/)\.(?!\./)[^/]+/")
 
 
@@ -38,9 +39,14 @@ class File:
 def _from_disk(path: str) -> Iterator[bytes]:
     try:
         with open(path, "rb", buffering=0) as file:
-            yield from iter(lambda: file.read(streams.CHUNK), b"")
+            yield from iter(lambda: file.read(_READ_SIZE), b"")
     except OSError as error:
         raise Unreadable(path, error.strerror or str(error)) from error
+
+
+def _failing(error: Unreadable) -> Iterator[bytes]:
+    yield b""
+    raise error
 
 
 class _Opening:
@@ -80,7 +86,13 @@ class _Opening:
                 member.link and f"{name}:{member.link}", member.dangling,
             )
             is_opened = not held.hidden and not held.link
-            yield from self.files(held, layer + 1, depth + 1) if is_opened else [held]
+            try:
+                yield from self.files(held, layer + 1, depth + 1) if is_opened else [held]
+            except Unreadable as error:
+                if not member.path or not error.name.startswith(inner.name):
+                    raise
+                # The damage is this member's own, so the caller may go on to the next.
+                yield replace(held, stream=Stream(inner.name, _failing(error)))
             for _ in inner:  # What the caller left still counts, and may be damaged.
                 pass
 

@@ -36,9 +36,10 @@ class Entry(Generic[T]):
 
     identity: copies.Identity
     results: T
+    number: int | None  # In a campaign, by its file's name.
     request: Request | None  # None if it never ended.
     warnings: tuple[str, ...]
-    folders: tuple[str, ...]  # Those that hold it or a copy.
+    folders: tuple[str, ...]  # Its own, then those that hold a copy.
     doubts: tuple[Problem, ...] = ()  # Not its own damage, but that of its file or its campaign.
 
 
@@ -127,19 +128,21 @@ class _Reader(Generic[T]):
                             "though others ran a different one")
         whole = boot.ended and not boot.damage
         identity = copies.Identity(boot.records, whole, file, number, boot.is_digest)
-        request = boot.request if boot.ended and campaign.number_of(file[len(folder):]) else None
-        self.entries.append(Entry(identity, self.measure(boot.expanded()), request,
+        in_campaign = campaign.number_of(file[len(folder):])
+        request = boot.request if boot.ended and in_campaign else None
+        self.entries.append(Entry(identity, self.measure(boot.expanded()), in_campaign, request,
                                   tuple(dict.fromkeys(warnings)), (folder,)))
 
     def check_campaigns(self) -> dict[str, list[Problem]]:
         for index, entry in enumerate(self.entries):
-            file, folder = entry.identity.file, entry.folders[0]
-            number, plan = campaign.number_of(file[len(folder):]), self.plans.get(folder)
-            if plan and number and entry.request:
-                if mismatch := entry.request.mismatch(plan.answer(number)):
-                    self.problems.append(problem := Problem(file, None, mismatch))
+            if (plan := self.plans.get(entry.folders[0])) and entry.number and entry.request:
+                if mismatch := entry.request.mismatch(plan.answer(entry.number)):
+                    self.problems.append(problem := Problem(entry.identity.file, None, mismatch))
                     self.entries[index] = replace(entry, doubts=(*entry.doubts, problem))
         lacks: dict[str, list[Problem]] = {folder: [] for folder in self.plans}
+        for problem in self.problems:
+            if os.path.basename(problem.file) == campaign.PLAN_FILE:  # What it lacks is unknown.
+                lacks[problem.file.removesuffix(campaign.PLAN_FILE)] = []
         tied = {problem for entry in self.entries for problem in entry.doubts}
         for problem in self.problems:
             folder = os.path.join(os.path.dirname(problem.file), "")
@@ -152,6 +155,22 @@ class _Reader(Generic[T]):
                 lacks[folder].append(problem)
         return lacks
 
+    def stand_ins(self, index: copies.Index) -> Iterator[tuple[str, Problem]]:
+        """Campaigns' logs that hold only a copy of another boot, each with its folder."""
+        first_seen: dict[copies.Identity, tuple[tuple[str, int], str]] = {}  # Server, number, file.
+        genuine, copied = set(), {}
+        for entry in self.entries:
+            file, folder, number = entry.identity.file, entry.folders[0], entry.number
+            if (plan := self.plans.get(folder)) and number:
+                boot = index.original_of(entry.identity) or entry.identity
+                place, original = first_seen.setdefault(boot, ((plan.bmc, number), file))
+                if place == (plan.bmc, number):
+                    genuine.add((folder, number))
+                else:
+                    copied[folder, number] = Problem(
+                        file, None, f"it repeats {original}, so its own boot is missing")
+        return ((name[0], problem) for name, problem in copied.items() if name not in genuine)
+
 
 def _without_copies(entries: list[Entry[T]], index: copies.Index, notices: Counter[str]
                     ) -> list[Entry[T]]:
@@ -162,8 +181,8 @@ def _without_copies(entries: list[Entry[T]], index: copies.Index, notices: Count
             index.add(boot)
             continue
         copy, entry = kept.pop(boot), kept[original]
-        kept[original] = replace(entry, folders=tuple({*entry.folders, *copy.folders}),
-                                 doubts=entry.doubts + copy.doubts)
+        folders = tuple(dict.fromkeys(entry.folders + copy.folders))
+        kept[original] = replace(entry, folders=folders, doubts=entry.doubts + copy.doubts)
         what = "a copy" if boot.whole else "a partial copy"
         what = "a digest" if boot.is_digest and not original.is_digest else what
         notices[f"{boot.file} has {what} of a boot in {original.file}, which counts once"] += 1
@@ -178,9 +197,12 @@ def read(files: Sequence[walk.File], measure: Callable[[Boot], T]) -> Reading[T]
             for _ in reader.read(file):
                 progress.show(f"file {number} of {len(files)}, {len(reader.entries)} boots")
     if others := reader.passed_over:
-        names = ", ".join(others[:_MOST_NAMES]) + ", ..." * (len(others) > _MOST_NAMES)
+        names = ", ".join(others if len(others) <= _MOST_NAMES else [*others[:_MOST_NAMES], "..."])
         terminal.say(f"Not read as logs ({terminal.count(len(others), 'file')}): {names}")
     campaigns = reader.check_campaigns()
     entries = _without_copies(reader.entries, index, notices)
+    for folder, problem in reader.stand_ins(index):
+        reader.problems.append(problem)
+        campaigns[folder].append(problem)
     notices.update(warning for entry in entries for warning in entry.warnings)
     return Reading(entries, index, reader.problems, campaigns, notices)

@@ -35,13 +35,13 @@ def _row(comparison: Comparison, limit: float) -> Row:
 
 def _for_people(row: Row) -> Row:
     low, high = row["change_low"], row["change_high"]
+    note = " (regressed)" if row["worst_verdict"] == freeze.REGRESSED else ""
     return row | {
         "OLD": row["old_revisions"], "NEW": tables.cell(row, "revisions") if row["new"] else None,
         "boots": f"{row['old_boots']}/{row['new_boots']}",
         "bounds": None if low is None else f"{low:+.1%} to {high:+.1%}",
         "old worst": units.show(row["old_worst"], row["unit"]),
-        "new worst": units.show(row["new_worst"], row["unit"])
-        + " (regressed)" * (row["worst_verdict"] == freeze.REGRESSED),
+        "new worst": units.show(row["new_worst"], row["unit"]) + note,
     }
 
 
@@ -58,12 +58,13 @@ class ComparisonReport(Report):
                 for remark in (side.notices if side.snapshots else remarks(side))]
 
     def _also_changed(self) -> list[str]:
-        return [*(f"{name}: {old} -> {new}" for subject in self.study.subjects
-                  for name, old, new in subject.settings), *[_UNSEEN] * len(self.study.snapshots)]
+        changed = [f"{name}: {old} -> {new}" for subject in self.study.subjects
+                   for name, old, new in subject.settings]
+        return [*changed, _UNSEEN] if self.study.snapshots else []
 
     def opening(self) -> list[Block]:
         others = self._also_changed()
-        return [*super().opening(), *[Items("What else may have changed", others)] * bool(others)]
+        return super().opening() + ([Items("What else may have changed", others)] if others else [])
 
     def data(self) -> Row:
         return {"verdict": "fail" if self.verdict.exit_code else "pass",

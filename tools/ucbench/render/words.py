@@ -25,13 +25,18 @@ def listing(names: Sequence[str], most: int = _MOST_NAMES) -> str:
     return f"{', '.join(rest)} and {last}" if rest else last
 
 
+def first_of(first: str, total: int) -> str:
+    return f"{first} (and {total - 1} more)" if total > 1 else first
+
+
 def machine(machine: Machine) -> str:
     if not machine.signature:
         return "unknown machine"
     names = ", ".join(name for name in (machine.product, machine.model) if name)
-    shape = f", {machine.packages}P/{machine.cores}C/{machine.threads}T" * bool(machine.threads)
-    virtual = f", virtual ({machine.virtual})" * bool(machine.virtual)
-    after = f", after {machine.after}" * bool(machine.after) + ", under Linux" * machine.is_snapshot
+    shape = f", {machine.packages}P/{machine.cores}C/{machine.threads}T" if machine.threads else ""
+    virtual = f", virtual ({machine.virtual})" if machine.virtual else ""
+    after = f", after {machine.after}" if machine.after else ""
+    after += ", under Linux" if machine.is_snapshot else ""
     return f"{names} [{machine.signature}/{machine.platform}]{shape}{after}{virtual}"
 
 
@@ -45,9 +50,10 @@ def jump(subject: Subject) -> str:
 
 def strategy(key: Key) -> str:
     """The mode, and each setting that is not at its default."""
-    state = [("state", key.state)] * (key.state != "spin")
-    settings = [*[("width", key.width)] * bool(key.width), *key.settings, *state]
-    return " ".join([key.mode, *(f"{name}={value}" for name, value in settings)])
+    width = [("width", key.width)] if key.width else []
+    state = [("state", key.state)] if key.state != "spin" else []
+    settings = (f"{name}={value}" for name, value in (*width, *key.settings, *state))
+    return " ".join([key.mode, *settings])
 
 
 def problem(problem: Problem) -> str:
@@ -56,14 +62,12 @@ def problem(problem: Problem) -> str:
 
 
 def _first(problems: Sequence[Problem]) -> str:
-    first, *rest = dict.fromkeys(problems) or [Problem("", None, "see its log")]
-    return problem(first) + f" (and {len(rest)} more)" * bool(rest)
+    return first_of(problem(problems[0]), len(set(problems))) if problems else "see its log"
 
 
 def _change(one: Change) -> str:
-    return f"{one.name} is gone" if one.ratio is None else (
-        f"{'a cycle of the ' * (one.record_type == 'speed')}{one.name} takes {one.ratio:.2f} "
-        "times as long")
+    name = f"a cycle of the {one.name}" if one.record_type == "speed" else one.name
+    return f"{name} is gone" if one.ratio is None else f"{name} takes {one.ratio:.2f} times as long"
 
 
 def _family(own: Sequence[Change]) -> list[str]:
@@ -71,16 +75,16 @@ def _family(own: Sequence[Change]) -> list[str]:
     one, number = own[0], sum(change.count for change in own)
     if not one.family or number == len(own) <= _MOST_OF_FAMILY:
         return list(map(_change, own))
-    forms = (f"all {number}" if number == one.family_size else f"{number} of {one.family_size}"
-             ) + f" {one.family}" + "".join(one.name.partition("@")[1:])
+    share = f"all {number}" if number == one.family_size else f"{number} of {one.family_size}"
+    forms = f"{share} {one.family}{one.suffix}"
     span = " to ".join({f"{change.ratio or 0:.1f}": None for change in (own[-1], one)})
     return [f"{forms} are gone" if one.ratio is None else f"{forms} take {span} times as long"]
 
 
 def _changes(changes: Sequence[Change]) -> str:
     """The worst is first."""
-    families = grouped(sorted(changes, key=lambda one: -(one.ratio or 0)), lambda one: (
-        one.family or one.name, one.name.partition("@")[2], one.ratio is None))
+    families = grouped(sorted(changes, key=lambda one: -(one.ratio or 0)),
+                       lambda one: (one.family or one.name, one.suffix, one.ratio is None))
     return listing([text for own in families.values() for text in _family(own)])
 
 

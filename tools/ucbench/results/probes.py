@@ -53,6 +53,11 @@ class Change:
     family_size: int = 0
     count: int = 1  # Of the forms that it stands for.
 
+    @property
+    def suffix(self) -> str:
+        """Of its name on a hybrid's second kind of core."""
+        return "".join(self.name.partition("@")[1:])
+
 
 def parse_costs(source: Source) -> Iterator[Cost]:
     for stage, fields in source.staged("cost"):

@@ -59,7 +59,8 @@ def compare(old, new):
 def published(signature):
     """The corpus's latencies for this core."""
     folder = Path(os.environ.get("CORPUS") or "/nonexistent", "latency")
-    model = f"{cpu_values.family_of(signature):02x}-{signature >> 4 & 15 | signature >> 12 & 240:02x}"
+    number = signature >> 4 & 0xF | signature >> 12 & 0xF0
+    model = f"{cpu_values.family_of(signature):02x}-{number:02x}"
     for line in (folder / "sources.tsv").read_text().splitlines() if folder.is_dir() else ():
         core, models, _ = line.split("\t")
         if model in models.split():
@@ -70,8 +71,9 @@ def published(signature):
 
 def agreement(rows, figures):
     """A name that is no form of ours counts as a miss."""
-    return statistics.mean(name in rows and abs(rows[name].cycles - cycles) <= max(cycles / 10, 0.15)
-                           for name, cycles in figures.items())
+    return statistics.mean(
+        name in rows and abs(rows[name].cycles - cycles) <= max(cycles / 10, 0.15)
+        for name, cycles in figures.items())
 
 
 def record(logs):
@@ -90,7 +92,8 @@ def main(comparisons, folder):
     (folder / "series.txt").write_text("".join(record(logs)))
     old = study.read(logs[:1])
     machine = old.snapshots[0][0].stage.machine
-    figures, pairs, agreeing, products, loads = published(int(machine.signature, 16)), [], [], [], []
+    figures = published(int(machine.signature, 16))
+    pairs, agreeing, products, loads = [], [], [], []
     for path in logs[1:]:
         new = study.read([path])
         pairs.append(compare(old, new))

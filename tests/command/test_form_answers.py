@@ -22,8 +22,7 @@ def impact(name, ratio, noise=0.01, **keys):
 
 
 def totals(step, wrong=0):
-    return "values", dict(step=step, forms=9, cores=2, wrong=wrong) | {"from": 0} if step else dict(
-        step=step, forms=9, cores=2, wrong=wrong)
+    return "values", dict(step=step, forms=9, cores=2, wrong=wrong) | ({"from": 0} if step else {})
 
 
 def boot(*late, rest=0.02, end=(totals(2),), ticks=10 * boot_logs.MS):
@@ -44,14 +43,15 @@ GATHERS = [impact(f"gather:{n}", 3.8 + n / 46, family="gathers", of=24) for n in
 def test_what_moved_is_said_by_family_and_can_be_allowed_so(tmp_path):
     log = boot(*GATHERS, impact("imul:r64,r64", 2, family="multiplications", of=20))
     assert reasons(log, "speed", max_slowdown=0.1) == [(
-        "no-go", "all 24 gathers take 3.8 to 4.3 times as long and imul:r64,r64 takes 2.00 times as "
-        "long, past the limit of 10%.")]
+        "no-go", "all 24 gathers take 3.8 to 4.3 times as long and imul:r64,r64 takes 2.00 times "
+        "as long, past the limit of 10%.")]
     assert "5 of 24 gathers" in reasons(boot(*GATHERS[:5]), "speed", max_slowdown=0.1)[0][1]
     (tmp_path / "a.log").write_bytes(log)
     words = "report", tmp_path, "--max-slowdown", "10%", "--allow", "slower=gathers"
     ucodebench(*words, status=1)
     ucodebench(*words, "--allow", "slower=imul:r64,r64", "--allow", "slower=vpshufd:ymm,ymm,imm8")
-    assert "is it slower=scatters?" in ucodebench(*words, "--allow", "slower=scaters", status=2).stderr
+    mistyped = ucodebench(*words, "--allow", "slower=scaters", status=2)
+    assert "is it slower=scatters?" in mistyped.stderr
 
 
 def test_the_forms_that_are_not_listed_must_be_within_the_limit_too():
@@ -61,7 +61,7 @@ def test_the_forms_that_are_not_listed_must_be_within_the_limit_too():
 
 
 def test_another_boots_bound_settles_a_noisy_form_but_not_a_slow_one():
-    noisy, slow = (boot(impact("a:b", *figures, family="c", of=9)) for figures in ((1, 0.3), (2, 0)))
+    noisy, slow = (boot(impact("a:b", *pair, family="c", of=9)) for pair in ((1, 0.3), (2, 0)))
     quiet = boot(ticks=11 * boot_logs.MS)
     assert reasons(noisy, "speed", max_slowdown=0.1)[0][0] == "unknown"
     assert not reasons(noisy + quiet, "speed", max_slowdown=0.1)
@@ -131,11 +131,12 @@ def test_different_cpus_are_refused_unless_asked(tmp_path):
 
 def test_a_snapshot_goes_only_with_another_whole_one(tmp_path):
     old, new = snapshot(tmp_path / "a"), snapshot(tmp_path / "b")
-    (tmp_path / "c").write_bytes(boot(("form", dict(step=0, name="imul:r64,r64", cycles=9, noise=0))))
+    form = "form", dict(step=0, name="imul:r64,r64", cycles=9, noise=0)
+    (tmp_path / "c").write_bytes(boot(form))
     assert "0 snapshots and 1 boot" in ucodebench("compare", old, tmp_path / "c", status=1).stderr
     assert "the same boot" in ucodebench("compare", old, old, status=1).stdout
-    forms = json.loads(ucodebench("report", old, tmp_path / "c", "--format", "json").stdout)["forms"]
-    assert [row["cycles"] for row in forms if row["name"] == "imul:r64,r64"] == [3, 9]
+    report = json.loads(ucodebench("report", old, tmp_path / "c", "--format", "json").stdout)
+    assert [row["cycles"] for row in report["forms"] if row["name"] == "imul:r64,r64"] == [3, 9]
     new.write_bytes(new.read_bytes().replace(b"imul", b"1mul"))
     text = ucodebench("compare", old, new, status=1).stdout
     assert "  unknown  " in text and "gone" not in text
@@ -145,7 +146,7 @@ def test_snapshot_refuses_another_architecture_and_an_existing_file(tmp_path, mo
     assert "will not be overwritten" in ucodebench(
         "snapshot", "-o", snapshot(tmp_path / "a"), status=2).stderr
     monkeypatch.setattr(platform, "machine", lambda: "aarch64")
-    with pytest.raises(command.Failure, match="needs Linux on x86-64, and this is Linux on aarch64"):
+    with pytest.raises(command.Failure, match="Linux on x86-64, and this is Linux on aarch64"):
         command.run(None)
 
 

@@ -22,8 +22,8 @@ RENAMED = re.compile(r"v?lddqu|(cmov|set)n?[cz]:|v?p?cmp(u?[bwdq]|[ps][sd]):|mov
 def loops():
     """By name: whether it is a latency, and the instructions of its loop."""
     elf, image = paths.built_file("ucodebench.elf"), paths.built_file("ucodebench.bin").read_bytes()
-    symbols = {name: at - read_symbols(elf)["LINK_ADDRESS"] for name, at in read_symbols(elf).items()
-               if name.startswith("forms")}
+    addresses = read_symbols(elf)
+    symbols = {name: at - addresses["LINK_ADDRESS"] for name, at in addresses.items()}
     rows = list(struct.iter_unpack("<I4xii4x6x?x", image[symbols["forms"]:symbols["forms_count"]]))
     listing = subprocess.check_output(
         [paths.program("objdump", "binutils"), "-d", "-Mintel", "--no-show-raw-insn",
@@ -32,7 +32,7 @@ def loops():
     bodies = re.findall(r"jmp +\w+ <\S+again>\n(.*?)\tdec +r15d", code, re.DOTALL)
     assert len(bodies) == len(rows)
     return {image[(start := symbols["forms_names"] + name):image.index(0, start)].decode():
-            (is_latency, [one for one in re.findall(r":\t(?:\{evex\} )?(.*)", body) if one != "int3"])
+            (is_latency, re.findall(r":\t(?!int3)(?:\{evex\} )?(.*)", body))
             for (name, _, _, is_latency), body in zip(rows, bodies)}
 
 
@@ -48,7 +48,8 @@ def test_each_is_what_its_name_says(loops):
             continue
         operands = ",".join(f"({REGISTERS[kind[:2] if kind[:2] == 'vm' else kind]})[^,]*"
                             for kind in kinds.split(",") if kind)
-        pattern = rf"(lock |rep |repn?z )?{mnemonic[:4] if '/rep' in name else mnemonic}\b *{operands}"
+        stem = mnemonic[:4] if "/rep" in name else mnemonic
+        pattern = rf"(lock |rep |repn?z )?{stem}\b *{operands}"
         assert any(re.match(pattern, one) for one in body), (name, body[0])
 
 

@@ -41,7 +41,8 @@ def test_each_harm_is_named(tmp_path):
 
 def test_cores_that_disagree_are_named_without_a_load(tmp_path):
     model = WithEffects(lost=["ERMS"], corrupted=["crc32:r64,r64"], odd_core=True)
-    result = qemu.boot("steps=instructions", [], model, smp="2", cpu="qemu64,+erms,+sse4.2,level=13")
+    result = qemu.boot("steps=instructions", [], model, smp="2",
+                       cpu="qemu64,+erms,+sse4.2,level=13")
     (tmp_path / "a.log").write_text(result.text)
     text = ucodebench("report", tmp_path, status=1).stdout
     assert "Cores disagree on the results of crc32:r64,r64" in text

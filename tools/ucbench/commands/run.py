@@ -111,8 +111,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--lose", choices=effects.FEATURES, action="append", default=[],
                         metavar="FEATURE", help="have the update remove this: %(choices)s")
     parser.add_argument("--slow", type=_slowable, action="append", default=[], metavar="NAME",
-                        help=f"have the update make this {effects.SLOWDOWN} times slower: a form, a "
-                             f"family of them, or one of {', '.join(effects.PROBES)}")
+                        help=f"have the update make this {effects.SLOWDOWN} times slower: a form, "
+                             f"a family of them, or one of {', '.join(effects.PROBES)}")
     parser.add_argument("--corrupt", type=_form, action="append", default=[], metavar="FORM",
                         help="have the update flip a bit in the result of this, as in imul:r64,r64")
     parser.add_argument("--stuck", choices=["RDRAND"], type=str.upper, action="append", default=[],
@@ -325,7 +325,8 @@ def _check_usage(arguments: argparse.Namespace) -> None:
     for name in (*arguments.slow, *arguments.corrupt, *arguments.stuck):
         step = "costs" if name in effects.PROBES else "instructions"
         if options.get("steps", "").count(step) < 2 - arguments.odd_core:
-            raise UsageError(f"an effect on {name} shows only with --options steps={step},load,{step}")
+            raise UsageError(f"an effect on {name} shows only with "
+                             f"--options steps={step},load,{step}")
     if (arguments.since is not None or arguments.odd_core) and not _harms(arguments):
         raise UsageError("--since and --odd-core need --lose, --slow, --corrupt or --stuck")
     if arguments.l1tf and (arguments.ucode or arguments.cpu or _has_effects(arguments)

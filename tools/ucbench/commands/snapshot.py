@@ -51,8 +51,8 @@ def run(arguments: argparse.Namespace) -> int:
     output.write(arguments.output, log := _take())
     source = Source(splitter.parse(log)[0])
     snapshot, objections = snapshots.parse(source), checks.wrong_values(values.parse(source))
-    terminal.say(f"Wrote {arguments.output or 'the snapshot'}: {len(snapshot.rows)} probes and forms "
-                 f"on {words.machine(source.machine)}.")
+    terminal.say(f"Wrote {arguments.output or 'the snapshot'}: {len(snapshot.rows)} probes and "
+                 f"forms on {words.machine(source.machine)}.")
     for fields in source.boot.all("warning"):
         terminal.say(f"warning: {fields['message']}")
     problems = [f"no-go: {words.message(reason)}" for reason in objections]

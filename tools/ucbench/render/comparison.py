@@ -14,8 +14,8 @@ from ucbench.results.study import Study
 
 _LAYOUT = tables.Layout("Median and worst freeze", ["OLD", "NEW", "kind", "mode", "verdict"],
                         ["boots", "old", "new", "change", "bounds", "old worst", "new worst"])
-_UNSEEN = ("A snapshot cannot see firmware's settings, a hypervisor's host, other load, or the ring 0 "
-           "probes. Only a boot times one update alone.")
+_UNSEEN = ("A snapshot cannot see firmware's settings, a hypervisor's host, other load, or the "
+           "ring 0 probes. Only a boot times one update alone.")
 
 
 def _row(comparison: Comparison, limit: float) -> Row:

@@ -84,7 +84,7 @@ def _values(old: Snapshot, new: Snapshot, own: Values, is_same_cpu: bool) -> Val
     if old.settings["ucodebench"] != new.settings["ucodebench"]:
         return own
     changed = (Wrong(name, "changed", new.stage.revision) for name, row in new.rows.items()
-               if name in old.rows and row.fields.get("digest") != old.rows[name].fields.get("digest")
+               if row.fields.get("digest") != old.rows.get(name, row).fields.get("digest")
                and (is_same_cpu or row.fields.get("family") != "approximations"))
     return replace(own, wrong=(*own.wrong, *changed),
                    spans=((old.stage.revision, new.stage.revision),))

@@ -40,7 +40,7 @@ def parse(source: Source) -> tuple[Values, ...]:
               and not any(one.get("step") == stage.step for one in boot.all("value"))]
     is_whole = (boot.passed and not boot.damage and len(totals) >= max(steps, 1)
                 and "values" not in boot.omitted
-                and all("wrong" in fields and fields.get("forms", "0") != "0" for _, fields in totals))
+                and all("wrong" in keys and keys.get("forms", "0") != "0" for _, keys in totals))
     spans = ((source.stage(fields["from"]).revision, stage.revision)
              for stage, fields in totals if "from" in fields)
     return (Values(tuple(wrong), tuple(spans), is_whole),)

@@ -312,6 +312,10 @@ void measure_rows(const struct core *core, struct measurement *now,
     if (now->first < probes_count)
         probes_create();
     core_run(core, 1, "costs", prepare, now);
+    /* The same number of copies as before, so that whatever depends on it cancels out. */
+    for (size_t row = now->first; before && row < now->end; row++)
+        now->details[row].operations =
+            now->costs[row].skipped ? 0 : before->details[row].operations;
     /* Under half, since a hybrid has more to print. */
     if (now->controls.core_type != CORE_UNIFORM)
         limit_ms = limit_ms * 3 / 7;

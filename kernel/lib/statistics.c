@@ -86,7 +86,7 @@ uint64_t statistics_lower_mean(uint64_t *samples, size_t count)
 
 uint64_t statistics_distance(uint64_t a, uint64_t b)
 {
-    return larger(a, b) * UNIT / smaller(a, b) - UNIT;
+    return excess(larger(a, b) * UNIT / larger(smaller(a, b), 1), UNIT);
 }
 
 static uint64_t disturbance(const struct figure *figure, struct series series)

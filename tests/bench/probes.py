@@ -21,7 +21,7 @@ from ucbench.log import splitter
 from ucbench.results import study
 
 COMMAND = Path(__file__).resolve().parents[2] / "tools" / "ucodebench"
-RECORDED_SNAPSHOTS, RECORDED_EVERY = 16, 100
+RECORDED_SNAPSHOTS, RECORDED_EVERY = 10, 200
 
 
 def take(path):

@@ -109,6 +109,7 @@ def snapshot(path, cycles=3.0, digest="aa", model="Test CPU", share=1, features=
 
 @pytest.mark.parametrize("change, answer, words", [
     ({"kernel": "6.12"}, "go", "kernel: 6.1 -> 6.12"),
+    ({"cycles": 1.5}, "go", "What moved\n  imul:r64,r64 takes 0.50 times as long"),
     ({"cycles": 6}, "no-go", "imul:r64,r64 takes 2.00 times as long"),
     ({"digest": "bb"}, "no-go", "The results of imul:r64,r64 changed"),
     ({"digest": "bb", "version": "0.3"}, "go", "not across this jump"),

@@ -224,8 +224,8 @@ on_loop:
 .run:
     jmp r9
 
-; A form's row points at a stub, which pushes the address of its own code and comes here. R15D is the
-; count of turns. R10 and R11 are no part of a result.
+; A form's row points at a stub, which pushes the address of its own code and comes here. R15D is
+; the count of turns. R10 and R11 are no part of a result.
 on_slow_form:
     jump_unless_updated .run
     imul r15d, [slowdown]

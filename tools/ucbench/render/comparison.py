@@ -10,6 +10,7 @@ from ucbench.render.document import Block, Items
 from ucbench.render.report import Report, remarks
 from ucbench.render.rows import Row
 from ucbench.results.comparison import Comparison
+from ucbench.results.probes import Change
 from ucbench.results.study import Study
 
 _LAYOUT = tables.Layout("Median and worst freeze", ["OLD", "NEW", "kind", "mode", "verdict"],
@@ -62,9 +63,17 @@ class ComparisonReport(Report):
                    for name, old, new in subject.settings]
         return [*changed, _UNSEEN] if self.study.snapshots else []
 
+    def _changes(self) -> list[Change]:
+        """Between two snapshots."""
+        return [one for subject in self.study.subjects if subject.machine.is_snapshot
+                for one, *_ in subject.probes.values()]
+
     def opening(self) -> list[Block]:
-        others = self._also_changed()
-        return super().opening() + ([Items("What else may have changed", others)] if others else [])
+        moved = [text for verdict in ("slower", "gone", "faster") for text in words.by_family(
+            [one for one in self._changes() if one.verdict == verdict])]
+        lists = (Items("What moved", moved),
+                 Items("What else may have changed", self._also_changed()))
+        return [*(one for one in lists if one.items), *super().opening()]
 
     def data(self) -> Row:
         return {"verdict": "fail" if self.verdict.exit_code else "pass",
@@ -74,8 +83,7 @@ class ComparisonReport(Report):
                 "decisions": self.rows("decisions"), "also_changed": self._also_changed(),
                 "impact": [{"name": one.name, "family": one.family or None, "verdict": one.verdict,
                             "before": one.before, "after": one.after, "ratio": one.ratio,
-                            "noise": one.noise} for subject in self.study.subjects
-                           for one, *_ in subject.probes.values() if self.study.snapshots]}
+                            "noise": one.noise} for one in self._changes()]}
 
     def parts(self, names: Sequence[str] = ()) -> Iterator[list[Block]]:
         return tables.by_machine([(map(_for_people, self._comparisons()), _LAYOUT)])

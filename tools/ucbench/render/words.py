@@ -81,17 +81,18 @@ def _family(own: Sequence[Change]) -> list[str]:
     return [f"{forms} are gone" if one.ratio is None else f"{forms} take {span} times as long"]
 
 
-def _changes(changes: Sequence[Change]) -> str:
+def by_family(changes: Sequence[Change]) -> list[str]:
     """The worst is first."""
     families = grouped(sorted(changes, key=lambda one: -(one.ratio or 0)),
                        lambda one: (one.family or one.name, one.suffix, one.ratio is None))
-    return listing([text for own in families.values() for text in _family(own)])
+    return [text for own in families.values() for text in _family(own)]
 
 
 class _Formatter(string.Formatter):
     _FORMATS: dict[str, Callable[[Any], str]] = {
         "time": units.show, "percent": lambda share: f"{share * 100:g}%", "list": listing,
-        "strategy": strategy, "first": _first, "changes": _changes,
+        "strategy": strategy, "first": _first,
+        "changes": lambda changes: listing(by_family(changes)),
     }
 
     def format_field(self, value: Any, format_spec: str) -> str:

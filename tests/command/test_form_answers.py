@@ -88,8 +88,8 @@ def test_values_never_pass_on_missing_records():
 
 
 def snapshot(path, cycles=3.0, digest="aa", model="Test CPU", share=1, features="AVX2,RTM",
-             kernel="6.1", version="0.2"):
-    row = dict(step=0, noise="0.010", kind="latency", gauge="0.400", period="0.000")
+             kernel="6.1", version="0.2", gauge=0.4):
+    row = dict(step=0, noise="0.010", kind="latency", gauge=gauge, period="0.000")
     body = [
         ("begin", dict(version=version, loader="user", options="steps=costs,instructions")),
         ("clock", dict(hz=boot_logs.HZ)),
@@ -115,6 +115,7 @@ def snapshot(path, cycles=3.0, digest="aa", model="Test CPU", share=1, features=
     ({"digest": "bb", "version": "0.3"}, "go", "not across this jump"),
     ({"features": "AVX2"}, "no-go", "It removes RTM."),
     ({"share": 0.4}, "unknown", "The host was too busy to measure, in NEW."),
+    ({"gauge": 0.52, "cycles": 3.6}, "unknown", "too busy to measure, in NEW."),
     ({"cycles": 0}, None, "a figure that cannot be"),
 ])
 def test_two_snapshots(tmp_path, change, answer, words):

@@ -10,14 +10,15 @@ from ucbench.log.boot import Fields
 from ucbench.log.reader import Problem
 from ucbench.results.attempts import Attempt
 from ucbench.results.probes import Change
-from ucbench.results.source import UNKNOWN, Malformed, Source, Stage, decimal
+from ucbench.results.source import UNKNOWN, Malformed, Source, Stage, decimal, median_of_known
 from ucbench.results.subjects import Subject
 from ucbench.results.values import Values, Wrong
 
-# A host is too busy if the snapshot gets less of a CPU, or if every row has more noise.
+# A host is too busy if the snapshot gets less of a CPU, if every row has more noise, or if the gauge
+# is higher by more than that against the other snapshot's.
 _LEAST_SHARE, _MOST_UNREST = 0.6, 0.1
 # A guest may be moved to a core that is further from memory, or from the random source.
-_OUTSIDE_A_GUEST = 0.1
+_OUTSIDE_A_GUEST = 0.12
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +35,10 @@ class Snapshot:
     features: frozenset[str]
     settings: Mapping[str, str]
     is_busy: bool
+
+    @property
+    def gauge(self) -> float:
+        return median_of_known(row.reading[2] for row in self.rows.values()) or 0
 
 
 def _row(record_type: str, fields: Fields, is_virtual: bool) -> _Row:
@@ -110,6 +115,7 @@ def subject(old: Snapshot, new: Snapshot, values: Sequence[Values], problems: Se
         attempts=[Attempt(*jump, "done", loaded=True, features=tuple(features),
                           probes=tuple(_changes(old, new)))],
         values=[_values(old, new, one, first == second) for one in values],
-        busy=[name for name, one in (("OLD", old), ("NEW", new)) if one.is_busy],
+        busy=[name for name, one, other in (("OLD", old, new), ("NEW", new, old))
+              if one.is_busy or first == second and one.gauge > other.gauge * (1 + _MOST_UNREST)],
         settings=[(name, before.get(name) or UNKNOWN, after.get(name) or UNKNOWN)
                   for name in before | after if before.get(name) != after.get(name)])

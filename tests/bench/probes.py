@@ -47,11 +47,12 @@ def compare(old, new):
     reasons = decide_one(planted, Limits(max_regress=0.1)).checks["speed"]
     named = sum(bool(one.family) for reason in reasons for one in reason.values.get("past", ()))
     changes = subject.attempts[0].probes
+    forms = [row for row in new.snapshots[0][0].rows.values() if "family" in row.fields]
     wide = decide_one(subject, Limits(max_slowdown=0.25))
     return {"slower": [one.name for one in changes if one.verdict == "slower"],
             "no-go": decide_one(subject, Limits(max_regress=0.1)).answer == "no-go",
             "unsure": statistics.mean(one.verdict == "unsure" for one in changes),
-            "named": named / sum(bool(one.family) for one in changes), "go": wide.answer == "go",
+            "named": named / len(forms), "go": wide.answer == "go",
             "noisy": [name for _, one in wide.objections for name in one.values.get("names", ())],
             "busy": bool(subject.busy)}
 

@@ -88,17 +88,18 @@ def test_values_never_pass_on_missing_records():
 
 
 def snapshot(path, cycles=3.0, digest="aa", model="Test CPU", share=1, features="AVX2,RTM",
-             kernel="6.1", version="0.2", gauge=0.4):
+             kernel="6.1", version="0.2", gauge=0.4, hypervisor="none", rdseed=700):
     row = dict(step=0, noise="0.010", kind="latency", gauge=gauge, period="0.000")
     body = [
         ("begin", dict(version=version, loader="user", options="steps=costs,instructions")),
         ("clock", dict(hz=boot_logs.HZ)),
-        ("machine", dict(signature="0x50654", platform="-", hypervisor="none", threads=4, cores=2,
-                         packages=1, model=model)),
+        ("machine", dict(signature="0x50654", platform="-", hypervisor=hypervisor, threads=4,
+                         cores=2, packages=1, model=model)),
         ("running", dict(step=0, revision="0x43")), ("setting", dict(name="kernel", value=kernel)),
         ("features", dict(names=features)), totals(0),
         ("form", row | dict(name="imul:r64,r64", cycles=cycles, family="products", digest=digest)),
         ("form", row | dict(name="rcpps:xmm,xmm", cycles=4, family="approximations", digest=model)),
+        ("cost", row | dict(name="rdseed", min=1, median=1, p99=1, cycles=1, ns=rdseed)),
         ("host", dict(share=share, unrest="0.010")),
     ]
     body.append(("end", dict(verdict="pass", records=len(body))))
@@ -122,6 +123,17 @@ def test_two_snapshots(tmp_path, change, answer, words):
     done = ucodebench("compare", snapshot(tmp_path / "a"), snapshot(tmp_path / "b", **change),
                       status=int(answer != "go"))
     assert words in done.stdout + done.stderr and (not answer or f"  {answer}  " in done.stdout)
+
+
+def test_a_guests_rdseed_shows_only_a_large_change_and_says_so(tmp_path):
+    def compare(status, hypervisor, rdseed):
+        return ucodebench("compare", snapshot(tmp_path / "a", hypervisor=hypervisor),
+                          snapshot(tmp_path / "b", hypervisor=hypervisor, rdseed=rdseed),
+                          status=status).stdout
+
+    assert "skipped rdseed: in a guest, only a change of more than 50%" in compare(0, "KVM", 900)
+    assert "rdseed takes 2.00 times" in compare(1, "KVM", 1400)
+    assert "rdseed takes 1.29 times" in compare(1, "none", 900)
 
 
 def test_different_cpus_are_refused_unless_asked(tmp_path):

@@ -17,8 +17,10 @@ from ucbench.results.values import Values, Wrong
 # A host is too busy if the snapshot gets less of a CPU, if every row has more noise, or if the gauge
 # is higher by more than that against the other snapshot's.
 _LEAST_SHARE, _MOST_UNREST = 0.6, 0.1
-# A guest may be moved to a core that is further from memory, or from the random source.
-_OUTSIDE_A_GUEST = 0.12
+# The least noise in a guest, which may be moved further from memory, and which shares RDSEED's
+# source with its neighbours. That is too much to rule out a limit, so it only ever shows a change.
+_OUTSIDE_A_GUEST, _RDSEED_IN_A_GUEST = 0.12, 0.5
+_COARSE = f"in a guest, only a change of more than {_RDSEED_IN_A_GUEST:.0%} shows"
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,8 +49,9 @@ def _row(record_type: str, fields: Fields, is_virtual: bool) -> _Row:
                                    for key in (judged, "noise", "gauge", "period"))
     if min(value, gauge) < 0.001 or max(value, noise, gauge, period) > 1e9:
         raise Malformed(f"a {record_type} record has a figure that cannot be")
-    if is_virtual and (period or judged == "ns"):
-        noise = max(noise, _OUTSIDE_A_GUEST)
+    if is_virtual and (period or judged != "cycles"):
+        is_rdseed = fields.get("name", "").startswith("rdseed")
+        noise = max(noise, _RDSEED_IN_A_GUEST if is_rdseed else _OUTSIDE_A_GUEST)
     return _Row(decimal(fields, record_type, "cycles"), (value, noise, gauge, period),
                 {key: fields[key] for key in ("kind", "family", "digest") if key in fields})
 
@@ -110,10 +113,14 @@ def subject(old: Snapshot, new: Snapshot, values: Sequence[Values], problems: Se
     features = [*(("gained", name) for name in sorted(new.features - old.features)),
                 *(("lost", name) for name in sorted(old.features - new.features))]
     before, after = {**old.settings, "CPU": first}, {**new.settings, "CPU": second}
+    changes = list(_changes(old, new))
+    coarse = [one for one in changes if one.name.startswith("rdseed") and one.verdict == "unsure"
+              and (old.stage.machine.virtual or new.stage.machine.virtual)]
     return Subject(
         new.stage.machine, *jump,
         attempts=[Attempt(*jump, "done", loaded=True, features=tuple(features),
-                          probes=tuple(_changes(old, new)))],
+                          probes=tuple(one for one in changes if one not in coarse),
+                          skips=tuple((one.name, _COARSE) for one in coarse))],
         values=[_values(old, new, one, first == second) for one in values],
         busy=[name for name, one, other in (("OLD", old, new), ("NEW", new, old))
               if one.is_busy or first == second and one.gauge > other.gauge * (1 + _MOST_UNREST)],

@@ -133,7 +133,9 @@ def history(study: Study) -> Iterator[Row]:
                "slower": list(slower),
                "gone": list(dict.fromkeys(change.name for change in by_verdict.get("gone", []))),
                "ratios": {name: probes.over_boots(boots).ratio for name, boots in slower.items()},
-               "probes": len(subject.probes)}
+               "probes": len(subject.probes),
+               "families": {name: boots[0].family for name, boots in slower.items()
+                            if boots[0].family}}
 
 
 def startup(study: Study) -> Iterator[Row]:

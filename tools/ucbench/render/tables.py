@@ -10,7 +10,7 @@ from ucbench.render import rows, words
 from ucbench.render.document import Block, Heading, Paragraph, Table
 from ucbench.render.rows import Row
 from ucbench.results.excess import Excess
-from ucbench.results.source import UNKNOWN, middle
+from ucbench.results.source import UNKNOWN, grouped, middle
 from ucbench.results.study import Study
 
 _PARTS = [part.name for part in fields(Excess)]
@@ -32,6 +32,13 @@ def _serial(row: Row) -> str:
     return time if other == _revisions(row) else f"{time} (for {other})"
 
 
+def _slowed(row: Row) -> Iterator[str]:
+    for family, names in grouped(row["ratios"], lambda one: row["families"].get(one, one)).items():
+        worst = max(row["ratios"][name] for name in names)
+        subject = f"{len(names)} {family} up to" if names[1:] else names[0]
+        yield f"{subject} {worst:.2f}x"
+
+
 # The columns that are not simply a row's value.
 _DERIVED: dict[str, Callable[[Row], str]] = {
     "revisions": _revisions,
@@ -43,8 +50,7 @@ _DERIVED: dict[str, Callable[[Row], str]] = {
     "slower in": lambda row: str(row["slower"]),
     "exits/s": lambda row: cell(row, "rate"),
     "slowed": lambda row: words.listing(
-        [*(f"{name} {ratio:.2f}x" for name, ratio in row["ratios"].items()),
-         *(f"{name} (gone)" for name in row["gone"])]
+        [*_slowed(row), *(f"{name} (gone)" for name in row["gone"])]
         or ["nothing" if row["probes"] else "not probed"]),
     "finding": rows.crossover_finding,
 }

@@ -14,8 +14,8 @@ from ucbench.results.source import UNKNOWN, Malformed, Source, Stage, decimal, m
 from ucbench.results.subjects import Subject
 from ucbench.results.values import Values, Wrong
 
-# A host is too busy if the snapshot gets less of a CPU, if every row has more noise, or if the gauge
-# is higher by more than that against the other snapshot's.
+# A host is too busy if the snapshot gets less of a CPU, if every row has more noise, or if the
+# gauge is higher by more than that against the other snapshot's.
 _LEAST_SHARE, _MOST_UNREST = 0.6, 0.1
 # The least noise in a guest, which may be moved further from memory, and which shares RDSEED's
 # source with its neighbours. That is too much to rule out a limit, so it only ever shows a change.

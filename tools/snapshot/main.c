@@ -24,7 +24,7 @@
 
 enum {
     /* Checking the values takes about 10 ms for each core on top. */
-    LIMIT_MS = 12000,
+    LIMIT_MS = 13000,
     LINE_SIZE = 256,
 };
 

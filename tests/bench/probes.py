@@ -103,9 +103,9 @@ def main(comparisons, folder):
         loads.append(rows["load-chain"].cycles)
         agreeing += [agreement(rows, figures)] if figures else []
 
-    def share(key):
+    def share(key, among=pairs):
         return 100 * statistics.mean(one[key] if key in ("named", "unsure") else bool(one[key])
-                                     for one in pairs)
+                                     for one in among)
 
     print(f"{machine.model}, signature {machine.signature}: {len(pairs)} pairs")
     results = [
@@ -119,6 +119,11 @@ def main(comparisons, folder):
         # No x86-64 core reads L1D faster. A chain that does has found a shortcut.
         ("Cycles of a load", statistics.median(loads), 3, 10),
     ]
+    if quiet := [one for one in pairs if not one["busy"]]:
+        results += [(f"In the {len(quiet)} pairs that were not too busy: go at 25%, %",
+                     share("go", quiet), 0, 100),
+                    ("  a doubled form is named, %", share("named", quiet), 95, 100),
+                    ("  unsure, %", share("unsure", quiet), 0, 100)]
     if seconds:
         results.append(("Seconds of the longest snapshot", max(seconds), 0, 15))
     if figures:
@@ -131,7 +136,8 @@ def main(comparisons, folder):
         print(f"{title:68}{value:7.2f}", "" if least <= value <= most else "MISSED")
     for key in ("slower", "noisy"):
         print(f"Most often {key}:", *(f"{name} ({count})" for name, count in Counter(
-            name for one in pairs for name in one[key]).most_common(8)))
+            name for one in pairs if key == "slower" or not one["busy"] for name in one[key]
+        ).most_common(8)))
     return not all(least <= value <= most for _, value, least, most in results)
 
 

@@ -111,6 +111,8 @@ def snapshot(path, cycles=3.0, digest="aa", model="Test CPU", share=1, features=
 @pytest.mark.parametrize("change, answer, words", [
     ({"kernel": "6.12"}, "go", "kernel: 6.1 -> 6.12"),
     ({"cycles": 1.5}, "go", "What moved\n  imul:r64,r64 takes 0.50 times as long"),
+    ({"cycles": 3.17}, "go", "values.\n\nWhat else"),
+    ({"cycles": 3.21}, "go", "What moved\n  imul:r64,r64 takes 1.07"),
     ({"cycles": 6}, "no-go", "imul:r64,r64 takes 2.00 times as long"),
     ({"digest": "bb"}, "no-go", "The results of imul:r64,r64 changed"),
     ({"digest": "bb", "version": "0.3"}, "go", "not across this jump"),

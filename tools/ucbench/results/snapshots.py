@@ -20,6 +20,8 @@ _LEAST_SHARE, _MOST_UNREST = 0.6, 0.1
 # The least noise in a guest, which may be moved further from memory, and which shares RDSEED's
 # source with its neighbours. That is too much to rule out a limit, so it only ever shows a change.
 _OUTSIDE_A_GUEST, _RDSEED_IN_A_GUEST = 0.12, 0.5
+# A boot measures a suspect again. Here nothing can, so a change must clear its noise by this much.
+_CLEAR = 1.05
 _COARSE = f"in a guest, only a change of more than {_RDSEED_IN_A_GUEST:.0%} shows"
 
 
@@ -82,6 +84,8 @@ def _changes(old: Snapshot, new: Snapshot) -> Iterator[Change]:
         verdict, ratio, noise = (
             library.compare(before.reading, after.reading, row.fields.get("kind") == "latency")
             if before and after else ("gone" if before else "new", None, None))
+        if verdict in ("slower", "faster") and ratio and noise is not None:
+            verdict = verdict if max(ratio, 1 / ratio) / (1 + noise) > _CLEAR else "unsure"
         yield Change("impact", old.stage, new.stage, name, verdict,
                      before.cycles if before else None, after.cycles if after else None,
                      ratio, noise, families[name][0], sizes[families[name]])

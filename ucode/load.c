@@ -178,8 +178,14 @@ void load_check(void)
     if (!any_mode_loads(&load.modes) && (given_or(options->flush, false) || options->dirty_cache ||
                                          given_or(options->stage, false)))
         log_note("no-effect", "flush=, cache= and stage= have no effect, since no mode loads");
-    if (cmdline_count(&load.modes, MODE_RAMP) && cpus.cores <= 2)
+    bool ramps = cmdline_count(&load.modes, MODE_RAMP);
+    if (ramps && cpus.cores <= 2)
         log_warning("no-curve", "a ramp on one or two cores has no curve: each core loads alone");
+    else if (ramps && cpus_count_of(boot_survey()->write_scope) < cpus.cores)
+        log_warning("no-curve",
+                    "one write updates a whole %s, so later waves of a ramp find cores updated; "
+                    "to time every core's write, use mode=parallel",
+                    intel_scope_name(boot_survey()->write_scope));
 }
 
 void load_baseline(void)

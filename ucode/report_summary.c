@@ -99,21 +99,23 @@ static void add_table(const struct stamps *stamps)
                     load.slowest->percpu.apic_id, clock_text_with_unit(load.max).number);
 }
 
+/* Only cores that wrote count: a write may reach others, and a failure stops the later waves. */
 static void add_waves(const struct stamps *stamps)
 {
-    for (size_t wave = 0, counted = 0; counted < cpus.cores; wave++) {
-        size_t cores = 0;
+    for (size_t wave = 0, threads = 0; threads < cpus.count; wave++) {
+        size_t loads = 0;
         uint64_t slowest = 0;
-        for (size_t position = 0; position < cpus.threads; position++) {
-            const struct cpu *cpu = cpus.by_topology[position];
-            if (cpu->wave != wave)
+        for (size_t i = 0; i < cpus.count; i++) {
+            if (cpus.all[i].wave != wave)
                 continue;
-            cores += cpus_is_first_of(position, LEVEL_CORE);
-            slowest = larger(slowest, stamps_duration(&stamps[cpu->index], PHASE_LOAD));
+            threads++;
+            uint64_t ticks = stamps_duration(&stamps[i], PHASE_LOAD);
+            loads += ticks != 0;
+            slowest = larger(slowest, ticks);
         }
-        summary_add("  Wave %zu, %zu at once: the slowest load took %s", wave, cores,
-                    clock_text_with_unit(slowest).number);
-        counted += cores;
+        if (loads)
+            summary_add("  Wave %zu, %zu at once: the slowest load took %s", wave, loads,
+                        clock_text_with_unit(slowest).number);
     }
 }
 

@@ -3,6 +3,7 @@
 
 #include "tests/fake/scenario.h"
 
+#define UNIFORM_PACKAGE 0x8001
 #define RAMP "mode=ramp", UPDATE
 
 static unsigned wave_of(const struct fake_load *load)
@@ -103,11 +104,15 @@ static const struct scenario rows[] = {
      .check = waves_go_in_turn},
     {"a core that another's write has reached does not write",
      {RAMP, .cores = 4, .reach = REACH_PACKAGE},
-     {"result outcome=updated writes=2"},
+     {"result outcome=updated writes=2", "say Wave 1, 1 at once", "never say Wave 2"},
+     2},
+    {"a CPU that announces this is known to give no curve",
+     {RAMP, .cores = 4, .reach = REACH_PACKAGE, .enumeration = UNIFORM_PACKAGE},
+     {"1 warning code=no-curve message~a whole package"},
      2},
     {"a hang names its core, and later waves load nothing",
      {"mode=ramp timeout=100", UPDATE, .cores = 6, .quirks = {{EVENT_HANG, 2, 1, "load"}}},
-     {"1 error", "error code=hung apic=2", "16 cpu wave=3 outcome=not-reached"},
+     {"1 error", "error code=hung apic=2", "16 cpu wave=3 outcome=not-reached", "never say Wave 3"},
      4,
      .fails = true},
     {"other modes have no wave", {UPDATE}, {"0 cpu wave~"}, 4},

@@ -245,6 +245,15 @@ static void refuse_contradictions(const struct options *options, struct listener
              "revision= must name one revision for each mode, but has %zu for %zu",
              load->revisions.count, modes.count);
 
+    /* Intel's order holds for AMD too, whose revisions are never negative. */
+    for (size_t i = 0; load->baselines.count == 1 && i < load->revisions.count; i++) {
+        uint32_t target = load->revisions.values[i], baseline = load->baselines.of[0].revision;
+        if (target != baseline && !update_is_newer(VENDOR_INTEL, target, baseline))
+            tell(listener, SEVERITY_ERROR, "option",
+                 "revision=0x%x is older than baseline=0x%x, and a downgrade is never loaded",
+                 target, baseline);
+    }
+
     if (load->width > 1 && cmdline_count(&modes, MODE_SERIAL))
         tell(listener, SEVERITY_ERROR, "option",
              "mode=serial loads one core at a time, and width=%u contradicts it; for that many at "

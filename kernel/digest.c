@@ -93,6 +93,10 @@ static unsigned offered;
 static unsigned omitted[COUNT_OF(rules)], totals[COUNT_OF(rules)];
 static bool passed, mixed, in_ladder;
 static uint32_t boot_mark;
+/* How each rung ended, in one word: a code has room for only a few `result` records. */
+static char outcomes[256];
+static struct text climb = {outcomes, .capacity = sizeof(outcomes)};
+static uint64_t climb_start;
 
 /* Values are percent-encoded, so a space always ends one. */
 static struct word value_of(struct word keys, const char *key)
@@ -217,6 +221,20 @@ static void rank_in_ladder(struct entry *new, const struct rule *rule)
     }
 }
 
+static void note_rung(struct word type, struct word keys)
+{
+    struct word outcome = {0};
+    if (word_is(type, "result") && value_of(keys, "target").text) {
+        outcome = value_of(keys, "outcome");
+        if (word_is(value_of(keys, "run"), "0"))
+            word_number(value_of(keys, "before"), 16, UINT32_MAX, &climb_start);
+    } else if (word_is(type, "warning") && value_of(keys, "revision").text) {
+        outcome = value_of(keys, "code");
+    }
+    if (outcome.text)
+        text_add(&climb, "%s%.*s", climb.length ? "," : "", (int)outcome.length, outcome.text);
+}
+
 /* A result has only the boot CPU's revision, so the digest must say if another CPU's differed. */
 static void watch_revisions(struct word type, struct word keys)
 {
@@ -251,8 +269,10 @@ void digest_add(struct word record, uint32_t mark)
     copy_keys(&new, type, keys);
     new.weight = weight_of(type, keys);
     in_ladder |= word_is(type, "ladder");
-    if (in_ladder)
+    if (in_ladder) {
         rank_in_ladder(&new, rule);
+        note_rung(type, keys);
+    }
     if (new.rank >= RANK_UPDATE)
         demote_repeat(&new);
     struct entry *slot = least_important(RANK_NONE);
@@ -317,6 +337,8 @@ static bool write_all(struct text *text)
     struct text end = text_in(record, sizeof(record));
     text_add(&end, "end verdict=%s records=%u%s", passed ? "pass" : "fail", sequence,
              mixed ? " mixed=yes" : "");
+    if (climb.length)
+        text_add(&end, " start=0x%lx rungs=%s", climb_start, climb.data);
     digest_list_totals(&end, "");
     write_record(text, sequence, record);
     /* Text that fills its buffer may have been cut. */

@@ -134,3 +134,29 @@ def test_plot_says_why_a_digest_has_no_timeline(tmp_path):
     (tmp_path / "scan.txt").write_bytes(DIGEST)
     done = ucodebench("plot", tmp_path / "scan.txt", "-o", tmp_path / "out.svg", status=1)
     assert "each CPU" in done.stderr and "digest" in done.stderr
+
+
+def test_a_cut_ladder_names_each_rung_and_passes_none_that_it_lacks():
+    """The results of all but run 1 are left out, as is the warning about 0x48."""
+    update = dict(signature="0x50654", size=2048, sha256="ab" * 32)
+    (full,) = splitter.parse(LOG)
+    kept = [
+        ("begin", full.first("begin") | {"digest": "yes"}), ("clock", full.first("clock")),
+        ("machine", full.first("machine")), ("ladder", dict(revisions="0x48,0x50,0x58,0x5e")),
+        ("result", full.all("result")[1] | dict(before="0x50", target="0x58")),
+        ("update", update | dict(run=2, revision="0x5e", live="no")),
+        ("omitted", dict(result=2, update=2, warning=1)),
+        ("end", dict(verdict="pass", records=7, start="0x43",
+                     rungs="passed-over,updated,updated,updated")),
+    ]
+    digest = b"".join(records.encode(seq, name, keys | {"boot": full.records[0].mark})
+                      for seq, (name, keys) in enumerate(kept))
+    assert sorted((row["before"], row["target"], row["outcome"], row["answer"])
+                  for row in decisions_of(digest)) == [
+        ("0x43", "0x48", "refused", "no-go"), ("0x43", "0x50", "updated", "unknown"),
+        ("0x50", "0x58", "updated", "unknown"), ("0x58", "0x5e", "updated", "no-go")]
+
+
+def test_an_update_that_stood_in_for_a_refused_one_is_no_rung():
+    warning = ("warning", dict(code="passed-over", message="0x60 is passed over for 0x5e", apic=0))
+    assert decide(boot(early=[warning]))["answer"] == "go"

@@ -101,6 +101,21 @@ static void the_longest_ladder_keeps_its_worst_freeze_and_the_rung_that_did_harm
     assert_true(count("running step=28 ") && count("running step=30 "));
 }
 
+static void every_rung_keeps_its_outcome_even_in_the_smallest_code(void)
+{
+    offer_frame("");
+    offer("ladder revisions=%0176u", 0);
+    offer("warning code=passed-over message=no revision=0x41");
+    offer("warning code=smi message=one");
+    for (unsigned run = 0; run < 15; run++)
+        offer("result run=%u outcome=%s ticks=9 before=0x%x target=0x%x settings=%0120u", run,
+              run < 14 ? "updated" : "hung", run ? 0x41 + run : 0x40, 0x42 + run, 0);
+    offer("end verdict=fail");
+    assert_true(fits(1528) && omitted(" result="));
+    assert_true(count(" start=0x40 rungs=passed-over,updated,") && count(",updated,hung "));
+    assert_int_equal(count(",updated"), 14);
+}
+
 static void a_short_boot_loses_only_its_cpus_and_repeats(void)
 {
     offer_frame("");
@@ -250,6 +265,7 @@ int main(void)
         FRESH(the_first_failure_outlasts_the_freezes_and_a_flood_of_errors),
         FRESH(a_ladder_with_many_comparisons_keeps_its_totals_and_the_worst),
         FRESH(the_longest_ladder_keeps_its_worst_freeze_and_the_rung_that_did_harm),
+        FRESH(every_rung_keeps_its_outcome_even_in_the_smallest_code),
         FRESH(comparisons_outlast_the_costs_and_skips_before_them),
         FRESH(a_long_value_is_cut_between_its_escapes),
     };

@@ -9,6 +9,7 @@ from ucbench.kernel_options import Options
 from ucbench.log.records import PackedRecords, Record
 
 GOOD_OUTCOMES = {"updated", "reloaded", "ready", "current", "done"}
+_RUN_SETTINGS = "mode kind width flush cache nmi stage scope state like".split()
 
 Fields = dict[str, str]
 
@@ -125,14 +126,36 @@ class Boot:
         """How many records of each type a digest had no room for."""
         return {name: count for name, count in self.first("omitted").items() if name != "boot"}
 
+    def _omitted_rungs(self) -> Iterator[Record]:
+        """What a digest's `end` says of the rungs whose records it left out. It has no times."""
+        end, results = self.first("end"), self.all("result")
+        kept = {result.get("run") for result in results}
+        warned = {warning.get("revision") for warning in self.all("warning")}
+        # Every rung has the same settings, and the longest is always kept.
+        longest = next((one for one in results if one.get("outcome") == "updated"), {})
+        settings = "".join(f" {key}={longest[key]}" for key in _RUN_SETTINGS if key in longest)
+        run, before = 0, end.get("start")
+        revisions = self.first("ladder").get("revisions", "").replace(",", " ").split()
+        for rung, outcome in zip(revisions, end.get("rungs", "").replace(",", " ").split()):
+            if outcome == "passed-over":
+                if rung not in warned:
+                    yield Record(0, "warning", f" code={outcome} revision={rung}")
+                continue
+            if str(run) not in kept:
+                yield Record(0, "result", f" run={run} outcome={outcome} ticks=0 before={before}"
+                                          f" target={rung}{settings}")
+            run, before = run + 1, rung
+
     def expanded(self) -> "Boot":
         """A digest has each update once, under a run that it may lack. Here each run has one."""
         if not self.is_digest:
             return self
-        runs = {result.get("run") for result in self.all("result")}
+        *body, end = self.records
+        whole = [*body, *self._omitted_rungs(), end]
+        runs = {record.fields.get("run") for record in whole if record.type == "result"}
         latest: dict[str | None, Record] = {}  # By revision.
         records = []
-        for record in self.records:
+        for record in whole:
             fields = record.fields
             if record.type == "update":
                 latest[fields.get("revision")] = record

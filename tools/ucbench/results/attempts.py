@@ -113,10 +113,11 @@ def _as_logged(boot: Boot, runs: Sequence[Run]) -> Iterator[Attempt]:
 def _passed_over(boot: Boot, runs: Sequence[Run]) -> Iterator[Attempt]:
     """The rungs that a guard refused, each from the revision that the climb had reached."""
     reached = {run.key.target for run in runs if run.outcome == "updated"}
-    start = runs[0].key.before if runs else boot.first("running").get("revision", UNKNOWN)
+    start = min((run.key.before for run in runs), key=revision_order,
+                default=boot.first("running").get("revision", UNKNOWN))
     for fields in boot.all("warning"):
-        if fields.get("code") == "passed-over":
-            rung = fields.get("revision", UNKNOWN)
+        # Without a revision it is no rung: an older update stood in for a refused one.
+        if fields.get("code") == "passed-over" and (rung := fields.get("revision")):
             below = (one for one in reached if revision_order(one) < revision_order(rung))
             yield Attempt(max(below, key=revision_order, default=start), rung, "refused", True,
                           is_rung=True, findings=(("passed-over", fields.get("message", "")),))

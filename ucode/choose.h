@@ -63,7 +63,13 @@ struct guard {
     const char *name; /* also the finding's code */
     enum vendor vendor;
     enum guard_action action;
-    /* If the guard applies, says why in `reason`. */
+    /* It applies to this jump, in which 0 sets no condition on a revision, */
+    struct jump {
+        uint32_t signatures[2];
+        uint32_t running_below, to, to_at_least;
+    } jump;
+    const char *reason;
+    /* or where this says so, and why. */
     bool (*applies)(const struct ucode_cpu *cpu, const struct update *update, struct text *reason);
 };
 

@@ -9,22 +9,6 @@
 #define GRANITE_RAPIDS_HOP_FIRST 0x01000380
 #define GRANITE_RAPIDS_HOP_LAST 0x010003f3
 #define GRANITE_RAPIDS_BRIDGE 0x01000405
-#define SKYLAKE_MOBILE 0x406e3
-#define SKYLAKE_DESKTOP 0x506e3
-#define SKYLAKE_OLD_BELOW 0x80
-#define SKYLAKE_NEW_FROM 0xd8
-#define SKYLAKE_SERVER 0x50654
-#define SKYLAKE_SERVER_BAD 0x2000065
-#define BAY_TRAIL 0x30678
-#define BAY_TRAIL_BAD 0x838
-#define SIERRA_FOREST 0xa06f3
-#define SIERRA_FOREST_SAFE_FROM 0x03000392
-#define SIERRA_FOREST_BAD 0x030003a3
-#define SIERRA_FOREST_FIXED 0x030003b2
-#define METEOR_LAKE 0xa06a4
-#define METEOR_LAKE_BAD 0x2a
-#define RAPTOR_LAKE 0xb0671
-#define RAPTOR_LAKE_FIXED 0x12b
 
 /* Family 0x10, from Linux's microcode/core.c. */
 static const uint32_t final_revisions[] = {0x01000098, 0x0100009f, 0x010000af};
@@ -84,34 +68,6 @@ static bool gnr98(const struct ucode_cpu *cpu, const struct update *update, stru
     return true;
 }
 
-/* Reports 31 and 36 in the tracker of Intel's microcode files. */
-static bool skylake_client(const struct ucode_cpu *cpu, const struct update *update,
-                           struct text *reason)
-{
-    if ((cpu->signature != SKYLAKE_MOBILE && cpu->signature != SKYLAKE_DESKTOP) ||
-        cpu->running >= SKYLAKE_OLD_BELOW || update->revision < SKYLAKE_NEW_FROM)
-        return false;
-    text_add(reason,
-             "Skylake client erratum: hangs are reported when 0x%x or later is loaded over a "
-             "revision below 0x%x; update the firmware",
-             SKYLAKE_NEW_FROM, SKYLAKE_OLD_BELOW);
-    return true;
-}
-
-/* Report 113, which Intel confirmed. It failed from 0x3000362; no start between was tried. */
-static bool sierra_forest(const struct ucode_cpu *cpu, const struct update *update,
-                          struct text *reason)
-{
-    if (cpu->signature != SIERRA_FOREST || update->revision != SIERRA_FOREST_BAD ||
-        cpu->running >= SIERRA_FOREST_SAFE_FROM)
-        return false;
-    text_add(reason,
-             "Sierra Forest erratum: this revision hangs or crashes servers that run one below "
-             "0x%x; load 0x%x or later instead, or update the firmware",
-             SIERRA_FOREST_SAFE_FROM, SIERRA_FOREST_FIXED);
-    return true;
-}
-
 static bool irregular_size(const struct ucode_cpu *cpu, const struct update *update,
                            struct text *reason)
 {
@@ -162,52 +118,6 @@ static bool amd_minimum(const struct ucode_cpu *cpu, const struct update *update
     return true;
 }
 
-/* Report 21 in the same tracker. */
-static bool skylake_reboot(const struct ucode_cpu *cpu, const struct update *update,
-                           struct text *reason)
-{
-    if (cpu->signature != SKYLAKE_SERVER || update->revision != SKYLAKE_SERVER_BAD)
-        return false;
-    text_add(reason, "Skylake-SP/X erratum: this revision is reported to hang the next warm "
-                     "reboot; cycle the power instead");
-    return true;
-}
-
-/* Report 55. It names one tablet that ran 0x830; nothing says that other starts are safer. */
-static bool bay_trail(const struct ucode_cpu *cpu, const struct update *update, struct text *reason)
-{
-    if (cpu->signature != BAY_TRAIL || update->revision != BAY_TRAIL_BAD)
-        return false;
-    text_add(reason, "Bay Trail erratum: loading this revision over 0x830 is reported to have hung "
-                     "a tablet and corrupted its firmware settings");
-    return true;
-}
-
-/* Report 112. It does not say which firmware is new enough. */
-static bool meteor_lake(const struct ucode_cpu *cpu, const struct update *update,
-                        struct text *reason)
-{
-    if (cpu->signature != METEOR_LAKE || update->revision != METEOR_LAKE_BAD)
-        return false;
-    text_add(reason, "Meteor Lake erratum: this revision is reported to reset machines with older "
-                     "firmware at once, and Intel's release 20260812 withdrew it");
-    return true;
-}
-
-/* Reports 84 and 87, which Intel confirmed. */
-static bool raptor_lake(const struct ucode_cpu *cpu, const struct update *update,
-                        struct text *reason)
-{
-    (void)update;
-    if (cpu->signature != RAPTOR_LAKE || cpu->running >= RAPTOR_LAKE_FIXED)
-        return false;
-    text_add(reason,
-             "Raptor Lake's voltage fix works only if firmware loads 0x%x or later, whatever "
-             "revision the CPU shows after this load; update the firmware",
-             RAPTOR_LAKE_FIXED);
-    return true;
-}
-
 static bool withdrawn(const struct ucode_cpu *cpu, const struct update *update, struct text *reason)
 {
     for (size_t i = 0; i < COUNT_OF(withdrawn_updates); i++) {
@@ -221,21 +131,50 @@ static bool withdrawn(const struct ucode_cpu *cpu, const struct update *update, 
     return false;
 }
 
+/* "Report" numbers are those of the tracker of Intel's microcode files. */
 static const struct guard guards[] = {
-    {"erratum-bdx90", VENDOR_INTEL, GUARD_REFUSE, bdx90},
-    {"erratum-gnr98", VENDOR_INTEL, GUARD_REFUSE, gnr98},
-    {"erratum-skylake-client", VENDOR_INTEL, GUARD_REFUSE, skylake_client},
-    {"erratum-sierra-forest", VENDOR_INTEL, GUARD_REFUSE, sierra_forest},
-    {"irregular-size", VENDOR_INTEL, GUARD_REFUSE, irregular_size},
-    {"amd-final-revision", VENDOR_AMD, GUARD_REFUSE, amd_final},
-    {"amd-signature-cutoff", VENDOR_AMD, GUARD_REFUSE, amd_cutoff},
-    {"amd-minimum-revision", VENDOR_AMD, GUARD_REFUSE, amd_minimum},
-    {"erratum-skylake-reboot", VENDOR_INTEL, GUARD_WARN, skylake_reboot},
-    {"erratum-bay-trail", VENDOR_INTEL, GUARD_WARN, bay_trail},
-    {"erratum-meteor-lake", VENDOR_INTEL, GUARD_WARN, meteor_lake},
-    {"erratum-raptor-lake", VENDOR_INTEL, GUARD_WARN, raptor_lake},
-    {"withdrawn", VENDOR_INTEL, GUARD_WARN, withdrawn},
+    {"erratum-bdx90", VENDOR_INTEL, GUARD_REFUSE, .applies = bdx90},
+    {"erratum-gnr98", VENDOR_INTEL, GUARD_REFUSE, .applies = gnr98},
+    /* Reports 31 and 36. */
+    {"erratum-skylake-client", VENDOR_INTEL, GUARD_REFUSE,
+     .jump = {{0x406e3, 0x506e3}, .running_below = 0x80, .to_at_least = 0xd8},
+     .reason = "Skylake client erratum: hangs are reported when 0xd8 or later is loaded over a "
+               "revision below 0x80; update the firmware"},
+    /* Report 113, which Intel confirmed. It failed from 0x3000362; no start between was tried. */
+    {"erratum-sierra-forest", VENDOR_INTEL, GUARD_REFUSE,
+     .jump = {{0xa06f3}, .running_below = 0x3000392, .to = 0x30003a3},
+     .reason = "Sierra Forest erratum: this revision hangs or crashes servers that run one below "
+               "0x3000392; load 0x30003b2 or later instead, or update the firmware"},
+    {"irregular-size", VENDOR_INTEL, GUARD_REFUSE, .applies = irregular_size},
+    {"amd-final-revision", VENDOR_AMD, GUARD_REFUSE, .applies = amd_final},
+    {"amd-signature-cutoff", VENDOR_AMD, GUARD_REFUSE, .applies = amd_cutoff},
+    {"amd-minimum-revision", VENDOR_AMD, GUARD_REFUSE, .applies = amd_minimum},
+    /* Report 21. */
+    {"erratum-skylake-reboot", VENDOR_INTEL, GUARD_WARN, .jump = {{0x50654}, .to = 0x2000065},
+     .reason = "Skylake-SP/X erratum: this revision is reported to hang the next warm reboot; "
+               "cycle the power instead"},
+    /* Report 55. It names one tablet that ran 0x830; nothing says that other starts are safer. */
+    {"erratum-bay-trail", VENDOR_INTEL, GUARD_WARN, .jump = {{0x30678}, .to = 0x838},
+     .reason = "Bay Trail erratum: loading this revision over 0x830 is reported to have hung a "
+               "tablet and corrupted its firmware settings"},
+    /* Report 112. It does not say which firmware is new enough. */
+    {"erratum-meteor-lake", VENDOR_INTEL, GUARD_WARN, .jump = {{0xa06a4}, .to = 0x2a},
+     .reason = "Meteor Lake erratum: this revision is reported to reset machines with older "
+               "firmware at once, and Intel's release 20260812 withdrew it"},
+    /* Reports 84 and 87, which Intel confirmed. */
+    {"erratum-raptor-lake", VENDOR_INTEL, GUARD_WARN, .jump = {{0xb0671}, .running_below = 0x12b},
+     .reason = "Raptor Lake's voltage fix works only if firmware loads 0x12b or later, whatever "
+               "revision the CPU shows after this load; update the firmware"},
+    {"withdrawn", VENDOR_INTEL, GUARD_WARN, .applies = withdrawn},
 };
+
+static bool is_jump(const struct jump *jump, const struct ucode_cpu *cpu, uint32_t revision)
+{
+    bool is_named = cpu->signature == jump->signatures[0] || cpu->signature == jump->signatures[1];
+    return cpu->signature && is_named &&
+           (!jump->running_below || cpu->running < jump->running_below) &&
+           (!jump->to || revision == jump->to) && revision >= jump->to_at_least;
+}
 
 const struct guard *guard_next(const struct guard *previous, const struct ucode_cpu *cpu,
                                const struct update *update, struct text *reason)
@@ -243,8 +182,14 @@ const struct guard *guard_next(const struct guard *previous, const struct ucode_
     for (const struct guard *guard = previous ? previous + 1 : guards;
          guard < guards + COUNT_OF(guards); guard++) {
         *reason = text_in(reason->data, reason->capacity);
-        if (guard->vendor == cpu->vendor && guard->applies(cpu, update, reason))
+        if (guard->vendor != cpu->vendor)
+            continue;
+        if (guard->applies && guard->applies(cpu, update, reason))
             return guard;
+        if (is_jump(&guard->jump, cpu, update->revision)) {
+            text_add(reason, "%s", guard->reason);
+            return guard;
+        }
     }
     return NULL;
 }

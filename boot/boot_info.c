@@ -15,10 +15,7 @@ void boot_info_fail(struct boot_info *info, const char *code, const char *format
         return;
     info->problem_code = code;
     struct text text = text_in(info->problem, sizeof(info->problem));
-    va_list arguments;
-    va_start(arguments, format);
-    text_add_list(&text, format, arguments);
-    va_end(arguments);
+    TEXT_ADD_VARIADIC(&text, format);
 }
 
 void boot_info_add_options(struct boot_info *info, const char *options)

@@ -191,10 +191,7 @@ static PRINTF_LIKE(4) void tell(struct listener listener, enum severity severity
 {
     struct finding finding;
     struct text message = finding_start(&finding, severity, code);
-    va_list arguments;
-    va_start(arguments, format);
-    text_add_list(&message, format, arguments);
-    va_end(arguments);
+    TEXT_ADD_VARIADIC(&message, format);
     listener.report(listener.data, &finding);
 }
 

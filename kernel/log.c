@@ -77,22 +77,13 @@ void log_open(const char *type)
     text_add(&record, LOG_MAGIC " %u ", sequence);
     type_offset = record.length;
     text_add(&record, "%s", type);
-}
-
-static void add_keys(const char *keys, va_list arguments)
-{
-    text_put(&record, ' ');
     record.escape = percent_encode;
-    text_add_list(&record, keys, arguments);
-    record.escape = NULL;
 }
 
 void log_keys(const char *keys, ...)
 {
-    va_list arguments;
-    va_start(arguments, keys);
-    add_keys(keys, arguments);
-    va_end(arguments);
+    text_put(&record, ' ');
+    TEXT_ADD_VARIADIC(&record, keys);
 }
 
 void log_close_and_count(size_t *count)
@@ -119,10 +110,8 @@ void log_close(void)
 void log_record(const char *type, const char *keys, ...)
 {
     log_open(type);
-    va_list arguments;
-    va_start(arguments, keys);
-    add_keys(keys, arguments);
-    va_end(arguments);
+    text_put(&record, ' ');
+    TEXT_ADD_VARIADIC(&record, keys);
     log_close();
 }
 
@@ -139,8 +128,7 @@ void log_phase(const char *phase, uint64_t ticks)
     log_record("phase", "name=%s ticks=%lu", phase, ticks);
 }
 
-static void add_problem(enum log_level level, const char *code, const char *place,
-                        const char *format, va_list arguments)
+void log_problem(enum log_level level, const char *code, const char *place, const char *format, ...)
 {
     static const char *const types[] = {"note", "warning", "error"};
     static const char *const labels[] = {"Note", "Warning", "Error"};
@@ -148,10 +136,11 @@ static void add_problem(enum log_level level, const char *code, const char *plac
 
     char message[MESSAGE_SIZE];
     struct text text = text_in(message, sizeof(message));
-    text_add_list(&text, format, arguments);
+    TEXT_ADD_VARIADIC(&text, format);
 
     log_open(types[level]);
     log_keys("code=%s message=%s", code, message);
+    record.escape = NULL;
     if (place)
         text_add(&record, " %s", place);
     unsigned count = ++counts[level];
@@ -168,22 +157,13 @@ static void add_problem(enum log_level level, const char *code, const char *plac
         summary_line(SUMMARY_NOTABLE, "%s: more are in the log.", labels[level]);
 }
 
-void log_problem(enum log_level level, const char *code, const char *place, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    add_problem(level, code, place, format, arguments);
-    va_end(arguments);
-}
-
 void log_cpu_error(const char *code, uint32_t apic_id, const char *phase, const char *format, ...)
 {
-    char place[48];
+    char place[48], message[MESSAGE_SIZE];
     text_format(place, sizeof(place), "apic=%u phase=%s", apic_id, phase);
-    va_list arguments;
-    va_start(arguments, format);
-    add_problem(LOG_ERROR, code, place, format, arguments);
-    va_end(arguments);
+    struct text text = text_in(message, sizeof(message));
+    TEXT_ADD_VARIADIC(&text, format);
+    log_problem(LOG_ERROR, code, place, "%s", message);
 }
 
 const char *log_first_error(void)

@@ -194,10 +194,7 @@ void screen_progress(const char *format, ...)
         return;
     char line[COLUMN_LIMIT];
     struct text text = text_in(line, sizeof(line));
-    va_list arguments;
-    va_start(arguments, format);
-    text_add_list(&text, format, arguments);
-    va_end(arguments);
+    TEXT_ADD_VARIADIC(&text, format);
     screen_announce(line);
     progress_rows = smaller(screen_rows_for(line), rows);
 }

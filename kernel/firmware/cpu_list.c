@@ -21,9 +21,6 @@ bool cpu_list_add(struct cpu_list *list, uint32_t apic_id)
 bool cpu_list_refuse(struct cpu_list *list, const char *format, ...)
 {
     struct text text = text_in(list->problem, sizeof(list->problem));
-    va_list arguments;
-    va_start(arguments, format);
-    text_add_list(&text, format, arguments);
-    va_end(arguments);
+    TEXT_ADD_VARIADIC(&text, format);
     return false;
 }

@@ -111,19 +111,13 @@ void text_add_list(struct text *text, const char *format, va_list arguments)
 
 void text_add(struct text *text, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    text_add_list(text, format, arguments);
-    va_end(arguments);
+    TEXT_ADD_VARIADIC(text, format);
 }
 
 void text_format(char *buffer, size_t capacity, const char *format, ...)
 {
     struct text text = text_in(buffer, capacity);
-    va_list arguments;
-    va_start(arguments, format);
-    text_add_list(&text, format, arguments);
-    va_end(arguments);
+    TEXT_ADD_VARIADIC(&text, format);
 }
 
 static bool is_space(char character)

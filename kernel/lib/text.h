@@ -27,6 +27,15 @@ void text_add(struct text *text, const char *format, ...) PRINTF_LIKE(2);
 void text_add_list(struct text *text, const char *format, va_list arguments);
 void text_format(char *buffer, size_t capacity, const char *format, ...) PRINTF_LIKE(3);
 
+/* In a function whose last parameters are `format, ...`: adds what they say. */
+#define TEXT_ADD_VARIADIC(text, format)                                                            \
+    do {                                                                                           \
+        va_list arguments;                                                                         \
+        va_start(arguments, format);                                                               \
+        text_add_list(text, format, arguments);                                                    \
+        va_end(arguments);                                                                         \
+    } while (0)
+
 struct word {
     const char *text; /* NULL once word_split has taken the last piece */
     size_t length;

@@ -70,44 +70,22 @@ static void report_limited(const struct source *source, const struct finding *fi
     }
 }
 
-bool source_error(const struct source *source, size_t offset, const char *code, const char *format,
-                  ...)
+bool source_tell(const struct source *source, enum severity severity, bool is_skip, size_t offset,
+                 const char *code, const char *format, ...)
 {
-    struct finding finding;
-    struct text message = start(source, &finding, SEVERITY_ERROR, offset, code);
-    va_list arguments;
-    va_start(arguments, format);
-    text_add_list(&message, format, arguments);
-    va_end(arguments);
-    source->catalog->failed = true;
-    source->catalog->report(source->catalog->context, &finding);
-    return false;
-}
-
-void source_report(const struct source *source, enum severity severity, size_t offset,
-                   const char *code, const char *format, ...)
-{
+    struct catalog *catalog = source->catalog;
     struct finding finding;
     struct text message = start(source, &finding, severity, offset, code);
-    va_list arguments;
-    va_start(arguments, format);
-    text_add_list(&message, format, arguments);
-    va_end(arguments);
-    report_limited(source, &finding);
-}
-
-void source_skip(const struct source *source, size_t offset, const char *code, const char *format,
-                 ...)
-{
-    struct finding finding;
-    struct text message = start(source, &finding, SEVERITY_WARNING, offset, code);
-    va_list arguments;
-    va_start(arguments, format);
-    text_add_list(&message, format, arguments);
-    va_end(arguments);
-    if (!source->catalog->first_skip.code)
-        source->catalog->first_skip = finding;
-    report_limited(source, &finding);
+    TEXT_ADD_VARIADIC(&message, format);
+    if (is_skip && !catalog->first_skip.code)
+        catalog->first_skip = finding;
+    if (severity == SEVERITY_ERROR) {
+        catalog->failed = true;
+        catalog->report(catalog->context, &finding);
+    } else {
+        report_limited(source, &finding);
+    }
+    return false;
 }
 
 bool source_add(const struct source *source, size_t offset, const struct update *update)

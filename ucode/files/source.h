@@ -24,14 +24,13 @@ enum detection {
 
 #define SOURCE_NO_OFFSET SIZE_MAX
 
-/* Fails the catalog. Returns false, for the reader to pass on. */
-bool source_error(const struct source *source, size_t offset, const char *code, const char *format,
-                  ...) PRINTF_LIKE(4);
-void source_report(const struct source *source, enum severity severity, size_t offset,
-                   const char *code, const char *format, ...) PRINTF_LIKE(5);
+bool source_tell(const struct source *source, enum severity severity, bool is_skip, size_t offset,
+                 const char *code, const char *format, ...) PRINTF_LIKE(6);
+/* Each takes an offset, a code and a message. An error fails the catalog, and gives false. */
+#define source_error(source, ...) source_tell(source, SEVERITY_ERROR, false, __VA_ARGS__)
+#define source_report(source, severity, ...) source_tell(source, severity, false, __VA_ARGS__)
 /* Warns of skipped data. The first such warning is the error if no file yields an update. */
-void source_skip(const struct source *source, size_t offset, const char *code, const char *format,
-                 ...) PRINTF_LIKE(4);
+#define source_skip(source, ...) source_tell(source, SEVERITY_WARNING, true, __VA_ARGS__)
 
 /* Adds a copy of the record, with its place filled in. False, and reported, if there is no room. */
 bool source_add(const struct source *source, size_t offset, const struct update *update);

@@ -12,7 +12,6 @@
 #include "kernel/log.h"
 #include "kernel/memory.h"
 #include "kernel/summary.h"
-#include "ucode/findings.h"
 
 static void take_cpu_and_memory(struct boot_info *info)
 {
@@ -124,7 +123,7 @@ static void *allocate(void *context, size_t size)
 static void report(void *context, const struct finding *finding)
 {
     (void)context;
-    findings_log(finding, NULL);
+    log_finding(finding, NULL);
 }
 
 static const char *name_of(const struct boot_module *module, size_t position)

@@ -128,11 +128,11 @@ void log_phase(const char *phase, uint64_t ticks)
     log_record("phase", "name=%s ticks=%lu", phase, ticks);
 }
 
-void log_problem(enum log_level level, const char *code, const char *place, const char *format, ...)
+void log_problem(enum severity level, const char *code, const char *place, const char *format, ...)
 {
     static const char *const types[] = {"note", "warning", "error"};
     static const char *const labels[] = {"Note", "Warning", "Error"};
-    static unsigned counts[LOG_ERROR + 1];
+    static unsigned counts[SEVERITY_ERROR + 1];
 
     char message[MESSAGE_SIZE];
     struct text text = text_in(message, sizeof(message));
@@ -144,12 +144,12 @@ void log_problem(enum log_level level, const char *code, const char *place, cons
     if (place)
         text_add(&record, " %s", place);
     unsigned count = ++counts[level];
-    bool gives_verdict = level == LOG_ERROR && count == 1;
+    bool gives_verdict = level == SEVERITY_ERROR && count == 1;
     if (gives_verdict)
         memcpy(first_error, message, text.length + 1);
     log_close();
 
-    if (level == LOG_NOTE || gives_verdict)
+    if (level == SEVERITY_NOTE || gives_verdict)
         return;
     if (count <= SUMMARY_PROBLEM_LIMIT)
         summary_line(SUMMARY_NOTABLE, "%s: %s.", labels[level], message);
@@ -163,7 +163,17 @@ void log_cpu_error(const char *code, uint32_t apic_id, const char *phase, const 
     text_format(place, sizeof(place), "apic=%u phase=%s", apic_id, phase);
     struct text text = text_in(message, sizeof(message));
     TEXT_ADD_VARIADIC(&text, format);
-    log_problem(LOG_ERROR, code, place, "%s", message);
+    log_problem(SEVERITY_ERROR, code, place, "%s", message);
+}
+
+void log_finding(const struct finding *finding, const char *place)
+{
+    char offset[32];
+    if (finding->has_offset) {
+        text_format(offset, sizeof(offset), "offset=%zu", finding->offset);
+        place = offset;
+    }
+    log_problem(finding->severity, finding->code, place, "%s", finding->message);
 }
 
 const char *log_first_error(void)

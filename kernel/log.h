@@ -24,20 +24,40 @@ void log_repeat(void);
 /* A phase that happens once a boot. */
 void log_phase(const char *phase, uint64_t ticks);
 
-enum log_level {
-    LOG_NOTE,
-    LOG_WARNING, /* repeated in the summary */
-    LOG_ERROR,   /* repeated in the summary, and fails the boot */
+enum severity {
+    SEVERITY_NOTE,
+    SEVERITY_WARNING, /* repeated in the summary */
+    SEVERITY_ERROR,   /* repeated in the summary, and fails the boot */
 };
 
 /* `place` is NULL, or further keys such as "offset=48". Messages have no full stop. */
-void log_problem(enum log_level level, const char *code, const char *place, const char *format, ...)
+void log_problem(enum severity level, const char *code, const char *place, const char *format, ...)
     PRINTF_LIKE(4);
-#define log_note(code, ...) log_problem(LOG_NOTE, code, NULL, __VA_ARGS__)
-#define log_warning(code, ...) log_problem(LOG_WARNING, code, NULL, __VA_ARGS__)
-#define log_error(code, ...) log_problem(LOG_ERROR, code, NULL, __VA_ARGS__)
+#define log_note(code, ...) log_problem(SEVERITY_NOTE, code, NULL, __VA_ARGS__)
+#define log_warning(code, ...) log_problem(SEVERITY_WARNING, code, NULL, __VA_ARGS__)
+#define log_error(code, ...) log_problem(SEVERITY_ERROR, code, NULL, __VA_ARGS__)
 void log_cpu_error(const char *code, uint32_t apic_id, const char *phase, const char *format, ...)
     PRINTF_LIKE(4);
+
+/* A problem with an option, a file or a choice, from code that the host shares and cannot log. */
+struct finding {
+    enum severity severity;
+    const char *code;  /* a stable name for programs, such as "update-checksum" */
+    char message[400]; /* stands alone: names the file, offset and values */
+    bool has_offset;
+    size_t offset;
+};
+
+/* Resets the finding and returns its empty message to write in. */
+static inline struct text finding_start(struct finding *finding, enum severity severity,
+                                        const char *code)
+{
+    *finding = (struct finding){.severity = severity, .code = code};
+    return text_in(finding->message, sizeof(finding->message));
+}
+
+/* `place` is NULL, or keys that say which CPU it concerns. */
+void log_finding(const struct finding *finding, const char *place);
 
 /* NULL while there has been none. */
 const char *log_first_error(void);

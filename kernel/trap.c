@@ -64,7 +64,7 @@ static void report(const struct trap *trap, const struct percpu *self)
     char keys[96];
     text_format(keys, sizeof(keys), "apic=%u phase=%s vector=%u address=%lu", self->apic_id, phase,
                 trap->vector, trap->instruction);
-    log_problem(LOG_ERROR, code, keys,
+    log_problem(SEVERITY_ERROR, code, keys,
                 "CPU %u took %s in phase %s: vector %u at address 0x%lx, error code 0x%lx",
                 self->apic_id, what, phase, trap->vector, trap->instruction, trap->error_code);
 }

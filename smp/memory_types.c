@@ -75,7 +75,7 @@ void startup_compare_memory_types(void)
                 first = cpus.all[i].percpu.apic_id;
         }
         if (count)
-            log_problem(machine.is_virtual ? LOG_NOTE : LOG_WARNING, codes[kind], NULL,
+            log_problem(machine.is_virtual ? SEVERITY_NOTE : SEVERITY_WARNING, codes[kind], NULL,
                         "the %s settings differ from the boot CPU's on %zu of the CPUs, "
                         "first on CPU %u; their times may suffer",
                         names[kind], count, first);

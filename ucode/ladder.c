@@ -56,7 +56,7 @@ bool ladder_next(struct ladder *ladder, const struct catalog *catalog, bool forc
         }
         char place[24];
         text_format(place, sizeof(place), "revision=0x%x", request.revision);
-        log_problem(LOG_WARNING, "passed-over", place, "a rung is passed over: %s", reason);
+        log_problem(SEVERITY_WARNING, "passed-over", place, "a rung is passed over: %s", reason);
     }
     return false;
 }

@@ -5,7 +5,6 @@
 #include "kernel/lib/string.h"
 #include "kernel/log.h"
 #include "kernel/memory.h"
-#include "ucode/findings.h"
 
 #define MEMBER_NAME_LIMIT 200
 
@@ -66,7 +65,7 @@ static bool are_alike(const struct survey *a, const struct survey *b)
 /* False if the load must not be tried. */
 static bool firmware_allows(const struct plan *plan, const struct survey *survey, const char *place)
 {
-    enum log_level level = plan->run.request.force ? LOG_WARNING : LOG_ERROR;
+    enum severity level = plan->run.request.force ? SEVERITY_WARNING : SEVERITY_ERROR;
     const char *verdict =
         plan->run.request.force ? "force=on tries all the same" : "the load is refused";
     if (survey->loads_locked)
@@ -106,7 +105,7 @@ static void decide(struct plan *plan, const struct catalog *catalog, const struc
     text_format(place, sizeof(place), "apic=%u", cpu->percpu.apic_id);
     choose_update(catalog, &survey->cpu, &plan->run.request, &choice);
     for (size_t i = 0; i < choice.finding_count; i++)
-        findings_log(&choice.findings[i], place);
+        log_finding(&choice.findings[i], place);
     entry->update = choice.update;
     entry->decision = choice.decision;
     entry->live = choice.live;

@@ -4,7 +4,7 @@
 
 #include "kernel/cpu/processor.h"
 #include "kernel/lib/bytes.h"
-#include "kernel/lib/text.h"
+#include "kernel/log.h"
 
 /* One validated update, where it lies in its file. */
 struct update {
@@ -40,24 +40,6 @@ bool update_is_newer(enum vendor vendor, uint32_t revision, uint32_t running);
 
 /* The last part of the member's path, or of the file's if the member is empty. */
 struct bytes source_base_name(const char *file, struct bytes member);
-
-enum severity {
-    SEVERITY_NOTE,
-    SEVERITY_WARNING,
-    SEVERITY_ERROR,
-};
-
-/* Something that the user should be told about a file or a choice. */
-struct finding {
-    enum severity severity;
-    const char *code;  /* a stable name for programs, such as "update-checksum" */
-    char message[400]; /* stands alone: names the file, offset and values */
-    bool has_offset;
-    size_t offset;
-};
-
-/* Resets the finding and returns its empty message to write in. */
-struct text finding_start(struct finding *finding, enum severity severity, const char *code);
 
 /* For all files that hold an update, and the one that is being read, together. */
 #define CATALOG_SIZE_LIMIT (512 * MIB)

@@ -7,12 +7,6 @@
 #define FINDINGS_PER_FILE 16
 #define LONGEST_PATH 100
 
-struct text finding_start(struct finding *finding, enum severity severity, const char *code)
-{
-    *finding = (struct finding){.severity = severity, .code = code};
-    return text_in(finding->message, sizeof(finding->message));
-}
-
 /* Keeps only the end of a long path, so that the cause always fits in the message. */
 static void add_path(struct text *message, struct bytes path)
 {

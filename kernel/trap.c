@@ -30,14 +30,12 @@ void trap_before_report(void (*hook)(void))
 /* A cold reset clears the banks, so this may be the only record of the cause. */
 static void describe_machine_check(struct text *what)
 {
-    uint64_t banks;
-    hardware_msr_read(MSR_MCG_CAP, &banks);
+    uint64_t banks = hardware_msr_value(MSR_MCG_CAP);
     /* While MCIP is set, a second machine check shuts the CPU down. */
     hardware_msr_write(MSR_MCG_STATUS, 0);
     text_add(what, "a machine check");
     for (unsigned bank = 0; bank < smaller(bit_field(banks, 7, 0), BANK_LIMIT); bank++) {
-        uint64_t status;
-        hardware_msr_read(MSR_MC0_STATUS + MSRS_PER_BANK * bank, &status);
+        uint64_t status = hardware_msr_value(MSR_MC0_STATUS + MSRS_PER_BANK * bank);
         if ((status & BANK_VALID_UNCORRECTED) == BANK_VALID_UNCORRECTED) {
             text_add(what, " (bank %u, status 0x%lx)", bank, status);
             return;
@@ -105,8 +103,6 @@ void trap_handle(const struct trap *trap)
 
 void trap_if_machine_check(uint64_t instruction)
 {
-    uint64_t status;
-    hardware_msr_read(MSR_MCG_STATUS, &status);
-    if (status & CHECK_IN_PROGRESS)
+    if (hardware_msr_value(MSR_MCG_STATUS) & CHECK_IN_PROGRESS)
         trap_handle(&(struct trap){.vector = VECTOR_MACHINE_CHECK, .instruction = instruction});
 }

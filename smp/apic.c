@@ -32,9 +32,7 @@ static uint32_t read_register(bool x2apic, unsigned offset)
 {
     if (!x2apic)
         return hardware_mmio_read(address + offset, 4);
-    uint64_t value;
-    hardware_msr_read(MSR_X2APIC + offset / 16, &value);
-    return (uint32_t)value;
+    return (uint32_t)hardware_msr_value(MSR_X2APIC + offset / 16);
 }
 
 static void write_register(bool x2apic, unsigned offset, uint32_t value)
@@ -64,8 +62,7 @@ uint64_t apic_address(void)
 
 uint32_t apic_start(bool *x2apic)
 {
-    uint64_t base;
-    hardware_msr_read(MSR_APIC_BASE, &base);
+    uint64_t base = hardware_msr_value(MSR_APIC_BASE);
     /* x2APIC mode is entered only from xAPIC mode, and never left: it may be locked on. */
     *x2apic = base & BASE_X2APIC;
     uint64_t enabled = (base & ~BASE_ADDRESS) | address | BASE_ENABLED;

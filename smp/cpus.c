@@ -35,6 +35,11 @@ void cpus_create(struct cpu_list *list, uint32_t boot_apic_id)
     percpu_install(&cpus.boot->percpu);
 }
 
+void *cpus_allocate(size_t size)
+{
+    return memory_allocate(cpus.count * size, "the CPUs' state");
+}
+
 struct cpu *cpus_find(uint32_t apic_id)
 {
     size_t low = 0;

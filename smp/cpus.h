@@ -48,6 +48,9 @@ extern struct cpus {
 /* Adds the boot CPU if the list lacks it, and moves the boot CPU's state to its entry. */
 void cpus_create(struct cpu_list *list, uint32_t boot_apic_id);
 
+/* A zeroed array with an entry of that size for each CPU. */
+void *cpus_allocate(size_t size);
+
 /* NULL if that ID is not listed. */
 struct cpu *cpus_find(uint32_t apic_id);
 

@@ -4,7 +4,6 @@
 #include "kernel/cpu/processor.h"
 #include "kernel/cpu/x86.h"
 #include "kernel/log.h"
-#include "kernel/memory.h"
 #include "kernel/summary.h"
 #include "smp/dispatch.h"
 
@@ -72,7 +71,7 @@ static void log_row(const struct found *all, size_t row)
 
 void inherited_take_over(void)
 {
-    struct found *all = memory_allocate(cpus.count * sizeof(*all), "the CPUs' state");
+    struct found *all = cpus_allocate(sizeof(*all));
     dispatch_all("survey", take_own, all);
     for (size_t row = 0; row < COUNT_OF(rows); row++)
         log_row(all, row);

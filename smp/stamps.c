@@ -21,10 +21,7 @@ void stamps_clear(struct stamps *all)
 
 static uint64_t read_counter(bool exists, uint32_t msr)
 {
-    uint64_t value = 0;
-    if (exists)
-        hardware_msr_read(msr, &value);
-    return value;
+    return exists ? hardware_msr_value(msr) : 0;
 }
 
 void stamps_start_counters(struct stamps *stamps, const struct cpu *self)

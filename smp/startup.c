@@ -187,7 +187,7 @@ static bool has_wide_id(const struct cpu_list *list)
 /* From `by_topology`, not `online`: an AP that answers late is still not part of the machine. */
 static void report_missing_cpus(void)
 {
-    bool *answered = memory_allocate(cpus.count, "the CPUs' state");
+    bool *answered = cpus_allocate(sizeof(*answered));
     for (size_t i = 0; i < cpus.threads; i++)
         answered[cpus.by_topology[i]->index] = true;
     for (size_t i = 0; i < cpus.count; i++) {

@@ -199,7 +199,7 @@ void states_prepare(enum state state)
 {
     if (state == STATE_SPIN)
         return;
-    aps = memory_allocate(cpus.count * sizeof(*aps), "the CPUs' state");
+    aps = cpus_allocate(sizeof(*aps));
     if (state == STATE_GUEST)
         prepare_guests();
     if (cpus.threads == 1)

@@ -36,8 +36,7 @@ static const char *read_status(const struct bytes *update, const struct survey *
     (void)update;
     if (!survey->has_enumeration)
         return NULL;
-    uint64_t status;
-    hardware_msr_read(MSR_MCU_STATUS, &status);
+    uint64_t status = hardware_msr_value(MSR_MCU_STATUS);
     if (status & STATUS_PARTIAL)
         return "MSR 0x7c says that the update is partial";
     if (status & STATUS_NOT_AUTHENTIC)
@@ -59,10 +58,8 @@ static bool read_revision(uint32_t *revision)
 
 uint32_t intel_platform_id(void)
 {
-    uint64_t value = 0;
-    if (processor_vendor() == VENDOR_INTEL)
-        hardware_msr_read(MSR_PLATFORM_ID, &value);
-    return bit_field(value, 52, 50);
+    bool is_intel = processor_vendor() == VENDOR_INTEL;
+    return is_intel ? bit_field(hardware_msr_value(MSR_PLATFORM_ID), 52, 50) : 0;
 }
 
 /* What one write updates, by bits 15:8 of MSR 0x7B. */
@@ -97,10 +94,8 @@ static void survey_controls(struct survey *survey)
     survey->cpu.platform = intel_platform_id();
 
     uint64_t capabilities = survey->features.words[FEATURES_ARCH_CAPABILITIES];
-    uint64_t control = 0;
-    if (capabilities & CAPABILITY_MCU_CONTROL)
-        hardware_msr_read(MSR_MCU_CONTROL, &control);
-    survey->loads_locked = control & CONTROL_LOADS_DISABLED;
+    survey->loads_locked = capabilities & CAPABILITY_MCU_CONTROL &&
+                           hardware_msr_value(MSR_MCU_CONTROL) & CONTROL_LOADS_DISABLED;
 
     uint64_t enumeration = 0;
     survey->has_enumeration = capabilities & CAPABILITY_MCU_ENUMERATION &&

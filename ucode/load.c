@@ -11,7 +11,6 @@
 #include "kernel/ending.h"
 #include "kernel/firmware/machine.h"
 #include "kernel/log.h"
-#include "kernel/memory.h"
 #include "ucode/ladder.h"
 #include "ucode/report.h"
 
@@ -227,17 +226,12 @@ static void report_remaining_runs(void)
     ladder_sum_up(&load.ladder);
 }
 
-static void *for_each_cpu(size_t size)
-{
-    return memory_allocate(cpus.count * size, "the CPUs' state");
-}
-
 static void allocate(struct progress *progress)
 {
-    progress->plan.cpus = for_each_cpu(sizeof(struct cpu_plan));
-    progress->window.cpus = for_each_cpu(sizeof(struct cpu_result));
-    progress->window.stamps = for_each_cpu(sizeof(struct stamps));
-    progress->verdict.cpus = for_each_cpu(sizeof(struct cpu_verdict));
+    progress->plan.cpus = cpus_allocate(sizeof(struct cpu_plan));
+    progress->window.cpus = cpus_allocate(sizeof(struct cpu_result));
+    progress->window.stamps = cpus_allocate(sizeof(struct stamps));
+    progress->verdict.cpus = cpus_allocate(sizeof(struct cpu_verdict));
 }
 
 void load_configure(const struct load_options *options, const struct catalog *catalog,

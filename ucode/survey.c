@@ -4,7 +4,6 @@
 #include "kernel/cpu/x86.h"
 #include "kernel/firmware/machine.h"
 #include "kernel/log.h"
-#include "kernel/memory.h"
 #include "kernel/summary.h"
 #include "smp/dispatch.h"
 
@@ -13,8 +12,8 @@ static struct survey *latest, *spare;
 
 void survey_create(void)
 {
-    latest = memory_allocate(2 * cpus.count * sizeof(struct survey), "the CPUs' state");
-    spare = latest + cpus.count;
+    latest = cpus_allocate(sizeof(*latest));
+    spare = cpus_allocate(sizeof(*spare));
 }
 
 static void survey_self(struct cpu *self, void *context)

@@ -4,7 +4,6 @@
 #include "kernel/drivers/console.h"
 #include "kernel/drivers/screen.h"
 #include "kernel/log.h"
-#include "kernel/memory.h"
 #include "smp/dirty_cache.h"
 #include "smp/rendezvous.h"
 #include "ucode/staging.h"
@@ -134,8 +133,8 @@ void window_run(const struct plan *plan, struct window *window)
 {
     static struct stamps *floor_stamps;
     if (!tasks) {
-        tasks = memory_allocate(cpus.count * sizeof(*tasks), "the CPUs' state");
-        floor_stamps = memory_allocate(cpus.count * sizeof(*floor_stamps), "the CPUs' state");
+        tasks = cpus_allocate(sizeof(*tasks));
+        floor_stamps = cpus_allocate(sizeof(*floor_stamps));
     }
     const struct run *run = &plan->run;
     struct context context = {plan, window};

@@ -19,6 +19,14 @@ struct cpuid hardware_cpuid(uint32_t leaf, uint32_t subleaf);
 bool hardware_msr_read(uint32_t msr, uint64_t *value);
 bool hardware_msr_write(uint32_t msr, uint64_t value);
 
+/* For an MSR that must exist, or whose absence means the same as 0. */
+static inline uint64_t hardware_msr_value(uint32_t msr)
+{
+    uint64_t value;
+    hardware_msr_read(msr, &value);
+    return value;
+}
+
 /* `width` is 1, 2 or 4 bytes. */
 uint32_t hardware_port_read(uint16_t port, unsigned width);
 void hardware_port_write(uint16_t port, unsigned width, uint32_t value);

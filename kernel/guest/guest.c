@@ -31,8 +31,7 @@ static const char *svm_unavailable(void)
 {
     if (!(processor_leaf(LEAF_EXTENDED_FEATURES, 0).ecx & CPUID_80000001_ECX_SVM))
         return "the CPU has no SVM";
-    uint64_t control;
-    hardware_msr_read(MSR_VM_CR, &control);
+    uint64_t control = hardware_msr_value(MSR_VM_CR);
     return control & VM_CR_SVM_DISABLED ? "firmware has locked SVM off; turn it on in its setup"
                                         : NULL;
 }

@@ -73,16 +73,14 @@ static void *svm_page(const struct guest *guest, unsigned number)
 static void svm_close(struct guest *guest)
 {
     (void)guest;
-    uint64_t efer;
-    hardware_msr_read(MSR_EFER, &efer);
+    uint64_t efer = hardware_msr_value(MSR_EFER);
     hardware_msr_write(MSR_EFER, efer & ~EFER_SVM);
     control_write_cr8(0);
 }
 
 static const char *svm_open(struct guest *guest)
 {
-    uint64_t efer;
-    hardware_msr_read(MSR_EFER, &efer);
+    uint64_t efer = hardware_msr_value(MSR_EFER);
     if (!hardware_msr_write(MSR_VM_HSAVE_PA, (uintptr_t)svm_page(guest, PAGE_HOST_STATE)) ||
         !hardware_msr_write(MSR_EFER, efer | EFER_SVM))
         return "the CPU refuses to turn SVM on";

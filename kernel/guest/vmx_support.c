@@ -29,16 +29,9 @@ enum {
 };
 
 /* An MSR that faults allows nothing. */
-static uint64_t read(uint32_t msr)
-{
-    uint64_t value;
-    hardware_msr_read(msr, &value);
-    return value;
-}
-
 static struct fixed_bits read_controls(uint32_t msr)
 {
-    uint64_t value = read(msr);
+    uint64_t value = hardware_msr_value(msr);
     return (struct fixed_bits){(uint32_t)value, value >> 32};
 }
 
@@ -63,9 +56,10 @@ static bool choose_controls(struct vmx_support *support, uint64_t basic)
 
     support->has_timer = allows(pin, PIN_TIMER) && allows(exit, EXIT_SAVES_TIMER);
     /* Without VPID every entry and exit empties the TLB, which no real hypervisor does. */
-    support->has_vpid = allows(primary, PRIMARY_SECONDARY) &&
-                        allows(read_controls(MSR_VMX_SECONDARY), SECONDARY_VPID) &&
-                        (read(MSR_VMX_VPID) & INVVPID_OF_ALL_CONTEXTS) == INVVPID_OF_ALL_CONTEXTS;
+    support->has_vpid =
+        allows(primary, PRIMARY_SECONDARY) &&
+        allows(read_controls(MSR_VMX_SECONDARY), SECONDARY_VPID) &&
+        (hardware_msr_value(MSR_VMX_VPID) & INVVPID_OF_ALL_CONTEXTS) == INVVPID_OF_ALL_CONTEXTS;
     support->secondary_controls = support->has_vpid ? SECONDARY_VPID : 0;
 
     /* Port bitmaps would override the control that keeps the guest from every real port. */
@@ -92,13 +86,15 @@ const char *vmx_enable(struct vmx_support *support)
     if (features & FEATURE_LOCKED && !(features & FEATURE_VMX_OUTSIDE_SMX))
         return "firmware has locked VMX off; turn VT-x on in its setup";
 
-    uint64_t basic = read(MSR_VMX_BASIC);
+    uint64_t basic = hardware_msr_value(MSR_VMX_BASIC);
     if (!choose_controls(support, basic))
         return "the CPU's VMX lacks a control that the guest needs";
     support->revision = bit_field(basic, 30, 0);
-    support->timer_shift = bit_field(read(MSR_VMX_MISC), 4, 0);
-    support->cr0 = (struct fixed_bits){read(MSR_VMX_CR0_FIXED0), read(MSR_VMX_CR0_FIXED1)};
-    support->cr4 = (struct fixed_bits){read(MSR_VMX_CR4_FIXED0), read(MSR_VMX_CR4_FIXED1)};
+    support->timer_shift = bit_field(hardware_msr_value(MSR_VMX_MISC), 4, 0);
+    support->cr0 = (struct fixed_bits){hardware_msr_value(MSR_VMX_CR0_FIXED0),
+                                       hardware_msr_value(MSR_VMX_CR0_FIXED1)};
+    support->cr4 = (struct fixed_bits){hardware_msr_value(MSR_VMX_CR4_FIXED0),
+                                       hardware_msr_value(MSR_VMX_CR4_FIXED1)};
 
     if (!(features & FEATURE_LOCKED) &&
         !hardware_msr_write(MSR_FEATURE_CONTROL,

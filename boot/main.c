@@ -5,7 +5,6 @@
 #include "kernel/log.h"
 #include "kernel/reporter.h"
 #include "smp/dispatch.h"
-#include "smp/inherited.h"
 #include "smp/numa.h"
 #include "smp/rendezvous.h"
 #include "smp/startup.h"
@@ -42,7 +41,7 @@ static bool prepare_steps(const struct cmdline_list *wanted)
     survey_create();
     load_configure(&boot.options.load, &boot.catalog, cmdline_count(wanted, STEP_LOAD));
     if (boot.info->by_kexec)
-        inherited_take_over();
+        startup_take_over_from_linux();
     startup_compare_memory_types();
     startup_measure_tsc_offsets();
     rendezvous_create();

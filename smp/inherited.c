@@ -1,11 +1,10 @@
-/* Records the MSRs that Linux sets and that change what we measure. */
-#include "smp/inherited.h"
-
+/* The MSRs that Linux sets and that change what we measure. They outlast kexec and INIT. */
 #include "kernel/cpu/processor.h"
 #include "kernel/cpu/x86.h"
 #include "kernel/log.h"
 #include "kernel/summary.h"
 #include "smp/dispatch.h"
+#include "smp/startup.h"
 
 #define SELECT_ENABLE BIT(22)
 /* Further ones are not at these addresses. */
@@ -69,7 +68,7 @@ static void log_row(const struct found *all, size_t row)
                    lowest, highest, cleared ? "yes" : "no");
 }
 
-void inherited_take_over(void)
+void startup_take_over_from_linux(void)
 {
     struct found *all = cpus_allocate(sizeof(*all));
     dispatch_all("survey", take_own, all);

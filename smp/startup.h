@@ -15,6 +15,9 @@ bool startup_list_cpus(const struct acpi *acpi, struct cpu_list *list);
  */
 bool startup_all_cpus(struct cpu_list *list, bool want_x2apic);
 
+/* After kexec: logs an `inherited` record for each MSR that Linux sets, and clears what it may. */
+void startup_take_over_from_linux(void);
+
 /*
  * Warns of CPUs whose MTRRs or PAT differ from the boot CPU's, which can make a load crawl. In a
  * virtual machine it is only a note: they govern no real cache, and QEMU's INIT clears the MTRRs.

@@ -78,7 +78,7 @@ const char *guests_open(struct guest *guest)
 {
     static const struct guest_apic apic = {is_in_service, acknowledge};
     size_t index = cpus_self()->index;
-    guest->pages = pages[index].data;
+    guest->pages = (void *)pages[index].data;
     guest->apic = &apic;
     guests[index] = guest;
     return guest_open(guest);

@@ -16,11 +16,6 @@ struct gate {
 };
 _Static_assert(sizeof(struct gate) == 16, "an IDT entry");
 
-struct __attribute__((packed)) table_pointer {
-    uint16_t limit;
-    const void *base;
-};
-
 /* As the stubs in traps.asm and the CPU leave it. */
 struct trap_frame {
     uint64_t vector, error_code;

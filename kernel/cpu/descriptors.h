@@ -3,6 +3,11 @@
 
 #include <stdint.h>
 
+struct __attribute__((packed)) table_pointer {
+    uint16_t limit;
+    const void *base;
+};
+
 /* Once, on the boot CPU. */
 void descriptors_build(void);
 

@@ -9,6 +9,7 @@
 #include <stddef.h>
 
 #include "kernel/guest/vmx_support.h"
+#include "kernel/memory.h"
 
 enum {
     /* In the highest priority class, since all others are held back while the guest is open. */
@@ -79,7 +80,7 @@ struct guest_apic {
 
 /* Set the first two members, and zero the rest. */
 struct guest {
-    void *pages; /* GUEST_PAGES of them */
+    uint8_t (*pages)[PAGE_SIZE]; /* GUEST_PAGES of them */
     const struct guest_apic *apic;
 
     const struct guest_ops *ops;

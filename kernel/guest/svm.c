@@ -65,11 +65,6 @@ _Static_assert(offsetof(struct vmcb, rax) == VMCB_RAX, "the state save area");
 
 void guest_code_vmrun(struct guest_registers *registers, struct vmcb *vmcb);
 
-static void *svm_page(const struct guest *guest, unsigned number)
-{
-    return (char *)guest->pages + number * PAGE_SIZE;
-}
-
 static void svm_close(struct guest *guest)
 {
     (void)guest;
@@ -81,13 +76,13 @@ static void svm_close(struct guest *guest)
 static const char *svm_open(struct guest *guest)
 {
     uint64_t efer = hardware_msr_value(MSR_EFER);
-    if (!hardware_msr_write(MSR_VM_HSAVE_PA, (uintptr_t)svm_page(guest, PAGE_HOST_STATE)) ||
+    if (!hardware_msr_write(MSR_VM_HSAVE_PA, (uintptr_t)guest->pages[PAGE_HOST_STATE]) ||
         !hardware_msr_write(MSR_EFER, efer | EFER_SVM))
         return "the CPU refuses to turn SVM on";
 
     /* Every port access exits, so none reaches a device. */
-    void *port_map = memset(svm_page(guest, PAGE_PORT_MAP), 0xFF, PORT_MAP_PAGES * PAGE_SIZE);
-    struct vmcb *vmcb = memset(svm_page(guest, PAGE_VMCB), 0, PAGE_SIZE);
+    void *port_map = memset(guest->pages + PAGE_PORT_MAP, 0xFF, PORT_MAP_PAGES * PAGE_SIZE);
+    struct vmcb *vmcb = memset(guest->pages[PAGE_VMCB], 0, PAGE_SIZE);
     vmcb->exception_intercepts = UINT32_MAX;
     vmcb->intercepts = INTERCEPT_INTERRUPT | INTERCEPT_NMI | INTERCEPT_PORTS | INTERCEPT_SHUTDOWN |
                        INTERCEPT_VMRUN;
@@ -124,7 +119,7 @@ static _Noreturn void fail(const struct vmcb *vmcb)
 
 static enum guest_exit svm_enter(struct guest *guest, struct guest_state *state)
 {
-    struct vmcb *vmcb = svm_page(guest, PAGE_VMCB);
+    struct vmcb *vmcb = (struct vmcb *)guest->pages[PAGE_VMCB];
     vmcb->rip = state->instruction;
     vmcb->rflags = state->flags;
     guest_code_vmrun(&state->registers, vmcb);

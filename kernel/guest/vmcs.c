@@ -21,11 +21,6 @@ struct setting {
     uint64_t value;
 };
 
-struct __attribute__((packed)) table_pointer {
-    uint16_t limit;
-    uint64_t base;
-};
-
 /* Never read, since nothing changes privilege or stack; but TR should point at something. */
 static const uint8_t task_state[TASK_STATE_SIZE];
 
@@ -117,8 +112,8 @@ static bool fill_host(const void *exit_address)
         {VMCS_HOST_TR, SELECTOR_TASK},
         {VMCS_HOST_TR_BASE, (uintptr_t)task_state},
         {VMCS_HOST_GS_BASE, (uintptr_t)&percpu_self()->self},
-        {VMCS_HOST_GDTR_BASE, gdt.base},
-        {VMCS_HOST_IDTR_BASE, idt.base},
+        {VMCS_HOST_GDTR_BASE, (uintptr_t)gdt.base},
+        {VMCS_HOST_IDTR_BASE, (uintptr_t)idt.base},
         {VMCS_HOST_RIP, (uintptr_t)exit_address},
     };
     return write_all(settings, COUNT_OF(settings));

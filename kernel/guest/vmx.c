@@ -37,14 +37,9 @@ static uint64_t with_fixed(uint64_t value, struct fixed_bits bits)
     return (value | bits.ones) & bits.allowed;
 }
 
-static void *vmx_page(const struct guest *guest, unsigned number)
-{
-    return (char *)guest->pages + number * PAGE_SIZE;
-}
-
 static void *fresh_page(const struct guest *guest, unsigned number)
 {
-    uint32_t *page = memset(vmx_page(guest, number), 0, PAGE_SIZE);
+    uint32_t *page = memset(guest->pages[number], 0, PAGE_SIZE);
     *page = guest->support.revision;
     return page;
 }
@@ -77,7 +72,7 @@ static void restore_registers(const struct guest *guest)
 
 static void vmx_close(struct guest *guest)
 {
-    void *vmcs = vmx_page(guest, 1);
+    void *vmcs = guest->pages[1];
     __asm__ volatile("vmclear %0; vmxoff" : : "m"(vmcs) : "cc", "memory");
     restore_registers(guest);
 }

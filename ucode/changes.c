@@ -4,29 +4,23 @@
 #include "smp/cpus.h"
 #include "ucode/survey.h"
 
+#define LIST_SIZE 400
+
 enum direction {
     GAINED,
     LOST,
     DIRECTIONS,
 };
 
-struct name_list {
-    char buffer[400];
-    struct text text;
-};
-
 struct comparison {
     unsigned run;
     const struct survey *before, *after;
-    struct name_list changed[DIRECTIONS];
-    struct name_list disputed;
+    struct text changed[DIRECTIONS], disputed; /* lists of names */
 };
 
-static void add_name(struct name_list *list, const char *name)
+static void add_name(struct text *list, const char *name)
 {
-    if (!list->text.data)
-        list->text = text_in(list->buffer, sizeof(list->buffer));
-    text_add(&list->text, "%s%s", list->text.length ? ", " : "", name);
+    text_add(list, "%s%s", list->length ? ", " : "", name);
 }
 
 static void compare_bit(struct comparison *comparison, enum feature_word word, unsigned bit)
@@ -55,8 +49,12 @@ static void compare_bit(struct comparison *comparison, enum feature_word word, u
 const char *survey_log_changes(unsigned run, const struct survey *before)
 {
     const struct survey *after = survey_latest();
-    static struct comparison comparison;
-    comparison = (struct comparison){.run = run, .before = before, .after = after};
+    static char gained[LIST_SIZE], lost[LIST_SIZE], disputed[LIST_SIZE];
+    struct comparison comparison = {run,
+                                    before,
+                                    after,
+                                    {text_in(gained, LIST_SIZE), text_in(lost, LIST_SIZE)},
+                                    text_in(disputed, LIST_SIZE)};
     for (enum feature_word word = 0; word < FEATURE_WORDS; word++) {
         uint64_t differing = 0;
         for (size_t i = 0; i < cpus.count; i++)
@@ -67,15 +65,13 @@ const char *survey_log_changes(unsigned run, const struct survey *before)
         }
     }
 
-    const char *gained = comparison.changed[GAINED].text.data;
-    const char *lost = comparison.changed[LOST].text.data;
-    if (gained)
+    if (gained[0])
         summary_lead("  Gained: %s", gained);
-    if (lost)
+    if (lost[0])
         log_warning("feature-lost",
                     "LOST in run %u: %s; running software that uses them would fault", run, lost);
-    if (comparison.disputed.text.data)
+    if (disputed[0])
         log_warning("cpus-disagree", "CPUs DISAGREE after run %u: only some have %s", run,
-                    comparison.disputed.text.data);
-    return lost;
+                    disputed);
+    return lost[0] ? lost : NULL;
 }

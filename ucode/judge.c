@@ -82,47 +82,40 @@ void judge_run(const struct plan *plan, const struct window *window, struct verd
     }
 }
 
-/* The first CPU with some outcome. */
-struct failure {
-    uint32_t apic_id;
-    char who[48]; /* "CPU 2 (and 35 more)" */
-    const struct cpu_plan *planned;
-    const struct cpu_result *result;
-};
-
-static void explain_fault(const struct failure *failure, uint32_t load_msr)
+/* Speaks of the first CPU that has the outcome, and counts the `others`. */
+static void explain(const struct plan *plan, const struct window *window, enum outcome outcome,
+                    const struct cpu *cpu, size_t others)
 {
-    const char *phase = failure->result->fault_phase ? failure->result->fault_phase : "survey";
-    if (failure->result->write_faulted)
-        log_cpu_error("faulted", failure->apic_id, phase,
+    const struct cpu_plan *planned = &plan->cpus[cpu->index];
+    const struct cpu_result *result = &window->cpus[cpu->index];
+    uint32_t id = cpu->percpu.apic_id;
+    char who[48];
+    text_format(who, sizeof(who), others ? "CPU %u (and %zu more)" : "CPU %u", id, others);
+
+    const char *phase = result->fault_phase ? result->fault_phase : "survey";
+    if (outcome == OUTCOME_FAULTED && result->write_faulted)
+        log_cpu_error("faulted", id, phase,
                       "%s rejected revision 0x%x: #GP (vector 13) on writing MSR 0x%x, in phase %s",
-                      failure->who, failure->planned->update->revision, load_msr, phase);
+                      who, planned->update->revision, plan->ops->load_msr, phase);
+    else if (outcome == OUTCOME_FAULTED)
+        log_cpu_error("faulted", id, phase,
+                      "%s cannot give its revision: #GP (vector 13) on MSR 0x8b, in phase %s", who,
+                      phase);
+    else if (outcome == OUTCOME_MISMATCH && result->status_failure)
+        log_cpu_error("mismatch", id, phase_names[PHASE_SIBLINGS],
+                      "%s reports revision 0x%x, but %s", who, result->after,
+                      result->status_failure);
+    else if (outcome == OUTCOME_MISMATCH)
+        log_cpu_error("mismatch", id, phase_names[PHASE_SIBLINGS],
+                      "%s went from revision 0x%x to 0x%x, but the update is 0x%x", who,
+                      planned->before, result->after, planned->update->revision);
     else
-        log_cpu_error("faulted", failure->apic_id, phase,
-                      "%s cannot give its revision: #GP (vector 13) on MSR 0x8b, in phase %s",
-                      failure->who, phase);
-}
-
-static void explain_mismatch(const struct failure *failure)
-{
-    const struct cpu_result *result = failure->result;
-    const char *phase = phase_names[PHASE_SIBLINGS];
-    if (result->status_failure)
-        log_cpu_error("mismatch", failure->apic_id, phase, "%s reports revision 0x%x, but %s",
-                      failure->who, result->after, result->status_failure);
-    else
-        log_cpu_error("mismatch", failure->apic_id, phase,
-                      "%s went from revision 0x%x to 0x%x, but the update is 0x%x", failure->who,
-                      failure->planned->before, result->after, failure->planned->update->revision);
-}
-
-static void explain_ignored(const struct failure *failure)
-{
-    log_cpu_error("ignored", failure->apic_id, phase_names[PHASE_LOAD],
-                  "%s ignored the write: the revision is still 0x%x, not 0x%x; %s", failure->who,
-                  failure->result->after, failure->planned->update->revision,
-                  machine.is_virtual ? "hypervisors and emulators drop microcode writes"
-                                     : "a CPU silently drops an update that it does not accept");
+        log_cpu_error("ignored", id, phase_names[PHASE_LOAD],
+                      "%s ignored the write: the revision is still 0x%x, not 0x%x; %s", who,
+                      result->after, planned->update->revision,
+                      machine.is_virtual
+                          ? "hypervisors and emulators drop microcode writes"
+                          : "a CPU silently drops an update that it does not accept");
 }
 
 /* Hangs, traps and refusals were explained where they were found. */
@@ -137,20 +130,8 @@ void judge_explain(const struct plan *plan, const struct window *window,
             if (verdict->cpus[cpu->index].outcome == outcome && !cpu->percpu.trapped && !count++)
                 first = cpu;
         }
-        if (!first)
-            continue;
-        struct failure failure = {first->percpu.apic_id, "", &plan->cpus[first->index],
-                                  &window->cpus[first->index]};
-        struct text who = text_in(failure.who, sizeof(failure.who));
-        text_add(&who, "CPU %u", failure.apic_id);
-        if (count > 1)
-            text_add(&who, " (and %zu more)", count - 1);
-        if (outcome == OUTCOME_FAULTED)
-            explain_fault(&failure, plan->ops->load_msr);
-        else if (outcome == OUTCOME_MISMATCH)
-            explain_mismatch(&failure);
-        else
-            explain_ignored(&failure);
+        if (first)
+            explain(plan, window, outcome, first, count - 1);
     }
     for (size_t i = 0; verdict->guests_failed && i < cpus.count; i++) {
         if (!window->stamps[i].guest_failed)

@@ -44,30 +44,31 @@ static const char *refusal(const struct catalog *catalog, const struct choice_re
     return NULL;
 }
 
-bool ladder_next(struct ladder *ladder, const struct catalog *catalog, bool force,
-                 uint32_t *revision)
+bool ladder_next(struct ladder *ladder, const struct catalog *catalog, bool force)
 {
+    ladder->is_on_rung = false;
     while (ladder->tried < ladder->count) {
-        struct choice_request request = {true, ladder->rungs[ladder->tried++], .force = force};
-        const char *reason = refusal(catalog, &request);
+        ladder->rung = ladder->rungs[ladder->tried++];
+        const char *reason =
+            refusal(catalog, &(struct choice_request){true, ladder->rung, .force = force});
         if (!reason) {
-            *revision = request.revision;
-            return true;
+            ladder->is_on_rung = true;
+            break;
         }
         char place[24];
-        text_format(place, sizeof(place), "revision=0x%x", request.revision);
+        text_format(place, sizeof(place), "revision=0x%x", ladder->rung);
         log_problem(SEVERITY_WARNING, "passed-over", place, "a rung is passed over: %s", reason);
     }
-    return false;
+    return ladder->is_on_rung;
 }
 
-void ladder_note_climbed(struct ladder *ladder, uint32_t revision, uint64_t ticks)
+void ladder_note_climbed(struct ladder *ladder, uint64_t ticks)
 {
     ladder->climbed++;
-    ladder->reached = revision;
+    ladder->reached = ladder->rung;
     if (ticks > ladder->longest_ticks) {
         ladder->longest_ticks = ticks;
-        ladder->longest_rung = revision;
+        ladder->longest_rung = ladder->rung;
     }
 }
 

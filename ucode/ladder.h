@@ -9,19 +9,18 @@
 struct ladder {
     uint32_t rungs[LADDER_LIMIT];
     size_t count, tried, climbed;
-    uint32_t reached, longest_rung;
+    bool is_on_rung;
+    uint32_t rung, reached, longest_rung;
     uint64_t longest_ticks;
 };
 
-/* Logs `ladder`, or an error if it is too long. One revision makes no ladder, and leaves it empty.
- */
+/* Logs `ladder`, or an error if it is too long. A single revision leaves it empty. */
 void ladder_build(struct ladder *ladder, const struct catalog *catalog, uint32_t start);
 
-/* The next rung that every CPU may take as it stands. A warning names each that is passed over. */
-bool ladder_next(struct ladder *ladder, const struct catalog *catalog, bool force,
-                 uint32_t *revision);
+/* Moves to the next rung that every CPU may take, with a warning for each that is passed over. */
+bool ladder_next(struct ladder *ladder, const struct catalog *catalog, bool force);
 
-void ladder_note_climbed(struct ladder *ladder, uint32_t revision, uint64_t ticks);
+void ladder_note_climbed(struct ladder *ladder, uint64_t ticks);
 
 /* Once: a line that stays on the screen, however many runs have to give way. */
 void ladder_sum_up(struct ladder *ladder);

@@ -30,8 +30,6 @@ static struct {
     unsigned runs_wanted, runs_begun;
     bool flush, nmi;
     struct ladder ladder;
-    bool is_on_rung;
-    uint32_t rung;
     bool writes_forbidden; /* the machine is in a state that nobody asked for */
 
     /* A CPU that seems hung may come back to `normal`, so an abort puts later runs in `spare`. */
@@ -54,14 +52,14 @@ static struct run next_run(void)
     const struct load_options *options = load.options;
     size_t item = load.runs_begun % load.modes.count;
     enum mode mode = load.modes.values[item];
-    bool loads = mode_loads(mode);
+    bool loads = mode_loads(mode), is_rung = load.ladder.is_on_rung;
     return (struct run){
         .number = load.runs_begun,
-        .is_rung = load.is_on_rung,
+        .is_rung = is_rung,
         .mode = mode,
         .like = like_names[options->like],
-        .request = {.has_revision = load.is_on_rung || options->revisions.count,
-                    .revision = load.is_on_rung ? load.rung : options->revisions.values[item],
+        .request = {.has_revision = is_rung || options->revisions.count,
+                    .revision = is_rung ? load.ladder.rung : options->revisions.values[item],
                     .reload = options->reload,
                     .force = mode != MODE_EMPTY && options->force},
         .width = mode == MODE_INSPECT ? 0 : options->width,
@@ -113,7 +111,7 @@ static void do_run(struct run run)
         window_run(plan, &load.normal.window);
     judge_and_report(&load.normal);
     if (run.is_rung && outcome_passes(verdict->outcome))
-        ladder_note_climbed(&load.ladder, run.request.revision, load.normal.window.ticks);
+        ladder_note_climbed(&load.ladder, load.normal.window.ticks);
 
     load.writes_forbidden |= verdict->outcome <= OUTCOME_MISMATCH || verdict->guests_failed ||
                              (run.is_baseline && !outcome_passes(verdict->outcome));
@@ -130,15 +128,9 @@ static unsigned runs_per_step(void)
     return (unsigned)load.modes.count * load.options->repeat;
 }
 
-static bool take_next_rung(void)
-{
-    load.is_on_rung = ladder_next(&load.ladder, load.catalog, load.options->force, &load.rung);
-    return load.is_on_rung;
-}
-
 bool load_next_rung(void)
 {
-    if (!log_first_error() && take_next_rung())
+    if (!log_first_error() && ladder_next(&load.ladder, load.catalog, load.options->force))
         return true;
     ladder_sum_up(&load.ladder);
     return false;
@@ -149,7 +141,7 @@ void load_step(unsigned step)
     (void)step;
     /* If there is no rung to take, an ordinary run says why. */
     if (!load.runs_begun)
-        take_next_rung();
+        ladder_next(&load.ladder, load.catalog, load.options->force);
     for (unsigned i = 0; i < runs_per_step(); i++)
         do_run(next_run());
 }

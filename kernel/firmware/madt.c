@@ -38,18 +38,11 @@ enum {
 /* Entries may grow in later revisions, so a longer one is fine. */
 static size_t least_size(uint8_t type)
 {
-    switch (type) {
-    case TYPE_APIC:
-        return APIC_SIZE;
-    case TYPE_OVERRIDE:
-        return OVERRIDE_SIZE;
-    case TYPE_X2APIC:
-        return X2APIC_SIZE;
-    case TYPE_WAKEUP:
-        return WAKEUP_SIZE;
-    default:
-        return ENTRY_HEAD_SIZE;
-    }
+    static const uint8_t sizes[] = {[TYPE_APIC] = APIC_SIZE,
+                                    [TYPE_OVERRIDE] = OVERRIDE_SIZE,
+                                    [TYPE_X2APIC] = X2APIC_SIZE,
+                                    [TYPE_WAKEUP] = WAKEUP_SIZE};
+    return type < COUNT_OF(sizes) && sizes[type] ? sizes[type] : ENTRY_HEAD_SIZE;
 }
 
 /* Empty at the end of the table, and where the entry is damaged. */

@@ -52,7 +52,8 @@ bool cmdline_list(const struct cmdline_option *option, struct word value, void *
     return true;
 }
 
-struct text cmdline_add_problem(struct cmdline_problems *problems)
+/* Once the list is full, each new message replaces the last. */
+static struct text add_problem(struct cmdline_problems *problems)
 {
     problems->count = smaller(problems->count + 1, COUNT_OF(problems->messages));
     return text_in(problems->messages[problems->count - 1], sizeof(problems->messages[0]));
@@ -98,10 +99,10 @@ void cmdline_apply(const struct cmdline_option *table, struct word word, void *f
             continue;
         if (!value.text ||
             !option->parse(option, word_unquoted(value), (char *)fields + option->field))
-            refuse_value(cmdline_add_problem(problems), option, word);
+            refuse_value(add_problem(problems), option, word);
         return;
     }
-    refuse_name(cmdline_add_problem(problems), table, name);
+    refuse_name(add_problem(problems), table, name);
 }
 
 unsigned cmdline_count(const struct cmdline_list *list, uint32_t value)

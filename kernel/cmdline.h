@@ -37,9 +37,6 @@ struct cmdline_problems {
     size_t count;
 };
 
-/* Starts another message. Once the list is full, each new one replaces the last. */
-struct text cmdline_add_problem(struct cmdline_problems *problems);
-
 /* Adds what the option takes, in words. */
 void cmdline_describe_values(struct text *text, const struct cmdline_option *option);
 

@@ -127,9 +127,8 @@ static bool is_named_for(const struct update *update, const struct ucode_cpu *cp
 {
     char name[32];
     unsigned family = processor_family(cpu->signature);
-    unsigned model = bit_field(cpu->signature, 19, 16) << 4 | bit_field(cpu->signature, 7, 4);
     if (cpu->vendor == VENDOR_INTEL)
-        text_format(name, sizeof(name), "%02x-%02x-%02x", family, model,
+        text_format(name, sizeof(name), "%02x-%02x-%02x", family, processor_model(cpu->signature),
                     bit_field(cpu->signature, 3, 0));
     else if (family >= FIRST_AMD_FAMILY_WITH_OWN_FILE)
         text_format(name, sizeof(name), "microcode_amd_fam%02xh.bin", family);

@@ -151,9 +151,8 @@ static void warn_of_disturbances(const struct run *run, const struct stamps *sta
         log_warning(
             "slow-clock",
             "CPU %u, the slowest, ran at %lu MHz in run %u, far below the nominal %lu MHz, so "
-            "times "
-            "may be longer than under an OS; choose a performance profile in firmware setup, or "
-            "in Linux before kexec",
+            "times may be longer than under an OS; choose a performance profile in firmware "
+            "setup, or in Linux before kexec",
             clocks.slowest->percpu.apic_id, clocks.lowest_hz / 1000000, run->number,
             clock_rate() / 1000000);
     }

@@ -122,7 +122,7 @@ static uint64_t search_acpi_memory(physical_reader read, struct bytes entry)
             break;
         /* The last, since the RSDP of ACPI 1.0 comes just before its successor. */
         for (size_t at = 0; at < page.size; at += 4) {
-            if (acpi_is_rsdp(bytes_part(page, at, page.size - at)))
+            if (acpi_is_rsdp(bytes_from(page, at)))
                 found = start + offset + at;
         }
     }
@@ -224,7 +224,7 @@ static void parse_v2(physical_reader read, uint32_t address, struct boot_info *i
     /* GRUB's own map calls firmware's boot-time memory free, though some firmware still uses it. */
     if (efi_map.size) {
         info->free_memory.count = 0;
-        uefi_memory_take(bytes_part(efi_map, 8, efi_map.size - 8), bytes_u32(efi_map, 0), info);
+        uefi_memory_take(bytes_from(efi_map, 8), bytes_u32(efi_map, 0), info);
     }
     memory_map_remove(&info->free_memory, address, tags.size);
     if (info->screen.kind == SCREEN_NONE)

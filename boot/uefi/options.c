@@ -1,8 +1,6 @@
 /* Reads options from ucodebench.conf and from the load options, in any encoding. */
 #include "boot/uefi/options.h"
 
-#include "kernel/lib/string.h"
-
 #define UTF8_MARK "\xEF\xBB\xBF"
 
 enum {
@@ -83,7 +81,7 @@ static struct bytes without_boot_entry(struct bytes given)
         at += bytes_u16(given, at + NODE_SIZE);
     if (at + NODE_HEAD_SIZE != end || bytes_u32(given, at) != NODE_END_OF_PATH)
         return given;
-    return bytes_part(given, end, given.size - end);
+    return bytes_from(given, end);
 }
 
 static bool starts_as_option(struct word word)

@@ -99,12 +99,6 @@ uint32_t processor_initial_apic_id(void)
     return bit_field(processor_leaf(LEAF_FEATURES, 0).ebx, 31, 24);
 }
 
-unsigned processor_model(uint32_t signature)
-{
-    unsigned model = bit_field(signature, 7, 4);
-    return processor_family(signature) >= 6 ? bit_field(signature, 19, 16) << 4 | model : model;
-}
-
 static uint64_t crystal_tsc_hz(void)
 {
     struct cpuid ratio = processor_leaf(LEAF_TSC_RATIO, 0);

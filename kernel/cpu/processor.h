@@ -34,7 +34,11 @@ static inline unsigned processor_family(uint32_t signature)
     return family == 0xF ? family + bit_field(signature, 27, 20) : family;
 }
 
-unsigned processor_model(uint32_t signature);
+static inline unsigned processor_model(uint32_t signature)
+{
+    unsigned model = bit_field(signature, 7, 4);
+    return processor_family(signature) >= 6 ? bit_field(signature, 19, 16) << 4 | model : model;
+}
 
 /* The TSC rate that CPUID claims. It is never taken on trust while a timer can check it. */
 struct tsc_claim {

@@ -11,7 +11,8 @@ static size_t port_count;
 static bool opened;
 static atomic_size_t bytes_sent;
 
-struct uart_config console_legacy_port(unsigned number)
+/* ttyS0 to ttyS3, at 115200 8N1. */
+static struct uart_config legacy_port(unsigned number)
 {
     static const uint16_t addresses[CONSOLE_PORT_LIMIT] = {0x3F8, 0x2F8, 0x3E8, 0x2E8};
     return (struct uart_config){.base = {REGISTER_PORT, addresses[number], 1}, .baud = 115200};
@@ -32,7 +33,7 @@ void console_open_legacy_ports(void)
 {
     port_count = 0;
     for (unsigned number = 0; number < CONSOLE_PORT_LIMIT; number++) {
-        struct uart_config config = console_legacy_port(number);
+        struct uart_config config = legacy_port(number);
         port_count += uart_open(&ports[port_count], &config);
     }
     opened = true;
@@ -150,7 +151,7 @@ bool console_option_parse(struct word value, struct uart_config *config)
             return false;
     } else if (word_strip(&device, "ttyS") &&
                word_number(device, 10, CONSOLE_PORT_LIMIT - 1, &number)) {
-        parsed = console_legacy_port((unsigned)number);
+        parsed = legacy_port((unsigned)number);
     } else {
         return false;
     }

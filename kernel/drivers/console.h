@@ -10,9 +10,6 @@ enum {
     CONSOLE_PORT_LIMIT = 4,
 };
 
-/* ttyS0 to ttyS3, at 115200 8N1. */
-struct uart_config console_legacy_port(unsigned number);
-
 /* False if no UART is there. */
 bool console_open(const struct uart_config *config);
 void console_open_legacy_ports(void);

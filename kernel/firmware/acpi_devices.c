@@ -64,7 +64,7 @@ bool acpi_sleep_types(struct bytes table, uint8_t types[static 2])
         size_t package = name + AML_NAME_SIZE + 1;
         if (firmware_has_signature(bytes_part(table, name, AML_NAME_SIZE), "_S5_") &&
             bytes_u8(table, name + AML_NAME_SIZE) == AML_PACKAGE &&
-            read_package(bytes_part(table, package, table.size - package), types))
+            read_package(bytes_from(table, package), types))
             return true;
     }
     return false;

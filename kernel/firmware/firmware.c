@@ -45,7 +45,7 @@ uint64_t firmware_search(physical_reader read, uint64_t start, size_t size,
     struct bytes area = firmware_read(read, start, size);
     for (size_t offset = start ? 0 : FIRMWARE_SEARCH_STEP; offset < area.size;
          offset += FIRMWARE_SEARCH_STEP) {
-        if (accept(bytes_part(area, offset, area.size - offset)))
+        if (accept(bytes_from(area, offset)))
             return start + offset;
     }
     return 0;

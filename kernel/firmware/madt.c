@@ -114,7 +114,7 @@ bool madt_parse(struct bytes madt, struct cpu_list *list)
     size_t end = MADT_ENTRIES;
     for (struct bytes entry; (entry = entry_at(madt, end)).size; end += entry.size)
         has_apic_entries |= is_usable_apic(entry);
-    if (!is_harmless_tail(bytes_part(madt, end, madt.size - end)))
+    if (!is_harmless_tail(bytes_from(madt, end)))
         return cpu_list_refuse(list,
                                "the MADT's entry at offset %zu (type %u, length %u, %zu bytes left)"
                                " is damaged, so a CPU might be missed",

@@ -98,7 +98,7 @@ static void take_string(char name[static NAME_SIZE], struct bytes structure, siz
         return;
     for (; number > 1 && offset < structure.size; offset++)
         number -= bytes_u8(structure, offset) == 0;
-    firmware_copy_name(name, NAME_SIZE, bytes_part(structure, offset, structure.size - offset));
+    firmware_copy_name(name, NAME_SIZE, bytes_from(structure, offset));
 
     for (size_t i = 0; i < COUNT_OF(placeholders); i++) {
         if (strcmp(name, placeholders[i]) == 0)

@@ -92,7 +92,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (const struct update *update = fixture.catalog.first; update; update = update->next) {
         struct bytes bytes = update->bytes;
         assert(bytes.data >= copy && bytes.data + bytes.size <= copy + file.size);
-        assert(update->write_offset <= bytes.size);
     }
     if (valid)
         check_choice(&fixture.catalog, question);

@@ -29,7 +29,6 @@ TEST(containers_concatenate_at_odd_offsets)
     assert_int_equal(fixture.catalog.count, 2);
     const struct update *update = fixture.catalog.last;
     assert_int_equal(update->offset, second + PATCH);
-    assert_int_equal(update->write_offset, 0);
     assert_int_equal(update->signature, 0xa00f11);
     assert_int_equal(update->revision, 0x0a0011de);
     assert_int_equal(update->minimum, 0x0a0011d9);

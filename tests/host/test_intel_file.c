@@ -17,7 +17,6 @@ TEST(bundle_is_listed_in_place)
     assert_ptr_equal(update->bytes.data, data + 2048);
     assert_int_equal(update->bytes.size, 2048);
     assert_int_equal(update->offset, 2048);
-    assert_int_equal(update->write_offset, 48);
     assert_int_equal(update->signature, 0x50654);
     assert_int_equal(update->platforms, 0xb7);
     assert_int_equal(update->revision, 0x200005e);

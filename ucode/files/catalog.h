@@ -9,8 +9,7 @@
 /* One validated update, where it lies in its file. */
 struct update {
     enum vendor vendor;
-    struct bytes bytes;  /* header included; at any alignment */
-    size_t write_offset; /* the load MSR takes the address of this byte */
+    struct bytes bytes; /* header included; at any alignment */
     uint32_t signature;
     uint32_t platforms; /* Intel's mask; 0 for AMD */
     uint32_t revision;

@@ -137,7 +137,6 @@ static bool read_update(const struct source *source, size_t offset, struct bytes
     struct update update = {
         .vendor = VENDOR_INTEL,
         .bytes = bytes,
-        .write_offset = HEADER_SIZE,
         .signature = bytes_u32(bytes, HEADER_SIGNATURE),
         .platforms = bytes_u32(bytes, HEADER_PLATFORMS),
         .revision = bytes_u32(bytes, HEADER_REVISION),

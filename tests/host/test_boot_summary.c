@@ -124,7 +124,7 @@ static void compare_equal_steps(void)
         while (figure->count < SERIES_LIMIT)
             figure->series[figure->count++] =
                 (struct series){UNIT, UNIT, .least_noise = row < noisy_probes ? UNIT : 0};
-        step.costs.period = *figure;
+        step.costs.period = step.costs.of[row].whole = *figure;
     }
     impact_report(&step, &step);
     ending_finish();

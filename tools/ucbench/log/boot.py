@@ -132,7 +132,7 @@ class Boot:
         kept = {result.get("run") for result in results}
         warned = {warning.get("revision") for warning in self.all("warning")}
         # Every rung has the same settings, and the longest is always kept.
-        longest = next((one for one in results if one.get("outcome") == "updated"), {})
+        longest: Fields = next((one for one in results if one.get("outcome") == "updated"), {})
         settings = "".join(f" {key}={longest[key]}" for key in _RUN_SETTINGS if key in longest)
         run, before = 0, end.get("start")
         revisions = self.first("ladder").get("revisions", "").replace(",", " ").split()

@@ -94,6 +94,16 @@ def test_without_a_lone_load_there_is_no_overlap():
     assert (row["load"], row["overlap"], round(row["in_loads"], 2)) == (12_800, None, 1)
 
 
+def test_a_lone_load_with_the_same_settings_is_preferred():
+    log = b"".join(
+        simulated(mode, lambda *_, times=times: times, result={"nmi": nmi, "flush": flush})
+        for mode, times, nmi, flush in [
+            ("serial", 1, "off", "off"), ("serial", 2, "on", "off"),
+            ("parallel", 3, "on", "off"), ("parallel", 4, "off", "on")])
+    assert {row["settings"]: row["load"] for row in report(log).rows("excess")
+            if row["mode"] == "parallel"} == {"nmi=on": 20_000, "flush=on": 15_000}
+
+
 def test_a_straggler_that_moves_is_not_one_core():
     log = b"".join(simulated("parallel", lambda core, *_, slow=slow: 1 + (core == slow), serial=n)
                    for n, slow in enumerate((3, 3, 9)))
@@ -142,11 +152,29 @@ def test_a_refused_rung_is_named_and_does_not_pass():
         ("0x43", "0x50", "refused", None), ("0x43", "0x5e", "updated", 10_000),
         ("0x5e", "0x60", "refused", None)]
     assert [one.answer for one in found.verdict.decisions] == ["no-go", "go", "no-go"]
+    assert "Not loaded: it may hang." in text.render(found)
     assert b"refused" in plots.render(next(plots.collect(found.study)), "svg")
     assert not report(probed({"pause": 2})).rows("history")
+
+
+def test_falling_back_to_an_allowed_update_is_no_refused_rung():
+    found = report(boot(early=[("warning", dict(code="passed-over", message="0x60 may hang"))]))
+    (row,) = found.rows("decisions")
+    assert (row["answer"], row["warnings"]) == ("go", ["passed-over: 0x60 may hang"])
+    assert not found.rows("history")
 
 
 @pytest.mark.parametrize("begin", [b"loader=linux", b"loader=linux kexec=yes"])
 def test_a_boot_after_kexec_is_never_pooled_with_a_cold_one(begin):
     warm = rewritten(boot(ticks=MS), rb"loader=multiboot2", begin)
     assert [row["boots"] for row in report(boot() + warm).rows("groups")] == [1, 1]
+
+
+def test_a_rung_has_the_harm_of_the_boots_that_showed_it_and_no_other_rungs():
+    others = [("ladder", dict(revisions="0x5e,0x60")), ("warning", dict(code="feature-lost"))]
+    seen = [{"a": 1, "b": 1}, {"a": 1, "b": 1}, {"a": 4, "b": "gone"}]
+    found = report(b"".join(probed(ratios, ticks=MS + n, early=others)
+                            for n, ratios in enumerate(seen)))
+    (row,) = found.rows("history")
+    assert (row["slower"], row["ratios"], row["gone"]) == (["a"], {"a": 4}, ["b"])
+    assert found.rows("decisions")[0]["warnings"] == []

@@ -107,12 +107,15 @@ def test_a_screenshot_gives_what_the_records_hold(tmp_path, make, medium, elf):
     [decision] = expected["decisions"]
     assert decision["outcome"] == "updated" and decision["freezes"][0]["worst"] > 0
 
+    # Only the CPUs' own records give this count, and the freeze's cause.
+    decision |= {"threads_with_outcome": 0, "sentences": [
+        sentence for sentence in decision["sentences"] if not sentence.startswith("parallel, ")]}
+
     Image.open(picture).save(tmp_path / "screen.jpg", quality=30)
     for digest in scan(picture), scan(tmp_path / "screen.jpg", "--raw"):
         found = report(tmp_path, digest=digest)
         assert found["groups"] == expected["groups"]
-        # Only the CPUs' own records give this count.
-        assert found["decisions"] == [decision | {"threads_with_outcome": 0}]
+        assert found["decisions"] == [decision]
 
 
 def test_an_aborted_boot_has_a_digest_that_fails_and_counts_once_beside_its_log(tmp_path):

@@ -4,7 +4,7 @@ import random
 import re
 import zlib
 
-from ucbench.log import records
+from ucbench.log import records, splitter
 
 HZ = 2_000_000_000
 MS = HZ // 1000
@@ -86,12 +86,34 @@ def rewritten(log, old, new):
     return re.sub(rb"(UCB1 .*) \*(\w{8})", rewrite, log)
 
 
+def silent(**keys):
+    """A boot that hangs in its load."""
+    log = lines(early=[("update", dict(run=0, revision="0x5e", live="yes")),
+                       ("start", dict(run=0, mode="parallel", before="0x43"))], **keys)
+    return b"".join(log[:10])
+
+
+def digest_of(log, drop=lambda record: False, **end_keys):
+    """As the kernel writes it, leaving out the records that `drop` names."""
+    (full,) = splitter.parse(log)
+    begin, *middle, end = full.records
+    kept, omitted = [("begin", begin.fields | {"digest": "yes"})], {}
+    for record in middle:
+        if drop(record):
+            omitted[record.type] = omitted.get(record.type, 0) + 1
+        elif record.type != "cpu" and (record.type != "update" or record.fields["run"] == "0"):
+            kept.append((record.type, record.fields))
+    kept += [("omitted", omitted | {"boot": end.mark})] * bool(omitted)
+    kept.append(("end", end.fields | {"records": len(kept)} | end_keys))
+    return b"".join(records.encode(seq, *record) for seq, record in enumerate(kept))
+
+
 def costs(step, **medians):
     return [("cost", dict(step=step, name=name, min=median // 2, median=median, p99=median * 2,
                           samples=1000)) for name, median in medians.items()]
 
 
-def probed(ratios, *, noise=0.01, clock=1, first="0x43", last="0x5e", **keywords):
+def probed(ratios, *, noise=0.01, clock=1, first="0x43", last="0x5e", early=(), **keywords):
     """A boot with steps=costs,load,costs. A probe has its ratio, or else "new" or "gone"."""
     def compared(name, ratio):
         keys = {"from": 0, "step": 2, "name": name, "verdict": ratio}
@@ -105,7 +127,7 @@ def probed(ratios, *, noise=0.01, clock=1, first="0x43", last="0x5e", **keywords
     late = [("running", dict(step=2, revision=last)),
             *(("impact", compared(*probe)) for probe in ratios.items()),
             ("speed", compared("clock", clock) | {"noise": "0.001"})]
-    return boot(early=[("running", dict(step=0, revision=first))], late=late, **keywords)
+    return boot(early=[*early, ("running", dict(step=0, revision=first))], late=late, **keywords)
 
 
 def l1tf():

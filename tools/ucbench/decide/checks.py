@@ -10,7 +10,7 @@ from ucbench.decide import freeze, speed
 from ucbench.decide.limits import Limits
 from ucbench.decide.reasons import Reason, go, no_go, unchecked, unknown
 from ucbench.log.boot import GOOD_OUTCOMES
-from ucbench.results.source import UNKNOWN
+from ucbench.results.source import UNKNOWN, revision_order
 from ucbench.results.subjects import Subject
 
 _FAILURES = {
@@ -32,11 +32,12 @@ _SUCCESSES = {
 
 
 def _outcome(subject: Subject, _: Limits) -> Iterator[Reason]:
-    outcome, total = subject.outcome, subject.machine.threads
-    worst = [one for one in subject.attempts if one.outcome == outcome]
+    outcome, worst, total = subject.outcome, subject.worst, subject.machine.threads
     failures = set(subject.failures)
     failed = bool(failures) or any(one.failed for one in subject.attempts)
-    if outcome in _FAILURES and total:
+    if refusals := [one.refusal for one in worst if one.refusal]:
+        yield no_go("Not loaded: {refusal}.", refusal=refusals[0])
+    elif outcome in _FAILURES and total:
         yield (no_go if failed else unknown)(
             _FAILURES[outcome].format(threads="{some} of {total:thread}")
             + ", in {count} of {boots:boot}.", some=max(one.threads for one in worst) or "some",
@@ -53,12 +54,13 @@ def _outcome(subject: Subject, _: Limits) -> Iterator[Reason]:
         yield go(_SUCCESSES.get(outcome, "It passed.").replace(
             "{threads}", "every thread that needs it" if is_part else "all {total:thread}"),
             total=total, boots=len(worst), before=subject.before)
-        if (rate := subject.failure_rate)[0]:
+        boots, _failures, bound = subject.failure_rate
+        if boots:
             yield unchecked("{boots:boot} cannot rule out that {bound:.1%} of loads fail.",
-                            boots=rate[0], bound=rate[2])
+                            boots=boots, bound=bound)
     elif not subject.attempts:
         yield unchecked("No boot shows this update.")
-    elif not failed and outcome not in _FAILURES:
+    elif not failed and not (outcome in _FAILURES and total):
         yield unknown("No result can be trusted.")
 
 
@@ -91,10 +93,11 @@ def _live(subject: Subject, limits: Limits) -> Iterator[Reason]:
         cause = ("it needs {needs} or later first, from firmware or an early load" if subject.needs
                  else "software that uses a lost feature would fault" if subject.features("lost")
                  else "a guard warns against it")
-        allowed = limits.allows("not-live")
-        yield (go if allowed else no_go)(
-            f"Do not load it under a running OS: {cause}." + " That is allowed." * allowed,
-            needs=subject.needs)
+        text = f"Do not load it under a running OS: {cause}."
+        if limits.allows("not-live"):
+            yield go(f"{text} That is allowed.", needs=subject.needs)
+        else:
+            yield no_go(text, needs=subject.needs)
 
 
 def _coverage(subject: Subject, limits: Limits) -> Iterator[Reason]:
@@ -108,9 +111,12 @@ def _coverage(subject: Subject, limits: Limits) -> Iterator[Reason]:
         yield unknown("The fleet does not say which revision it runs.")
     elif subject.target == UNKNOWN:
         yield unknown("No boot shows an update for its CPU, {cpu}.", cpu=subject.machine.signature)
+    elif revision_order(subject.before) > revision_order(subject.target):
+        yield unknown("The fleet's revision {before} does not look like one for its CPU, {cpu}.",
+                      before=subject.before, cpu=subject.machine.signature)
     else:
-        yield unknown("No boot starts from {before}, which the fleet runs: boot with "
-                      "baseline={before}.", before=subject.before)
+        yield unknown("No boot goes straight from {before}, which the fleet runs, to {target}: "
+                      "boot with baseline={before}.", before=subject.before, target=subject.target)
 
 
 CHECKS: dict[str, Callable[[Subject, Limits], Iterator[Reason]]] = {

@@ -24,7 +24,7 @@ def _update_row(update: Update) -> Row:
     return {
         "file": file, "member": member or None, "offset": update.offset, "vendor": update.vendor,
         "signature": hex(update.signature), "platforms": hex(update.platforms),
-        "revision": hex(update.revision), "date": update.date, "size": update.size,
+        "revision": hex(update.revision), "date": update.date, "size": len(update.data),
         "minimum": hex(update.minimum) if update.minimum else None,
         "extended": [{"signature": hex(signature), "platforms": hex(platforms)}
                      for signature, platforms in update.extended],
@@ -40,7 +40,7 @@ def _update_lines(updates: Sequence[Update]) -> Iterator[str]:
         ("vendor", "signature", "platforms", "revision", "date", "size", "minimum", "file"),
         *((one.vendor, hex(one.signature),
            f"{one.platforms:#04x}" if one.vendor == "intel" else "-", hex(one.revision), one.date,
-           str(one.size), hex(one.minimum) if one.minimum else "-", _place(one))
+           str(len(one.data)), hex(one.minimum) if one.minimum else "-", _place(one))
           for one in updates)])
     yield heading
     for update, line in zip(updates, lines):
@@ -60,15 +60,23 @@ def _choice_row(choice: Choice) -> Row:
             "update": choice.update and _update_row(choice.update)}
 
 
-def plan_as_json(plan: Plan, allowed: Sequence[str]) -> str:
-    return json.dumps([{
-        "type": server.name, "signature": hex(server.signature), "platform": server.platform,
+def _case_row(server: ServerType, case: Case, decision: Decision) -> Row:
+    return {
+        "signature": hex(server.signature), "platform": server.platform,
         **({"platforms": case.platforms} if case.platforms else {}),
         "running": None if server.running is None else hex(server.running),
         **_choice_row(case.choice), "findings": [vars(one) for one in case.choice.findings],
-        **({"was": _choice_row(case.old)} if case.old else {}),
-        **decisions.answer(decision), "allowed": allowed,
-    } for server, case, decision in plan], indent=2) + "\n"
+        **({"was": _choice_row(case.old)} if case.old else {}), **decisions.answer(decision),
+    }
+
+
+def plan_as_json(plan: Plan, allowed: Sequence[str]) -> str:
+    """Hosts of one kind share their case, which is encoded once: Python is slow to indent JSON."""
+    texts = {key: json.dumps([{"type": None, **_case_row(*entry), "allowed": allowed}], indent=2)
+             for key, entry in {id(entry[1]): entry for entry in plan}.items()}
+    rows = [texts[id(case)][1:-2].replace("null", json.dumps(server.name), 1)
+            for server, case, _ in plan]
+    return f"[{','.join(rows)}\n]\n" if rows else "[]\n"
 
 
 def _plan_cells(server: ServerType, case: Case, decision: Decision) -> list[str]:

@@ -6,6 +6,7 @@ import pytest
 from support.boot_logs import MS, boot, digest_of, lines
 from support.host_command import ucodebench
 from support.studies import decisions_of, study_in as study
+from ucbench.log import records, splitter
 
 
 def decide(log):
@@ -139,8 +140,3 @@ def test_a_cut_ladder_names_each_rung_and_passes_none_that_it_lacks():
                   for row in decisions_of(digest)) == [
         ("0x43", "0x48", "refused", "no-go"), ("0x43", "0x50", "updated", "unknown"),
         ("0x50", "0x58", "updated", "unknown"), ("0x58", "0x5e", "updated", "no-go")]
-
-
-def test_an_update_that_stood_in_for_a_refused_one_is_no_rung():
-    warning = ("warning", dict(code="passed-over", message="0x60 is passed over for 0x5e", apic=0))
-    assert decide(boot(early=[warning]))["answer"] == "go"

@@ -54,7 +54,8 @@ static bool change_msr(uint32_t msr, uint64_t kept_bits, uint64_t set_bits)
 
 static const char *enable_vectors(void)
 {
-    uint32_t components = processor_leaf(LEAF_XSAVE, 0).eax & XCR0_UP_TO_AVX512;
+    bool has_xsave = processor_leaf(LEAF_FEATURES, 0).ecx & LEAF_1_ECX_XSAVE;
+    uint32_t components = has_xsave ? processor_leaf(LEAF_XSAVE, 0).eax & XCR0_UP_TO_AVX512 : 0;
     earlier_vectors = instructions_enable_vectors(components);
     return NULL;
 }
@@ -62,6 +63,12 @@ static const char *enable_vectors(void)
 static void restore_vectors(void)
 {
     instructions_restore_vectors(earlier_vectors);
+}
+
+/* Here there is nothing to do. A process has no MSRs, and says so. */
+static const char *reach_msrs(void)
+{
+    return NULL;
 }
 
 static const char *set_ibrs(void)
@@ -127,6 +134,7 @@ bool privileged_vm_exit(unsigned count)
 }
 
 const struct harness vector_harness = {enable_vectors, .end = restore_vectors};
+const struct harness msr_harness = {reach_msrs, .end = restore_msrs};
 const struct harness spec_ctrl_harness = {set_ibrs, .end = restore_msrs};
 const struct harness ssbd_harness = {set_ssbd, .end = restore_msrs};
 const struct harness syscall_harness = {enable_syscall, .end = restore_msrs};

@@ -45,6 +45,7 @@ static const struct rule {
     {"cpu", .rank = RANK_NONE},
     {"start", .rank = RANK_NONE},
     {"ask", .rank = RANK_NONE},
+    {"form", .rank = RANK_NONE},
     {"newer", .rank = RANK_NONE},
     {"begin", .rank = RANK_FRAME},
     {"clock", .rank = RANK_FRAME},
@@ -62,6 +63,8 @@ static const struct rule {
     {"change", RANK_LOSS, "change", "lost", "lost"},
     {"change", .rank = RANK_CHANGE},
     {"running", .rank = RANK_LOSS}, /* ties an impact to its revisions */
+    {"value", .rank = RANK_LOSS, .total = "wrong"},
+    {"values", .rank = RANK_WARNING},
     {"impact", RANK_LOSS, "verdict", "gone", "gone"},
     {"impact", RANK_SLOWER, "verdict", "slower", "slower"},
     {"impact", RANK_COMPARISON, "verdict", "faster", "faster"},
@@ -186,7 +189,9 @@ static void demote_repeat(struct entry *new)
         if (old->rank != new->rank || old->type != new->type || old->kind != new->kind)
             continue;
         struct entry *lesser = matters_less(old, new) ? old : new;
-        lesser->rank = new->rank == RANK_UPDATE ? RANK_NONE : RANK_REPEAT;
+        lesser->rank = new->rank == RANK_UPDATE  ? RANK_NONE
+                       : new->rank < RANK_UPDATE ? RANK_COMPARISON
+                                                 : RANK_REPEAT;
         return;
     }
 }
@@ -274,7 +279,12 @@ void digest_add(struct word record, uint32_t mark)
         rank_in_ladder(&new, rule);
         note_rung(type, keys);
     }
-    if (new.rank >= RANK_UPDATE)
+    /* The worst form of a step speaks for its family, and one wrong value for its kind. */
+    struct word group = value_of(keys, word_is(type, "value") ? "problem" : "family");
+    struct word step = value_of(keys, "step");
+    if (group.text)
+        new.kind = crc32_add(crc32_add(0, step.text, step.length), group.text, group.length);
+    if (new.rank >= (group.text ? RANK_SLOWER : RANK_UPDATE))
         demote_repeat(&new);
     struct entry *slot = least_important(RANK_NONE);
     if (matters_less(&new, slot)) {

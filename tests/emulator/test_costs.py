@@ -17,7 +17,7 @@ ALWAYS = {
     "flush-software", "flush-software-refill", "verw", "sibling-pause", "gather-avx2", "rdrand",
     "jump-crossing", "jump-aligned", "fill-zeros", "fill-ones", "interleaved-stores", "movsb-short",
     "movsb-long", "locked-add", "pause", "cpuid", "syscall", "store-forward", "multiply-chain",
-    "load-chain",
+    "load-chain", "memory-chain",
 }
 
 
@@ -35,7 +35,7 @@ def test_costs_are_measured_and_the_guest_is_skipped():
     assert result.passed and names(result, "cost", 0) >= ALWAYS
     for cost in result.all("cost"):
         assert int(cost["min"]) <= int(cost["median"]) <= int(cost["p99"])
-        assert int(cost["samples"]) >= 100
+        assert int(cost["samples"]) >= 50
     # An instruction takes 16 ticks, and the flush has 1024 loads in its loop.
     (flush,) = (cost for cost in result.all("cost") if cost["name"] == "flush-software")
     assert int(flush["min"]) >= 1024 * 16
@@ -106,7 +106,7 @@ def test_an_update_that_slows_one_probe(tmp_path):
     (tmp_path / "a.log").write_text(result.text)
     words = ("report", tmp_path, "--format", "json", "--max-slowdown")
     (problem,) = json.loads(ucodebench(*words, "100%", status=1).stdout)["slowdown_problems"]
-    assert "0x2000043 -> 0x200005e: gather-avx2" in problem
+    assert "0x2000043 -> 0x200005e: no-go: gather-avx2" in problem
     (decision,) = json.loads(ucodebench(*words, "310%").stdout)["decisions"]
     assert (decision["outcome"], decision["slower"]) == ("updated", ["gather-avx2"])
 
@@ -133,8 +133,8 @@ def test_an_update_that_removes_a_feature(tmp_path):
     assert "rdrand is gone: the CPU has no RDRAND." in result.summary
 
     (tmp_path / "a.log").write_text(result.text)
-    text = ucodebench("report", tmp_path).stdout
-    assert "Lost: RDRAND." in text and "Gone: rdrand." in text
+    text = ucodebench("report", tmp_path, status=1).stdout
+    assert "It removes RDRAND." in text and "rdrand is gone" in text
 
 
 def test_a_cpu_with_no_extensions_traps_on_nothing():

@@ -13,9 +13,8 @@ from pathlib import Path
 from mutate.mutants import Mutant
 from mutate.trial import WALL_SECONDS
 
-# The quickest first.
-TESTS = [f"tests/command/test_{name}.py" for name in
-         "reasons values answers".split()]
+# These judge in their own process, and so take seconds.
+TESTS = ["tests/command/test_reasons.py", "tests/command/test_answers.py::test_check"]
 SWAPS = {ast.Lt: ast.LtE, ast.LtE: ast.Lt, ast.Gt: ast.GtE, ast.GtE: ast.Gt, ast.Eq: ast.NotEq,
          ast.NotEq: ast.Eq, ast.In: ast.NotIn, ast.NotIn: ast.In, ast.Is: ast.IsNot,
          ast.IsNot: ast.Is}
@@ -66,6 +65,6 @@ def is_caught(path: str, source: str) -> bool:
             Path(name, part).symlink_to(Path(part).resolve())
         Path(name, path).write_text(source)
         return subprocess.run(
-            [sys.executable, "-m", "pytest", "-xq", *filter(os.path.exists, TESTS)], cwd=name,
+            [sys.executable, "-m", "pytest", "-xq", *TESTS], cwd=name,
             env=os.environ | {"PYTHONPATH": ""}, capture_output=True, timeout=WALL_SECONDS,
         ).returncode != 0

@@ -55,6 +55,7 @@ def entries(options: Options, has_microcode: bool) -> dict[str, Options]:
         found[_MENU[mode]] = {**shared, "mode": mode}
     if has_microcode:
         found[_MENU["impact"]] = {**shared, "mode": "parallel", "steps": "costs,load,costs"}
+    inspect.pop("like", None)  # It is of no use without a load step.
     found["Measure the L1TF mitigations, and load nothing"] = {**inspect, "steps": "l1tf"}
     return found
 

@@ -133,7 +133,9 @@ def history(study: Study) -> Iterator[Row]:
                "slower": list(slower),
                "gone": list(dict.fromkeys(change.name for change in by_verdict.get("gone", []))),
                "ratios": {name: probes.over_boots(boots).ratio for name, boots in slower.items()},
-               "probes": len(subject.probes)}
+               "probes": len(subject.probes),
+               "families": {name: boots[0].family for name, boots in slower.items()
+                            if boots[0].family}}
 
 
 def startup(study: Study) -> Iterator[Row]:
@@ -163,6 +165,13 @@ def costs(study: Study) -> Iterator[Row]:
                "min": min(cost.least for cost in boots),
                **{column: median_of_known(getattr(cost, column) for cost in boots)
                   for column in ("median", "p99", "cycles")}}
+
+
+def forms(study: Study) -> Iterator[Row]:
+    for (stage, name), boots in grouped(study.figures.forms, lambda f: (f.stage, f.name)).items():
+        yield {**_of_stage(stage), "name": name, "kind": boots[0].kind, "boots": len(boots),
+               "cycles": statistics.median(one.cycles for one in boots),
+               "noise": statistics.median(one.noise for one in boots)}
 
 
 def slowdowns(study: Study) -> Iterator[Row]:

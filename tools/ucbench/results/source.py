@@ -82,6 +82,7 @@ class Machine:
     virtual: str = ""
     unit: str = "us"  # Of its times: "us", or "ticks" if the TSC rate is unknown.
     after: str = ""  # What may have left its clocks and MSRs behind, if no reset came before us.
+    is_snapshot: bool = False  # It was running Linux, and is never pooled with a boot.
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,6 +103,7 @@ class Source:
             (fields.get("model") or fields.get("vendor") or "").strip(),
             virtual=host if boot.virtual else "",
             after="kexec" if begin.get("kexec") == "yes" else _AFTER.get(begin.get("loader"), ""),
+            is_snapshot=begin.get("loader") == "user",
             unit="us" if boot.first("clock").get("hz", "").strip("0") else "ticks",
             **{name: fields.get(name, "")
                for name in ("signature", "platform", "packages", "cores", "threads")},

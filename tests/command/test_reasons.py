@@ -1,10 +1,15 @@
 """Each check gives the right reason, and no other. test_answers.py has the answers."""
 
+from argparse import ArgumentTypeError
+from contextlib import nullcontext
+
 import pytest
 from support.boot_logs import MS, boot, digest_of, probed, silent
 from support.studies import study_of
-from ucbench.decide.limits import Limits
+from ucbench.decide import freeze
+from ucbench.decide.limits import Limits, allowance, check_allowances
 from ucbench.decide.verdict import decide, decide_one
+from ucbench.errors import UsageError
 from ucbench.fleet.servers import ServerType
 from ucbench.render import words
 from ucbench.results import fleet, study
@@ -51,6 +56,10 @@ REASONS = [
      ["unknown: A digest had no room for its updates"]),
     ("outcome", boot(ticks=[], early=[("update", dict(run=0, revision="0x5e"))]), {},
      ["unknown: No result can be trusted."]),
+    ("outcome", boot(outcome="hung", cpu=lambda apic: {"outcome": "updated"} if apic else {})
+     + boot(ticks=MS, outcome="hung"), {}, ["no-go: It did not take: 4 of 4"]),
+    ("outcome", boot(cpu=lambda apic: {} if apic else {"outcome": "current"}) + boot(ticks=MS), {},
+     ["go: It took on every thread that needs it", "unchecked: 2 boots"]),
     ("outcome", boot(ticks=[]), {}, ["unchecked: No boot shows this update."]),
     ("features", boot(), {}, ["go: No feature was lost."]),
     ("features", boot(**INSPECT), {}, ["unchecked: Only a load"]),
@@ -106,6 +115,43 @@ REASONS = [
 def test_reasons(check, log, limits, expected):
     (subject,) = study_of(log).subjects
     assert_reasons(subject, limits, check, expected)
+
+
+def test_a_rung_that_was_refused_or_never_reached():
+    ladder = [("ladder", dict(revisions="0x50,0x5e")),
+              ("warning", dict(code="passed-over", revision="0x50", message="it may hang"))]
+    refused, _ = study_of(boot(early=ladder)).subjects
+    assert_reasons(refused, {}, "outcome", ["no-go: Not loaded: it may hang."])
+    later = [("result", dict(run=1, mode="parallel", kind="none", outcome="not-reached", ticks=0,
+                             before="0x43", target="0x60"))]
+    _, unreached = study_of(boot(outcome="hung", late=later)).subjects
+    assert_reasons(unreached, {}, "outcome", ["unknown: The run stopped before it reached some"])
+
+
+@pytest.mark.parametrize("log, limits", [
+    (boot(hz=0), BUDGET), (boot(), BUDGET | dict(modes=["lead"])), (boot(), {}),
+    (boot(outcome="hung"), BUDGET),
+], ids=["no TSC rate", "another mode", "no budget", "no time"])
+def test_a_budget_that_does_not_apply_is_neither_met_nor_missed(log, limits):
+    (subject,) = study_of(log).subjects
+    assert freeze.is_within(subject.groups[0], subject, Limits(**limits)) is None
+
+
+def test_a_pool_with_no_partner_has_no_verdict_on_its_times():
+    (subject,) = study.against(study_of(boot()), study_of(boot("serial"))).subjects
+    assert [(freeze.median_verdict(one, 0.1), freeze.worst_verdict(one, 0.1))
+            for one in subject.comparisons] == [("not in OLD",) * 2, ("missing from NEW",) * 2]
+
+
+@pytest.mark.parametrize("text, error", [
+    ("not-live", None), ("lost=hle", None), ("lost=Odd", None), ("slower=odd", None),
+    ("slower=pause@efficiency", None), ("lost=AVX3", "no feature.*is it lost=AVX"),
+    ("slower=zzzzzzzz", "no probe that is known$"), ("slow=pause", "none of"),
+])
+def test_an_allowance_names_something_in_the_kernel_or_the_logs(text, error):
+    subjects = study_of(changed("lost", "Odd") + probed({"odd": 1}, ticks=MS)).subjects
+    with pytest.raises((UsageError, ArgumentTypeError), match=error) if error else nullcontext():
+        check_allowances([allowance(text)], subjects)
 
 
 @pytest.mark.parametrize("signature, running, expected", [

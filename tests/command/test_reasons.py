@@ -56,7 +56,7 @@ REASONS = [
      ["unknown: A digest had no room for its updates"]),
     ("outcome", boot(ticks=[], early=[("update", dict(run=0, revision="0x5e"))]), {},
      ["unknown: No result can be trusted."]),
-    ("outcome", boot(outcome="hung", cpu=lambda apic: {"outcome": "updated"} if apic else {})
+    ("outcome", boot(outcome="hung", cpu=lambda apic: {"outcome": "current"} if apic else {})
      + boot(ticks=MS, outcome="hung"), {}, ["no-go: It did not take: 4 of 4"]),
     ("outcome", boot(cpu=lambda apic: {} if apic else {"outcome": "current"}) + boot(ticks=MS), {},
      ["go: It took on every thread that needs it", "unchecked: 2 boots"]),

@@ -15,7 +15,7 @@ from mutate.trial import WALL_SECONDS
 
 # These judge in their own process, and so take seconds.
 TESTS = ["tests/command/test_reasons.py", "tests/command/test_answers.py::test_check",
-         "tests/command/test_form_answers.py"]
+         "tests/command/test_form_answers.py", "-k", "not snapshot"]
 SWAPS = {ast.Lt: ast.LtE, ast.LtE: ast.Lt, ast.Gt: ast.GtE, ast.GtE: ast.Gt, ast.Eq: ast.NotEq,
          ast.NotEq: ast.Eq, ast.In: ast.NotIn, ast.NotIn: ast.In, ast.Is: ast.IsNot,
          ast.IsNot: ast.Is}

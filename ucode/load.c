@@ -11,7 +11,6 @@
 #include "kernel/ending.h"
 #include "kernel/firmware/machine.h"
 #include "kernel/log.h"
-#include "kernel/memory.h"
 #include "ucode/ladder.h"
 #include "ucode/report.h"
 
@@ -31,8 +30,6 @@ static struct {
     unsigned runs_wanted, runs_begun;
     bool flush, nmi;
     struct ladder ladder;
-    bool is_on_rung;
-    uint32_t rung;
     bool writes_forbidden; /* the machine is in a state that nobody asked for */
 
     /* A CPU that seems hung may come back to `normal`, so an abort puts later runs in `spare`. */
@@ -55,14 +52,14 @@ static struct run next_run(void)
     const struct load_options *options = load.options;
     size_t item = load.runs_begun % load.modes.count;
     enum mode mode = load.modes.values[item];
-    bool loads = mode_loads(mode);
+    bool loads = mode_loads(mode), is_rung = load.ladder.is_on_rung;
     return (struct run){
         .number = load.runs_begun,
-        .is_rung = load.is_on_rung,
+        .is_rung = is_rung,
         .mode = mode,
         .like = like_names[options->like],
-        .request = {.has_revision = load.is_on_rung || options->revisions.count,
-                    .revision = load.is_on_rung ? load.rung : options->revisions.values[item],
+        .request = {.has_revision = is_rung || options->revisions.count,
+                    .revision = is_rung ? load.ladder.rung : options->revisions.values[item],
                     .reload = options->reload,
                     .force = mode != MODE_EMPTY && options->force},
         .width = mode == MODE_INSPECT ? 0 : options->width,
@@ -114,7 +111,7 @@ static void do_run(struct run run)
         window_run(plan, &load.normal.window);
     judge_and_report(&load.normal);
     if (run.is_rung && outcome_passes(verdict->outcome))
-        ladder_note_climbed(&load.ladder, run.request.revision, load.normal.window.ticks);
+        ladder_note_climbed(&load.ladder, load.normal.window.ticks);
 
     load.writes_forbidden |= verdict->outcome <= OUTCOME_MISMATCH || verdict->guests_failed ||
                              (run.is_baseline && !outcome_passes(verdict->outcome));
@@ -131,15 +128,9 @@ static unsigned runs_per_step(void)
     return (unsigned)load.modes.count * load.options->repeat;
 }
 
-static bool take_next_rung(void)
-{
-    load.is_on_rung = ladder_next(&load.ladder, load.catalog, load.options->force, &load.rung);
-    return load.is_on_rung;
-}
-
 bool load_next_rung(void)
 {
-    if (!log_first_error() && take_next_rung())
+    if (!log_first_error() && ladder_next(&load.ladder, load.catalog, load.options->force))
         return true;
     ladder_sum_up(&load.ladder);
     return false;
@@ -150,7 +141,7 @@ void load_step(unsigned step)
     (void)step;
     /* If there is no rung to take, an ordinary run says why. */
     if (!load.runs_begun)
-        take_next_rung();
+        ladder_next(&load.ladder, load.catalog, load.options->force);
     for (unsigned i = 0; i < runs_per_step(); i++)
         do_run(next_run());
 }
@@ -180,8 +171,14 @@ void load_check(void)
     if (!any_mode_loads(&load.modes) && (given_or(options->flush, false) || options->dirty_cache ||
                                          given_or(options->stage, false)))
         log_note("no-effect", "flush=, cache= and stage= have no effect, since no mode loads");
-    if (cmdline_count(&load.modes, MODE_RAMP) && cpus.cores <= 2)
+    bool ramps = cmdline_count(&load.modes, MODE_RAMP);
+    if (ramps && cpus.cores <= 2)
         log_warning("no-curve", "a ramp on one or two cores has no curve: each core loads alone");
+    else if (ramps && cpus_count_of(boot_survey()->write_scope) < cpus.cores)
+        log_warning("no-curve",
+                    "one write updates a whole %s, so later waves of a ramp find cores updated; "
+                    "to time every core's write, use mode=parallel",
+                    intel_scope_name(boot_survey()->write_scope));
 }
 
 void load_baseline(void)
@@ -223,17 +220,12 @@ static void report_remaining_runs(void)
     ladder_sum_up(&load.ladder);
 }
 
-static void *for_each_cpu(size_t size)
-{
-    return memory_allocate(cpus.count * size, "the CPUs' state");
-}
-
 static void allocate(struct progress *progress)
 {
-    progress->plan.cpus = for_each_cpu(sizeof(struct cpu_plan));
-    progress->window.cpus = for_each_cpu(sizeof(struct cpu_result));
-    progress->window.stamps = for_each_cpu(sizeof(struct stamps));
-    progress->verdict.cpus = for_each_cpu(sizeof(struct cpu_verdict));
+    progress->plan.cpus = cpus_allocate(sizeof(struct cpu_plan));
+    progress->window.cpus = cpus_allocate(sizeof(struct cpu_result));
+    progress->window.stamps = cpus_allocate(sizeof(struct stamps));
+    progress->verdict.cpus = cpus_allocate(sizeof(struct cpu_verdict));
 }
 
 void load_configure(const struct load_options *options, const struct catalog *catalog,

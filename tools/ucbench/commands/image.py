@@ -130,7 +130,8 @@ def _warn_of_spent_upgrade(options: Options) -> None:
 
 def _warn_of_default_mode(options: Options) -> None:
     if kernel_options.has_load_step(options):
-        loads = "the update, with mode=parallel,"
+        how = f"like={options['like']}" if "like" in options else "mode=parallel"
+        loads = f"the update, with {how},"
     elif "baseline" in options:
         loads = "the baseline"
     else:

@@ -118,7 +118,8 @@ def _is_refused_rung(warning: Fields) -> bool:
 def _passed_over(boot: Boot, runs: Sequence[Run]) -> Iterator[Attempt]:
     """The rungs that a guard refused, each from the revision that the climb had reached."""
     reached = {run.key.target for run in runs if run.outcome == "updated"}
-    start = runs[0].key.before if runs else boot.first("running").get("revision", UNKNOWN)
+    start = min((run.key.before for run in runs), key=revision_order,
+                default=boot.first("running").get("revision", UNKNOWN))
     for fields in filter(_is_refused_rung, boot.all("warning")):
         rung = fields["revision"]
         below = (one for one in reached if revision_order(one) < revision_order(rung))

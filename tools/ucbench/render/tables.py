@@ -33,7 +33,8 @@ def _serial(row: Row) -> str:
 
 
 def _slowed(row: Row) -> Iterator[str]:
-    for family, names in grouped(row["ratios"], lambda one: row["families"].get(one, one)).items():
+    families: dict[str, str] = row["families"]
+    for family, names in grouped(row["ratios"], lambda one: families.get(one, one)).items():
         worst = max(row["ratios"][name] for name in names)
         subject = f"{len(names)} {family} up to" if names[1:] else names[0]
         yield f"{subject} {worst:.2f}x"

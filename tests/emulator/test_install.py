@@ -43,7 +43,7 @@ def check_command(command, folder):
     version = (ROOT / "VERSION").read_text()
     assert ucodebench("--version", **options).stdout == f"ucodebench {version}"
     ucodebench("run", "--smp", "2", "--logs", "logs", **options)
-    assert "Against serial" in ucodebench("report", "logs", **options).stdout
+    assert "Against serial" in ucodebench("report", "logs", "--tables", **options).stdout
     ucodebench("image", "--ucode", "update", **options)
     assert (folder / "ucodebench.iso").read_bytes()[0x8001:0x8006] == b"CD001"
 

@@ -94,7 +94,7 @@ def test_a_feature_is_lost_at_the_rung_that_is_named(tmp_path):
     (["--contend", "nan"], "not from 0 to 1"),
     (["--straggler", "0.5"], "not from 1 to 100"),
     (["--since", "newest"], "no hexadecimal revision"),
-    (["--since", "0x200005a"], "needs one of them"),
+    (["--since", "0x200005a"], "need --lose, --slow"),
     (["--l1tf", "--contend", "0.1"], "takes none of"),
 ])
 def test_wrong_usage(words, cause):

@@ -75,6 +75,19 @@ align LINE
     jnz .jump
     succeed
 
+function loops_busy
+    lea rsi, [scratch]
+    again
+    add rax, [rsi]
+    add rcx, [rsi + LINE]
+    mov [rsi + 8 * LINE], rdi
+    imul r8, rdi, 77
+    xor rdx, [rsi + 2 * LINE]
+    add r9, [rsi + 3 * LINE]
+    mov [rsi + 9 * LINE], rdi
+    repeat
+    succeed
+
 function loops_gather_avx2
     lea rsi, [scratch]
     vmovdqu ymm1, [gather_indices]

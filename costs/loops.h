@@ -18,6 +18,9 @@ bool loops_pointer_chain(unsigned count, void *const *first);
 /* One operation is 30 NOPs and 7 taken jumps, which a busy sibling slows in different ways. */
 bool loops_gauge(unsigned count);
 
+/* Draws as much current as it can without vectors: loads, stores and a multiplication. */
+bool loops_busy(unsigned count);
+
 bool loops_gather_avx2(unsigned count);
 bool loops_gather_avx512(unsigned count);
 bool loops_rdrand(unsigned count);

@@ -28,6 +28,7 @@ enum {
 
     REFERENCE_CYCLES = 3000,
     GAUGE_TURNS = 120,
+    BUSY_TURNS = 1000,
     MOST_COPIES = 1 << 15,
     /* The overhead of measuring is known to one part in so many. */
     OVERHEAD_PARTS = 16,
@@ -198,11 +199,15 @@ static void measure_on_both(unsigned thread, void *context)
         measure_row(job->now, job->row);
 }
 
-/* Busy, so that the core keeps its clock rate. */
+/*
+ * Busy, so that the core keeps its clock rate. After some milliseconds of light work, Zen 3 also
+ * holds back loads and stores, to as little as half their rate, until heavy work has lasted a
+ * while.
+ */
 static void await(uint64_t deadline)
 {
     while (!clock_has_passed(deadline)) {
-        loops_add_chain(10 * REFERENCE_CYCLES);
+        loops_busy(BUSY_TURNS);
         percpu_heartbeat(percpu_self());
     }
 }
@@ -220,8 +225,11 @@ static void measure_on_lead(unsigned thread, void *context)
         has_all &= now->costs[row].is_due || now->costs[row].skipped;
         if (!now->costs[row].is_due || needs_both_threads(row))
             continue;
+        uint64_t start = hardware_tsc();
         numbers[count] = measure_row(now, row);
         count += numbers[count] != 0;
+        uint64_t end = hardware_tsc();
+        await(end + (end - start) / 2); /* most series are light work */
     }
     /* Each round in turn takes the place of an older one, so that the last few count. */
     if (count && has_all) {
@@ -258,7 +266,7 @@ static void prepare(unsigned thread, void *context)
     forms_survey();
     for (size_t row = now->first; row < now->end; row++) {
         struct probe probe = probes_row(row);
-        struct figure empty = {.prefers_fast = probe.feels_caches};
+        struct figure empty = {.prefers_fast = !probe.is_chain};
         now->costs[row] = (struct cost){.figure = empty, .reading.is_chain = probe.is_chain};
         now->details[row] = (struct detail){.cycles = empty};
         if (probe.unavailable)
@@ -277,7 +285,7 @@ static void finish(struct measurement *now)
 {
     size_t count = 0;
     for (size_t row = now->first; row < now->end; row++) {
-        if (!now->costs[row].skipped && !now->costs[row].figure.prefers_fast)
+        if (!now->costs[row].skipped && !probes_row(row).feels_caches)
             numbers[count++] = statistics_read(&now->costs[row].figure).noise;
     }
     statistics_spread(numbers, count, 0);

@@ -43,7 +43,10 @@ static bool is_undecided(struct cost *cost, const struct cost *before, uint64_t 
         cost->was_suspect = true;
         cost->figure.count = 0;
     }
-    return verdict == VERDICT_UNSURE || (cost->was_suspect && cost->figure.count < SERIES_KEPT) ||
+    /* The fastest of a few series would lose against the fastest of many. */
+    bool needs_more = cost->figure.count < SERIES_KEPT ||
+                      (cost->figure.prefers_fast && verdict == VERDICT_SLOWER);
+    return verdict == VERDICT_UNSURE || (cost->was_suspect && needs_more) ||
            statistics_distance(cost->reading.gauge, quietest) > DISTURBED;
 }
 

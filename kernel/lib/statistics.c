@@ -89,9 +89,11 @@ uint64_t statistics_distance(uint64_t a, uint64_t b)
     return excess(larger(a, b) * UNIT / larger(smaller(a, b), 1), UNIT);
 }
 
+/* The gauge counts twice, or a series would win by a disturbed reference, which lowers its value.
+ */
 static uint64_t disturbance(const struct figure *figure, struct series series)
 {
-    return series.gauge * (figure->prefers_fast ? series.value : 1);
+    return series.gauge * (figure->prefers_fast ? series.gauge * series.value : 1);
 }
 
 void statistics_add(struct figure *figure, struct series series)

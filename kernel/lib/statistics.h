@@ -42,7 +42,7 @@ struct figure {
         uint64_t gauge; /* positive; the lower, the less the series was disturbed */
     } series[SERIES_KEPT];
     size_t count;
-    /* For what waits on memory, whose disturbances only its own time shows. */
+    /* For what is not latency-bound: some of its disturbances show only in its own time. */
     bool prefers_fast;
 };
 

@@ -88,8 +88,9 @@ def test_values_never_pass_on_missing_records():
 
 
 def snapshot(path, cycles=3.0, digest="aa", model="Test CPU", share=1, features="AVX2,RTM",
-             kernel="6.1", version="0.2", gauge=0.4, hypervisor="none", rdseed=700):
-    row = dict(step=0, noise="0.010", kind="latency", gauge=gauge, period="0.000")
+             kernel="6.1", version="0.2", gauge=0.4, hypervisor="none", rdseed=700,
+             kind="latency"):
+    row = dict(step=0, noise="0.010", kind=kind, gauge=gauge, period="0.000")
     body = [
         ("begin", dict(version=version, loader="user", options="steps=costs,instructions")),
         ("clock", dict(hz=boot_logs.HZ)),
@@ -136,6 +137,24 @@ def test_a_guests_rdseed_shows_only_a_large_change_and_says_so(tmp_path):
     assert "skipped rdseed: in a guest, only a change of more than 50%" in compare(0, "KVM", 900)
     assert "rdseed takes 2.00 times" in compare(1, "KVM", 1400)
     assert "rdseed takes 1.29 times" in compare(1, "none", 900)
+
+
+@pytest.mark.parametrize("both, old, new, limit, answer", [
+    (dict(hypervisor="KVM", kind="throughput"), {}, dict(cycles=3.6), "25%", "go"),
+    (dict(hypervisor="KVM", kind="throughput"), {}, dict(cycles=4.4), "25%", "unknown"),
+    (dict(hypervisor="KVM", kind="throughput"), {}, dict(cycles=4.6), "25%", "no-go"),
+    (dict(hypervisor="KVM"), {}, dict(cycles=3.6), "10%", "no-go"),
+    (dict(kind="throughput"), {}, dict(cycles=3.6), "10%", "no-go"),
+    ({}, dict(cycles=1), dict(cycles=6, gauge=0.55), "25%", "unknown"),
+    ({}, dict(cycles=1), dict(cycles=6, gauge=0.49), "25%", "no-go"),
+    ({}, dict(cycles=2), dict(cycles=12, gauge=0.55), "25%", "no-go"),
+])
+def test_what_a_neighbour_can_do_to_a_snapshot_is_no_slowdown(tmp_path, both, old, new, limit,
+                                                              answer):
+    text = ucodebench("compare", snapshot(tmp_path / "a", **both, **old),
+                      snapshot(tmp_path / "b", **both, **new), "--max-slowdown", limit,
+                      status=int(answer != "go")).stdout
+    assert f"  {answer}  " in text and ("times as long" in text) == (answer == "no-go")
 
 
 def test_different_cpus_are_refused_unless_asked(tmp_path):

@@ -63,6 +63,16 @@ static uint64_t neighbour_for_a_while(const char *form, uint64_t ticks)
     return fake.now - since < 2000 * FAKE_MS ? ticks * 3 / 2 : ticks;
 }
 
+/* Zen 3 holds back loads unless heavy work goes on, which the gauge hardly shows. */
+static uint64_t needs_heavy_work(const char *form, uint64_t ticks)
+{
+    static uint64_t light;
+    light = strcmp(form, "busy") != 0 ? light + ticks : 0;
+    if (light > 200000)
+        fake_break("light work for longer than a series takes");
+    return ticks;
+}
+
 static uint64_t one_traps(const char *form, uint64_t ticks)
 {
     return strcmp(form, "vpgatherdd:ymm") != 0 ? ticks : 0;
@@ -158,6 +168,10 @@ static const struct scenario rows[] = {
      .loads = 2},
     {"what is undecided is sampled until the core is quiet",
      {AROUND_A_LOAD, .loop = neighbour_for_a_while},
+     {"say Nothing moved"},
+     .loads = 2},
+    {"the core is kept at heavy work between series",
+     {AROUND_A_LOAD, .loop = needs_heavy_work},
      {"say Nothing moved"},
      .loads = 2},
     {"a form that traps is named, and the step goes on",

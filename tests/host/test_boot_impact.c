@@ -79,12 +79,20 @@ static uint64_t clock_halves(const char *function, uint64_t ticks)
 }
 
 /* Up to 78% more, differently in each series. */
-static uint64_t noisy_pause(const char *function, uint64_t ticks)
+static uint64_t noisy(uint64_t ticks)
 {
     static unsigned series;
-    if (strcmp(function, "pause") != 0)
-        return ticks;
     return ticks * (100 + series++ / 27 * 7 % 40 * 2 + 10 * fake_self->core->updated) / 100;
+}
+
+static uint64_t noisy_chain(const char *function, uint64_t ticks)
+{
+    return strcmp(function, "load_chain") != 0 ? ticks : noisy(ticks);
+}
+
+static uint64_t noisy_pause(const char *function, uint64_t ticks)
+{
+    return strcmp(function, "pause") != 0 ? ticks : noisy(ticks);
 }
 
 static uint64_t all_slower(const char *function, uint64_t ticks)
@@ -145,7 +153,7 @@ static void fills_its_time(const struct fake_trace *trace)
 static void ends_in_time(const struct fake_trace *trace)
 {
     fills_its_time(trace);
-    assert_in_range(scenario_number("cost name=fill-ones", "samples"), 24, 100);
+    assert_in_range(scenario_number("cost name=fill-ones", "samples"), 18, 100);
 }
 
 static void leaves_no_guest(const struct fake_trace *trace)
@@ -210,8 +218,12 @@ static const struct scenario rows[] = {
       "say clock is 2.0 times slower"},
      .loads = 1},
     {"a change within the noise is unsure",
+     {FULL, .loop = noisy_chain},
+     {NOTHING_MOVED, "impact name=load-chain verdict=unsure", "say No change shown: "},
+     .loads = 1},
+    {"a suspect that goes by its fastest series gets enough of them",
      {FULL, .loop = noisy_pause},
-     {NOTHING_MOVED, "impact name=pause verdict=unsure", "say No change shown: "},
+     {"impact name=pause ratio~1.1"},
      .loads = 1},
     {"the screen shows progress, and then the answer in place of the skips",
      {AROUND_A_LOAD, .has_screen = true, .loop = needs_progress_on_screen},

@@ -81,6 +81,16 @@ static void what_waits_on_memory_keeps_its_fastest_series(void **state)
     assert_int_equal(statistics_read(&figure).value, 1000);
 }
 
+/* An LFENCE on Zen 3, where a neighbour slowed the reference and the gauge, but not the fence. */
+static void a_disturbed_reference_makes_no_series_fast(void **state)
+{
+    (void)state;
+    struct figure figure = {.prefers_fast = true};
+    for (size_t i = 0; i < ROUNDS; i++)
+        statistics_add(&figure, i % 2 ? (struct series){7546, 572} : (struct series){10200, 455});
+    assert_int_equal(statistics_read(&figure).value, 10200);
+}
+
 static void a_series_is_its_fastest_quarter(void **state)
 {
     (void)state;
@@ -97,6 +107,7 @@ int main(void)
         cmocka_unit_test(cycles_outside_the_core_take_in_the_clock),
         cmocka_unit_test(one_odd_series_of_five_is_passed_over),
         cmocka_unit_test(what_waits_on_memory_keeps_its_fastest_series),
+        cmocka_unit_test(a_disturbed_reference_makes_no_series_fast),
         cmocka_unit_test(a_series_is_its_fastest_quarter),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

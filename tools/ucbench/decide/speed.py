@@ -14,7 +14,8 @@ from ucbench.results.subjects import Subject
 
 
 def _is_shown_past(change: Change, limit: float) -> bool:
-    return round((change.ratio or 0) / (1 + (change.noise or 0)) - 1, 6) > round(limit, 6)
+    lowest = (change.ratio or 0) / (1 + (change.noise or 0))
+    return change.verdict != "unsure" and round(lowest - 1, 6) > round(limit, 6)
 
 
 def _is_ruled_out(boots: Sequence[Change], limit: float) -> bool:

@@ -17,12 +17,17 @@ from ucbench.results.values import Values, Wrong
 # A host is too busy if the snapshot gets less of a CPU, if every row has more noise, or if the
 # gauge is higher by more than that against the other snapshot's.
 _LEAST_SHARE, _MOST_UNREST = 0.6, 0.1
-# The least noise in a guest, which may be moved further from memory, and which shares RDSEED's
-# source with its neighbours. That is too much to rule out a limit, so it only ever shows a change.
-_OUTSIDE_A_GUEST, _RDSEED_IN_A_GUEST = 0.12, 0.5
+# The least noise of what leaves the core in a guest, which may be moved further from memory.
+_OUTSIDE_A_GUEST = 0.12
+# What neighbours can do to all but a latency, for a whole snapshot and unseen by the gauge: they
+# share the last cache, the package's current and RDSEED's source.
+_BY_NEIGHBOURS = 0.5
+_COARSE = f"in a guest, only a change of more than {_BY_NEIGHBOURS:.0%} shows"
 # A boot measures a suspect again. Here nothing can, so a change must clear its noise by this much.
 _CLEAR = 1.05
-_COARSE = f"in a guest, only a change of more than {_RDSEED_IN_A_GUEST:.0%} shows"
+# Gauges this far apart mean a busy sibling on one side. That can turn off the short cut which
+# makes an operation so quick: Zen 3 then forwards a store in 6 cycles, not 1.
+_ONE_SIDE_SHARED, _QUICK_CYCLES = 1.25, 1.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +58,7 @@ def _row(record_type: str, fields: Fields, is_virtual: bool) -> _Row:
         raise Malformed(f"a {record_type} record has a figure that cannot be")
     if is_virtual and (period or judged != "cycles"):
         is_rdseed = fields.get("name", "").startswith("rdseed")
-        noise = max(noise, _RDSEED_IN_A_GUEST if is_rdseed else _OUTSIDE_A_GUEST)
+        noise = max(noise, _BY_NEIGHBOURS if is_rdseed else _OUTSIDE_A_GUEST)
     return _Row(decimal(fields, record_type, "cycles"), (value, noise, gauge, period),
                 {key: fields[key] for key in ("kind", "family", "digest") if key in fields})
 
@@ -74,18 +79,29 @@ def parse(source: Source) -> Snapshot:
                         or decimal(host, "host", "unrest") > _MOST_UNREST))
 
 
+def _is_clear(before: _Row, after: _Row, change: float, noise: float, is_virtual: bool) -> bool:
+    quieter, busier = sorted((before.reading[2], after.reading[2]))
+    if busier > quieter * _ONE_SIDE_SHARED and min(before.cycles, after.cycles) < _QUICK_CYCLES:
+        return False
+    if is_virtual and after.fields.get("kind") != "latency" and change <= 1 + _BY_NEIGHBOURS:
+        return False
+    return change / (1 + noise) > _CLEAR
+
+
 def _changes(old: Snapshot, new: Snapshot) -> Iterator[Change]:
     rows = {**old.rows, **new.rows}
     families = {name: (row.fields.get("family", ""), name.partition("@")[2])
                 for name, row in rows.items()}
     sizes = Counter(families.values())
+    is_virtual = bool(old.stage.machine.virtual or new.stage.machine.virtual)
     for name, row in rows.items():
         before, after = old.rows.get(name), new.rows.get(name)
         verdict, ratio, noise = (
             library.compare(before.reading, after.reading, row.fields.get("kind") == "latency")
             if before and after else ("gone" if before else "new", None, None))
-        if verdict in ("slower", "faster") and ratio and noise is not None:
-            verdict = verdict if max(ratio, 1 / ratio) / (1 + noise) > _CLEAR else "unsure"
+        if (verdict in ("slower", "faster") and before and after and ratio
+                and not _is_clear(before, after, max(ratio, 1 / ratio), noise or 0, is_virtual)):
+            verdict = "unsure"
         yield Change("impact", old.stage, new.stage, name, verdict,
                      before.cycles if before else None, after.cycles if after else None,
                      ratio, noise, families[name][0], sizes[families[name]])

@@ -128,7 +128,8 @@ static uint64_t install_trampoline(void)
     uint64_t page = memory_real_mode_page();
     if (!page) {
         log_error("low-memory",
-                  "APs start in a page below 640 KiB, and firmware has left none free");
+                  "APs start in a page below 640 KiB, and firmware has left none free: "
+                  "turn off legacy option ROMs");
         ending_abort();
     }
     size_t count = cpus.count - 1;
@@ -197,7 +198,8 @@ static void report_missing_cpus(void)
             log_cpu_error("cpu-missing", id, "online",
                           "firmware lists APIC ID %u, but %s; nothing is loaded", id,
                           out_of_reach ? "that needs x2APIC, which this CPU lacks"
-                                       : "that CPU did not answer");
+                                       : "that CPU did not answer (cycle the power, raise "
+                                         "timeout=, and see whether Linux starts it)");
     }
 }
 

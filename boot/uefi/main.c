@@ -136,7 +136,8 @@ __attribute__((visibility("default"))) EFI_STATUS efi_main(EFI_HANDLE handle,
      */
     if (status)
         boot_info_fail(&info, "loader",
-                       "firmware does not hand the machine over (ExitBootServices): status 0x%lx",
+                       "firmware does not hand the machine over (ExitBootServices): status 0x%lx. "
+                       "Try the ISO under BIOS, or newer firmware",
                        status);
     else
         uefi_memory_take((struct bytes){map.descriptors, map.size}, map.step, &info);

@@ -39,7 +39,7 @@ static struct line parse(char *text)
     return line;
 }
 
-/* What the rules reach on it today. Both include snapshots that had a neighbour throughout. */
+/* What the rules reach on it today. All include snapshots that had a neighbour throughout. */
 struct recording {
     const char *path;
     unsigned pairs, slower, found;
@@ -82,8 +82,9 @@ static void the_rules_do_no_worse(void **state)
 
 int main(void)
 {
-    /* The rules were chosen with the first in view, and the second was taken afterwards. */
-    const struct CMUnitTest tests[] = {RECORDING("zen5-chosen-on", 315, 1, 294),
-                                       RECORDING("zen5-held-out", 315, 1, 266)};
+    /* The rules were chosen with a CPU's first in view, and its second was taken afterwards. */
+    const struct CMUnitTest tests[] = {
+        RECORDING("zen5-chosen-on", 315, 1, 294), RECORDING("zen5-held-out", 315, 1, 266),
+        RECORDING("zen3-chosen-on", 261, 1, 225), RECORDING("zen3-held-out", 261, 3, 261)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -8,13 +8,17 @@ from support.boot_logs import MS, boot, digest_of, probed, silent
 from support.studies import study_of
 from ucbench.decide import freeze
 from ucbench.decide.limits import Limits, allowance, check_allowances
-from ucbench.decide.verdict import decide, decide_one
+from ucbench.decide.verdict import Verdict, decide, decide_one
 from ucbench.errors import UsageError
 from ucbench.fleet.servers import ServerType
+from ucbench.log.reader import Problem
 from ucbench.render import words
 from ucbench.results import fleet, study
-from ucbench.results.source import Machine
+from ucbench.results.attempts import Attempt
+from ucbench.results.probes import Change
+from ucbench.results.source import Machine, Stage
 from ucbench.results.subjects import Subject
+from ucbench.results.values import Values, Wrong
 
 INSPECT = dict(mode="inspect", ticks=0, kind="inspect", outcome="ready")
 CURRENT = dict(ticks=0, kind="none", outcome="current", before="0x5e")
@@ -76,6 +80,8 @@ REASONS = [
     ("freeze", boot(result={"nmi": "on"}), BUDGET, ["go: parallel...within", f"{OS}..., with an"]),
     ("freeze", boot(result={"nmi": "on"}) + boot(ticks=[MS, 30 * MS]), BUDGET,
      ["no-go: parallel freezes it for up to 30.00 ms, over", "go: ", f"{OS}...with and without"]),
+    ("freeze", boot(result={"nmi": "on"}) + boot("serial", result={"nmi": "on"}), {},
+     ["unchecked: No --budget", f"{OS}..., with an"]),
     ("freeze", boot() + boot("serial", outcome="hung"), BUDGET,
      ["unknown: A boot with serial failed", "go: parallel", OS]),
     ("freeze", boot() + boot(ticks=MS, outcome="hung"), BUDGET, ["unknown: A boot with", OS]),
@@ -90,7 +96,7 @@ REASONS = [
     ("freeze", boot("ramp", outcome="hung"), BUDGET, ["unknown: No upgrade or reload"]),
     ("speed", boot(), {}, ["unchecked: This jump was not probed"]),
     ("speed", boot(**CURRENT), SLOWDOWN, ["unchecked: The revision does not change"]),
-    ("speed", boot(**RELOAD), SLOWDOWN, ["unknown: "]),
+    ("speed", boot(**RELOAD), SLOWDOWN, ["unknown: A reload changes nothing"]),
     ("speed", boot(ticks=[]), SLOWDOWN, ["unknown: This jump was not probed"]),
     ("speed", probed({"a": 1}, first="0x40"), SLOWDOWN, ["unknown: The probes ran only across"]),
     ("speed", digest_of(probed({"a": 1}, **REVISIONS), lambda record: record.type == "impact"),
@@ -115,6 +121,80 @@ REASONS = [
 def test_reasons(check, log, limits, expected):
     (subject,) = study_of(log).subjects
     assert_reasons(subject, limits, check, expected)
+
+
+def change(name, ratio=1, noise=0.01, verdict=None, **keys):
+    stage = Stage(Machine(), "0x43", "0")
+    verdict = verdict or ("slower" if ratio > 1.05 + noise else "same")
+    return Change("impact", stage, stage, name, verdict, None, None, ratio, noise, **keys)
+
+
+def attempt(*probes, before="0x43", outcome="updated", **keys):
+    return Attempt(before, "0x5e", outcome, loaded=True, probes=probes, **keys)
+
+
+def jump(*attempts, before="0x43", machine=Machine(), **keys):
+    return Subject(machine, before, "0x5e", attempts=attempts, **keys)
+
+
+def checked(*spans, wrong=()):
+    return jump(attempt(), values=[Values(wrong, spans, is_whole=True)])
+
+
+SNAPSHOT, REGRESS = Machine(is_snapshot=True), dict(max_regress=0.1)
+REST, FORM = change("other-forms", count=9), dict(family="f", family_size=2)
+NOISY_FORM = attempt(change("a", noise=0.3, **FORM), REST)
+RELOADS = [attempt(before="0x5e", outcome="reloaded", follows_upgrade=one) for one in (True, False)]
+NOISE, LACKS = "unknown: Noise cannot rule out 10% for a.", "unknown: A digest or a damaged log"
+APART = "unchecked: The forms' results were compared between cores"
+
+# Evidence that takes a long log to bring about.
+BUILT = [
+    ("outcome", jump(attempt(failed=True), failures=[Problem("", None, "x")]), {}, ["no-go: "]),
+    ("live", jump(attempt(features=[("lost", "A")]), machine=SNAPSHOT), {}, ["unchecked: "]),
+    ("values", jump(attempt()), {}, ["unchecked: The forms did not run"]),
+    ("values", checked(("0x40", "0x43"), ("0x43", "0x5e")), {}, ["go: The forms give the same"]),
+    ("values", checked(("0x40", "0x5e")), {}, [APART]),
+    ("values", checked(("0x43", "0x60")), {}, [APART]),
+    ("values", checked(("0x43", "0x5e"), wrong=[Wrong("a", "changed", "0x5e")]), {}, ["no-go: "]),
+    ("speed", jump(attempt(change("a", 1.4, verdict="unsure"))), SLOWDOWN, [NOISE]),
+    ("speed", jump(attempt(change("a", 2)), attempt(change("a", None, None, "gone"))), SLOWDOWN,
+     ["no-go: a is gone"]),
+    ("speed", jump(NOISY_FORM, attempt(REST)), SLOWDOWN, ["go: Within 10%: 10 probes and forms"]),
+    ("speed", jump(NOISY_FORM, attempt(REST, damaged=True)), SLOWDOWN, [NOISE, LACKS, "go: "]),
+    ("speed", jump(NOISY_FORM, NOISY_FORM, attempt()), SLOWDOWN, [NOISE, "go: "]),
+    ("speed", jump(attempt(change("a", noise=0.3), REST), attempt(REST)), SLOWDOWN,
+     [NOISE, "go: "]),
+    ("speed", jump(attempt(REST), attempt(change("other-forms", count=5))), SLOWDOWN,
+     ["go: Within 10%: 5 probes and forms"]),
+    ("speed", jump(attempt(change("a", **FORM), change("b"))), SLOWDOWN, ["go: ...and forms"]),
+    ("speed", jump(attempt(change("a", noise=0.3)), busy=["NEW"]), SLOWDOWN,
+     ["unknown: The host was too busy to measure, in NEW."]),
+    ("speed", jump(attempt(REST), attempt(omitted=["impact"])), SLOWDOWN, [LACKS, "go: "]),
+    ("speed", jump(attempt(change("a", 3, 2)), attempt(change("a", 2))),
+     SLOWDOWN | dict(allowed=["slower=a"]), ["go: a takes 2.00"]),
+    ("speed", jump(attempt(change("a", 1.2, 0.3))), SLOWDOWN | dict(allowed=["slower=a"]),
+     ["go: ...which is allowed"]),
+    ("speed", jump(RELOADS[0], before="0x5e"), SLOWDOWN, ["unchecked: The revision does not"]),
+    ("speed", jump(*RELOADS, before="0x5e"), SLOWDOWN, ["unknown: A reload changes nothing"]),
+    ("speed", jump(attempt(follows_upgrade=True)), SLOWDOWN, ["unknown: This jump was not"]),
+    ("speed", jump(machine=SNAPSHOT), SLOWDOWN, ["unknown: It takes two whole"]),
+    ("speed", jump(attempt()), REGRESS, ["unchecked: This jump was not probed"]),
+    ("speed", jump(attempt(), in_old=["speed"]), REGRESS, ["unknown: This jump was not probed"]),
+    ("speed", jump(attempt(), in_old=["speed"]), {}, ["unchecked: This jump was not probed"]),
+    ("speed", jump(attempt(), attempt(wider_probes=[REST])), REGRESS, ["unknown: The probes ran"]),
+    ("speed", jump(attempt(omitted=["impact"])), REGRESS, ["unknown: A digest had no room"]),
+]
+
+
+@pytest.mark.parametrize("check, subject, limits, expected", BUILT,
+                         ids=[f"{row[0]} {row[3][0]}" for row in BUILT])
+def test_reasons_from_built_subjects(check, subject, limits, expected):
+    assert_reasons(subject, limits, check, expected)
+
+
+def test_a_problem_of_the_input_fails_without_any_subject():
+    assert Verdict([], [Problem("a.log", None, "it is cut")], Limits()).exit_code == 1
 
 
 def test_a_rung_that_was_refused_or_never_reached():
@@ -181,16 +261,23 @@ CHANGE = "With parallel the median freeze changes by"
     (boots(*range(99, 105), 300), boots(*range(120, 127)), [f"no-go: {CHANGE}...past", OS]),
     (OLD, boots(*range(90, 99), 113), [f"no-go: {CHANGE}...worst by +10.8%", OS]),
     (boots(98, 99, 100), boots(*range(80, 89), 110), [f"go: {CHANGE}...worst by +10.0%", OS]),
+    (OLD, boots(108, 109, 110), [f"go: {CHANGE} +7.9%", OS]),
     (OLD, boots(500), [f"unknown: {CHANGE}...It takes three on each side", OS]),
     (OLD, boots(1, 2, 3, mode="serial"), ["unknown: OLD has no timed upgrade with serial",
                                           "unknown: NEW has no timed upgrade with parallel", OS]),
     (OLD, boot(**INSPECT, target="0x60"), ["unknown: No upgrade or reload was timed."]),
     (OLD, boot(**CURRENT), ["unchecked: No upgrade or reload was timed."]),
     (boot(**INSPECT), boot(**INSPECT, target="0x60"), ["unchecked: No upgrade or reload"]),
-], ids=range(10))
+], ids=range(11))
 def test_against_an_old_release(old, new, expected):
     subject = study.against(study_of(old), study_of(new)).subjects[0]
     assert_reasons(subject, dict(max_regress=0.1), "freeze", expected)
+
+
+def test_a_lower_bound_at_the_limit_is_not_past_it():
+    old, new = study_of(boots(98, 99, 100)), study_of(boots(110, 111, 112))
+    (subject,) = study.against(old, new).subjects
+    assert freeze.median_verdict(subject.comparisons[0], 0.1) == "too few boots to tell"
 
 
 def test_with_nothing_checked_nothing_is_known():

@@ -52,8 +52,10 @@ done
 status=0
 touch "$results/pytest.xml"
 if [ -n "$pytest_files" ]; then
+    # Two workers for each CPU, since many tests wait for a console or a mock.
     # shellcheck disable=SC2086 # one word for each file
-    "$PYTHON" -m pytest -q -n "$JOBS" -k "$keywords" --junit-xml="$results/pytest.xml" $pytest_files
+    "$PYTHON" -m pytest -q -n $((2 * JOBS)) -k "$keywords" --junit-xml="$results/pytest.xml" \
+        $pytest_files
     status=$?
 fi
 

@@ -1,6 +1,7 @@
 """Parses the command line and hands over to one subcommand."""
 
 import argparse
+import gc
 import importlib
 import io
 import os
@@ -87,6 +88,7 @@ def _flush_output() -> None:
 
 
 def main() -> int:
+    gc.set_threshold(50_000)  # Results pile up and hold no cycles, so frequent searches find none.
     for stream in ("stdout", "stderr"):
         if getattr(sys, stream) is None:  # The caller closed it.
             setattr(sys, stream, open(os.devnull, "w"))

@@ -44,21 +44,23 @@ class Boot:
     records: list[Record] | PackedRecords = field(default_factory=list[Record])
     damage: list[str] = field(default_factory=list)
     replayed: bool = False  # The log repeats the whole boot right after it.
-    but_cpus: list[Record] | None = field(default=None, compare=False)  # Makes a search short.
+    by_type: dict[str, list[Record]] | None = field(default=None, compare=False)  # Once it is read.
 
     def each(self, *record_types: str) -> Iterator[Record]:
         """The records of these types. Unlike `all`, it holds only one in memory at a time."""
         if isinstance(self.records, PackedRecords):
             return self.records.select(record_types)
-        records = self.records if "cpu" in record_types else self.but_cpus or self.records
-        return (record for record in records if record.type in record_types)
+        if self.by_type and len(record_types) == 1:
+            return iter(self.by_type.get(record_types[0], ()))
+        return (record for record in self.records if record.type in record_types)
 
     def all(self, record_type: str) -> list[Fields]:
         return [record.fields for record in self.each(record_type)]
 
     def first(self, record_type: str) -> Fields:
         """The fields of the first record of a type; empty if there is none."""
-        return next((record.fields for record in self.each(record_type)), {})
+        record = next(self.each(record_type), None)
+        return record.fields if record else {}
 
     @property
     def ended(self) -> bool:
@@ -166,4 +168,4 @@ class Boot:
                 if old != new:
                     records.append(replace(update, body=update.body.replace(old, new, 1)))
             records.append(record)
-        return replace(self, records=records, but_cpus=None)
+        return replace(self, records=records, by_type=None)

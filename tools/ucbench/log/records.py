@@ -1,18 +1,24 @@
 """One record of the serial log: `UCB1 <seq> <type> key=value ... *<crc>`."""
 
+import functools
 import marshal
 import re
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 _RECORD = re.compile(rb"(UCB1 (\d{1,10}) ([!-)+-~]+)([ -)+-~]*)) \*([0-9a-f]{8})")
 _UNESCAPED = "".join(chr(code) for code in range(0x21, 0x7F) if chr(code) not in "%*")
 
 
-@dataclass(frozen=True, slots=True)
-class Record:
+@functools.lru_cache(maxsize=16)  # A boot's `begin` and `machine` are asked for many times.
+def _decoded(body: str) -> dict[str, str]:
+    pairs = (word.partition("=") for word in body.split())
+    return {key: unquote(value) for key, _, value in pairs}
+
+
+class Record(NamedTuple):
     """A record whose checksum was right. `body` is its fields, still encoded."""
 
     seq: int
@@ -31,8 +37,7 @@ class Record:
         if "%" not in body and body.count("=") == body.count(" "):  # The usual case, made fast.
             words = iter(body[1:].replace("=", " ").split(" "))
             return dict(zip(words, words))
-        pairs = (word.partition("=") for word in body.split())
-        return {key: unquote(value) for key, _, value in pairs}
+        return dict(_decoded(body))
 
 
 class PackedRecords:
@@ -48,7 +53,7 @@ class PackedRecords:
 
     def append(self, record: Record) -> None:
         if len(self._tail) == self._BLOCK:
-            rows = [(item.seq, item.type, item.body) for item in self._tail]
+            rows = list(map(tuple, self._tail))
             self._blocks.append(({row[1] for row in rows}, zlib.compress(marshal.dumps(rows), 1)))
             self._tail = []
         self._tail.append(record)

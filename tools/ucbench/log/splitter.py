@@ -1,5 +1,6 @@
 """Splits a serial log into boots, and names the records that each one lost."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -41,7 +42,10 @@ class _Draft:
     def close(self) -> list[Boot]:
         boot, line = self.boot, self.garbled
         if isinstance(boot.records, list):
-            boot = replace(boot, but_cpus=[one for one in boot.records if one.type != "cpu"])
+            by_type = defaultdict(list)
+            for record in boot.records:
+                by_type[record.type].append(record)
+            boot = replace(boot, by_type=by_type)
         boots = [boot] if boot.records else []
         if boots and not self.ended:
             if line:

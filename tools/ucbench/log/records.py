@@ -53,7 +53,7 @@ class PackedRecords:
 
     def append(self, record: Record) -> None:
         if len(self._tail) == self._BLOCK:
-            rows = list(map(tuple, self._tail))
+            rows = [(item.seq, item.type, item.body) for item in self._tail]
             self._blocks.append(({row[1] for row in rows}, zlib.compress(marshal.dumps(rows), 1)))
             self._tail = []
         self._tail.append(record)

@@ -106,7 +106,7 @@ LOOP(add_chain, 1, true)
 LOOP(multiply_chain, 3, true)
 LOOP(load_chain, 4, true)
 LOOP(gauge, 14, true)
-LOOP(busy, 2, true)
+LOOP(busy, 30, true) /* slow, so that a wait takes few calls */
 LOOP(gather_avx2, 5, has(7, 5) && is_enabled(AVX))
 LOOP(gather_avx512, 10, has(7, 16) && is_enabled(AVX512))
 LOOP(rdrand, 400, has(1, 30))

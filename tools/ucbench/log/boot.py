@@ -166,6 +166,6 @@ class Boot:
             elif record.type == "result" and (update := latest.get(fields.get("target"))):
                 old, new = (f" run={keys.get('run')} " for keys in (update.fields, fields))
                 if old != new:
-                    records.append(replace(update, body=update.body.replace(old, new, 1)))
+                    records.append(update._replace(body=update.body.replace(old, new, 1)))
             records.append(record)
         return replace(self, records=records, by_type=None)

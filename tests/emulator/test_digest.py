@@ -108,8 +108,9 @@ def test_a_screenshot_gives_what_the_records_hold(tmp_path, make, medium, elf):
     assert decision["outcome"] == "updated" and decision["freezes"][0]["worst"] > 0
 
     # Only the CPUs' own records give this count, and the freeze's cause.
-    decision |= {"threads_with_outcome": 0, "sentences": [
-        sentence for sentence in decision["sentences"] if not sentence.startswith("parallel, ")]}
+    decision |= {"threads_with_outcome": 0, "stragglers": [], "sentences": [
+        one for one in decision["sentences"]
+        if not one.startswith(("parallel, ", "The straggler"))]}
 
     Image.open(picture).save(tmp_path / "screen.jpg", quality=30)
     for digest in scan(picture), scan(tmp_path / "screen.jpg", "--raw"):

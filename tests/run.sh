@@ -52,6 +52,8 @@ done
 status=0
 touch "$results/pytest.xml"
 if [ -n "$pytest_files" ]; then
+    # Under PYTHONDONTWRITEBYTECODE, each of a thousand commands would compile its modules again.
+    "$PYTHON" -m compileall -q tools/ucbench || exit
     # Two workers for each CPU, since many tests wait for a console or a mock.
     # shellcheck disable=SC2086 # one word for each file
     "$PYTHON" -m pytest -q -n $((2 * JOBS)) -k "$keywords" --junit-xml="$results/pytest.xml" \

@@ -33,7 +33,7 @@ SELECTED_TESTS := $(foreach test,$(HOST_TESTS),$(if $(call is_selected,$(test:$(
 test-programs: all $(SELECTED_TESTS)
 
 test: ## Run every test, or those named by ONLY="word ..."; CORPUS=folder adds real data
-	@CORPUS='$(abspath $(CORPUS))' ONLY='$(strip $(ONLY))' PYTHON=$(PYTHON) \
+	@CORPUS='$(abspath $(CORPUS))' ONLY='$(strip $(ONLY))' QUICK='$(QUICK)' PYTHON=$(PYTHON) \
 		MAKE='$(MAKE)' JOBS=$(JOBS) tests/run.sh $(SELECTED_TESTS)
 
 RELEASE := 13

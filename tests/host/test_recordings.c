@@ -39,7 +39,7 @@ static struct line parse(char *text)
     return line;
 }
 
-/* What the rules reach on it today. All include snapshots that had a neighbour throughout. */
+/* What the rules reach on it today. All but zen3-held-out have snapshots with a neighbour. */
 struct recording {
     const char *path;
     unsigned pairs, slower, found;
